@@ -1,0 +1,3 @@
+- insert:
+    - id: llm-local-agents
+      name: dsh-llm-local-agents

@@ -1,0 +1,89 @@
+/** Which sessions of one backend may keep an agent. */
+import { assertEvent, assign, emit, enqueueActions, setup } from 'xstate'
+import { typed } from './protocol.ts'
+
+/** `side`: a one-shot session. `spare`: pre-warmed, and not used yet. */
+export type Use = 'busy' | 'side' | 'idle' | 'spare'
+
+export interface Seat {
+  id: string
+  use: Use
+}
+
+export type PoolEvent =
+  | { type: 'host.asked'; id: string; use: Exclude<Use, 'idle'>; maxSessions: number }
+  | { type: 'session.idled'; id: string }
+  | { type: 'session.left'; id: string }
+  | { type: 'host.unloaded' }
+  | { type: 'host.drained' }
+
+export type PoolOrder = { type: 'pool.evicted'; id: string } | { type: 'pool.draining' }
+
+interface PoolContext {
+  /** Least recently used first. */
+  seats: Seat[]
+  maxSessions: number
+}
+
+/** `maxSessions` is soft, since a parked parent may be waiting on its subagents. */
+const HARD_LIMIT_FACTOR = 4
+
+const withUse = (seats: Seat[], ...uses: Use[]): Seat[] => seats.filter(({ use }) => uses.includes(use))
+
+/** A guess never costs a warm session its agent, and neither does a title. */
+function surplus({ seats, maxSessions }: PoolContext): Seat[] {
+  const excess = Math.max(0, withUse(seats, 'busy', 'idle').length - maxSessions)
+  return [...withUse(seats, 'spare').slice(0, -1), ...withUse(seats, 'idle').slice(0, excess)]
+}
+
+export const poolMachine = setup({
+  types: typed<{ context: PoolContext; events: PoolEvent; emitted: PoolOrder }>(),
+  guards: {
+    hasRoom: ({ context: { seats }, event }) => {
+      assertEvent(event, 'host.asked')
+      const others = withUse(seats, 'busy', 'side').filter(({ id }) => id !== event.id)
+      return others.length < event.maxSessions * HARD_LIMIT_FACTOR
+    },
+  },
+  actions: {
+    vacate: assign(({ context, event }) => {
+      assertEvent(event, ['host.asked', 'session.idled', 'session.left'])
+      return { seats: context.seats.filter(({ id }) => id !== event.id) }
+    }),
+    admit: assign(({ context, event }) => {
+      assertEvent(event, 'host.asked')
+      return { seats: [...context.seats, { id: event.id, use: event.use }], maxSessions: event.maxSessions }
+    }),
+    seatAsIdle: assign(({ context, event }) => {
+      assertEvent(event, 'session.idled')
+      return { seats: [...context.seats, { id: event.id, use: 'idle' }] }
+    }),
+    evictSurplus: enqueueActions(({ context, enqueue }) => {
+      const evicted = surplus(context)
+      enqueue.assign({ seats: context.seats.filter((seat) => !evicted.includes(seat)) })
+      for (const { id } of evicted) enqueue.emit({ type: 'pool.evicted', id })
+    }),
+    closeSessions: emit({ type: 'pool.draining' }),
+  },
+}).createMachine({
+  id: 'pool',
+  context: { seats: [], maxSessions: 1 },
+  initial: 'open',
+  states: {
+    open: {
+      description: 'Admits steps, and evicts the least recently used idle sessions.',
+      on: {
+        'host.asked': { guard: 'hasRoom', actions: ['vacate', 'admit', 'evictSurplus'] },
+        'session.idled': { actions: ['vacate', 'seatAsIdle', 'evictSurplus'] },
+        'session.left': { actions: 'vacate' },
+        'host.unloaded': 'draining',
+      },
+    },
+    draining: {
+      description: 'Admits nothing, and waits for every process tree to be gone.',
+      entry: 'closeSessions',
+      on: { 'host.drained': 'closed' },
+    },
+    closed: { description: 'Nothing is left.', type: 'final' },
+  },
+})

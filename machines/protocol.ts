@@ -1,0 +1,88 @@
+/**
+ * What the machines hear and say. A fact is `source.fact`; a command is `target.verb`, and goes to one of the two
+ * actors that every session runs: `agent` (the child process and its bridge) and `host` (DSH's open step).
+ */
+import type { AnyActorRef } from 'xstate'
+import type { Failure } from '../src/conversation/failure.ts'
+import type { Call } from '../src/conversation/message.ts'
+import type { Answer, Capacity, Prompt } from '../src/conversation/plan.ts'
+import type { LaunchKey, Tuning } from '../src/conversation/request.ts'
+
+export interface Output {
+  kind: 'text' | 'reasoning'
+  text: string
+}
+
+export interface Usage {
+  inputTokens: number
+  outputTokens: number
+  cacheReadTokens?: number
+  cacheWriteTokens?: number
+  reasoningTokens?: number
+}
+
+/** Agents tell the context's size in different ways. */
+export interface Measure {
+  fraction?: number
+  tokens?: number
+  exact?: Usage
+  /** The agent compacted: whatever else it says, DSH must hear that the window is full. */
+  full?: true
+  /** What the whole turn cost. */
+  credits?: number
+}
+
+export type Ending = 'complete' | 'truncated' | 'cancelled'
+
+export type BridgeFact =
+  { type: 'bridge.called'; call: Call } | { type: 'bridge.dropped'; id: string; how: 'closed' | 'cancelled' }
+
+/** Facts about the prompt under way. */
+export type TurnFact =
+  | { type: 'agent.spoke'; output: Output }
+  | { type: 'agent.progressed' }
+  | { type: 'agent.announced'; id: string }
+  /** `lost`: it failed, and not with an error that we gave it. */
+  | { type: 'agent.callEnded'; id: string; lost: boolean }
+  | { type: 'agent.retracted' }
+  | { type: 'agent.replied'; ending: Ending }
+  | { type: 'agent.failed'; failure: Failure }
+  | BridgeFact
+
+export type LaunchFact =
+  | { type: 'agent.ready'; capacity: Capacity }
+  | { type: 'agent.stopped' }
+  | { type: 'agent.progressed' }
+  | { type: 'agent.failed'; failure: Failure }
+
+export type AgentFact =
+  TurnFact | LaunchFact | { type: 'agent.measured'; measure: Measure } | { type: 'agent.compacted' }
+
+export type AgentCommand =
+  | { type: 'agent.start'; key: LaunchKey }
+  | { type: 'agent.retune'; tuning: Tuning }
+  | { type: 'agent.prompt'; prompt: Prompt }
+  | { type: 'agent.cancel' }
+  | { type: 'agent.stop' }
+  | { type: 'bridge.answer'; answer: Answer }
+  | { type: 'bridge.release'; id: string }
+
+export type HostCommand =
+  | { type: 'step.write'; output: Output }
+  | { type: 'step.measure'; measure: Measure }
+  /** Calls reach DSH only here, so a step that fails or is stopped has offered none. */
+  | { type: 'step.finish'; calls: readonly Call[] }
+  | { type: 'step.truncate' }
+  | { type: 'step.fail'; failure: Failure }
+
+interface InSystem {
+  system: { get(id: string): AnyActorRef }
+}
+
+export const agent = ({ system }: InSystem): AnyActorRef => system.get('agent')
+export const host = ({ system }: InSystem): AnyActorRef => system.get('host')
+
+/** Lets `setup()` learn a type from a value that it never reads. */
+export function typed<Types>(): Partial<Types> {
+  return {}
+}

@@ -1,0 +1,181 @@
+/** The vocabulary of the session chart: its data, and what each guard, delay and action means. */
+import { type CallbackActorLogic, assertEvent, assign, enqueueActions, fromCallback, sendTo, setup } from 'xstate'
+import type { Failure } from '../src/conversation/failure.ts'
+import type { Reply } from '../src/conversation/message.ts'
+import { type Ledger, type Plan, type Staleness, continuation, keyChange, plan } from '../src/conversation/plan.ts'
+import type { LaunchKey, Limits, Request } from '../src/conversation/request.ts'
+import { type AgentCommand, type AgentFact, type HostCommand, agent, host, typed } from './protocol.ts'
+import { type RebuildInput, type RebuildOutput, rebuildMachine } from './rebuild.ts'
+import type { TurnEvent, TurnInput, TurnOutput } from './turn-setup.ts'
+import { turnMachine } from './turn.ts'
+
+export type SessionEvent =
+  | AgentFact
+  /** DSH opened a chat, and this is a guess at the key that it will ask for. */
+  | { type: 'host.opened'; key: LaunchKey }
+  | { type: 'host.requested'; request: Request }
+  | { type: 'host.finished'; reply: Reply }
+  | { type: 'host.aborted' }
+  | { type: 'host.closed' }
+  | { type: 'pool.evicted' }
+  | { type: 'xstate.done.actor.turn'; output: TurnOutput }
+  | { type: 'xstate.done.actor.rebuild'; output: RebuildOutput }
+
+export interface SessionContext {
+  limits: Limits
+  /** The step that DSH is waiting on. */
+  step: Request | undefined
+  /** The key that was last asked for, or guessed. */
+  key: LaunchKey | undefined
+  plan: Plan | undefined
+  /** Unchanged until a step ends well, so that a step which the agent never got can be planned again. */
+  ledger: Ledger | undefined
+  stale: Staleness | undefined
+  /** The agent compacted between two steps, and DSH has not heard that the window is full. */
+  owesOverflow: boolean
+}
+
+function must<Value>(value: Value | undefined): Value {
+  if (value === undefined) throw new Error('the session chart reached a state without its data')
+  return value
+}
+
+function requestOf(event: SessionEvent): Request {
+  assertEvent(event, 'host.requested')
+  return event.request
+}
+
+function turnOutput(event: SessionEvent): TurnOutput {
+  assertEvent(event, 'xstate.done.actor.turn')
+  return event.output
+}
+
+function rebuildOutput(event: SessionEvent): RebuildOutput {
+  assertEvent(event, 'xstate.done.actor.rebuild')
+  return event.output
+}
+
+function failureIn(event: SessionEvent): Failure | undefined {
+  assertEvent(event, ['agent.failed', 'xstate.done.actor.turn', 'xstate.done.actor.rebuild'])
+  const carrier = 'output' in event ? event.output : event
+  return 'failure' in carrier ? carrier.failure : undefined
+}
+
+const rebuilds = (next: Plan | undefined): boolean => 'reason' in must(next)
+
+export function rebuildInput({ plan: next, key, ledger, limits }: SessionContext): RebuildInput {
+  const { kind, reason } = next && 'reason' in next ? next : ({ kind: 'rebuild', reason: 'first' } as const)
+  const method = kind === 'retune' ? kind : ledger?.messages.length ? 'respawn' : 'start'
+  return { method, reason, key: must(key), requestTimeoutMs: limits.requestTimeoutMs }
+}
+
+export function turnInput({ plan: next, limits }: SessionContext): TurnInput {
+  return { prompt: must(next?.kind === 'prompt' ? next.prompt : undefined), limits }
+}
+
+const unplugged = <Command extends { type: string }>(): CallbackActorLogic<Command> => fromCallback<Command>(() => {})
+
+export const sessionSetup = setup({
+  types: typed<{ context: SessionContext; input: Limits; events: SessionEvent }>(),
+  actors: {
+    agent: unplugged<AgentCommand>(),
+    host: unplugged<HostCommand>(),
+    turn: turnMachine,
+    rebuild: rebuildMachine,
+  },
+  delays: {
+    idleTimeout: ({ context }) => context.limits.idleTimeoutMs,
+    lateOutputWindow: 50,
+    stopTimeout: 4000,
+  },
+  guards: {
+    hasStep: ({ context }) => context.step !== undefined,
+    isUnused: ({ context }) => context.step === undefined,
+    guessedWrong: ({ context, event }) => keyChange(must(context.key), requestOf(event).key) !== undefined,
+    needsRebuild: ({ context }) => rebuilds(context.plan),
+    breaksTurn: ({ context, event }) => rebuilds(plan({ ...context, parked: true }, requestOf(event))),
+    /** A replay would make the agent compact again, unless DSH has shortened its history meanwhile. */
+    mustReportOverflow: ({ context: { owesOverflow, ledger, step } }) =>
+      owesOverflow && continuation(must(ledger).messages, must(step).messages) !== undefined,
+    failed: ({ event }) => failureIn(event) !== undefined,
+    /** The agent would not take late results as a prompt. A new one gets them in its replay. */
+    redeliveryFailed: ({ context: { plan: last }, event }) => {
+      const { failure, spoke } = turnOutput(event)
+      return failure !== undefined && !spoke && last?.kind === 'prompt' && last.prompt.interrupted.length > 0
+    },
+    wasTruncated: ({ event }) => turnOutput(event).outcome === 'truncated',
+    agentIsSpoilt: ({ event }) => turnOutput(event).outcome !== 'completed' && !turnOutput(event).intact,
+    /** Output after a cancel is expected. After a final reply it is text that DSH's history lacks. */
+    replyWasFinal: ({ context }) => {
+      const last = must(context.ledger).messages.at(-1)
+      return last?.role === 'assistant' && last.calls.length === 0
+    },
+  },
+  actions: {
+    takeGuess: assign(({ event }) => {
+      assertEvent(event, 'host.opened')
+      return { key: event.key, plan: undefined }
+    }),
+    takeStep: assign(({ event }) => {
+      const step = requestOf(event)
+      return { step, key: step.key, limits: step.limits }
+    }),
+    makePlan: assign({ plan: ({ context }) => plan({ ...context, parked: false }, must(context.step)) }),
+    handToTurn: enqueueActions(({ context, enqueue }) => {
+      const next = plan({ ...context, parked: true }, must(context.step))
+      const event: TurnEvent =
+        next.kind === 'resume'
+          ? { type: 'host.resumed', answers: next.answers, limits: context.limits }
+          : { type: 'host.diverged' }
+      enqueue.assign({ plan: next })
+      enqueue.sendTo('turn', event)
+    }),
+    tellTurn: sendTo('turn', ({ event }) => event),
+    tellRebuild: sendTo('rebuild', ({ event }) => event),
+    commitStep: assign(({ context: { ledger, step }, event }) => {
+      assertEvent(event, 'host.finished')
+      const messages = [...must(step).messages, event.reply]
+      return { ledger: { ...must(ledger), messages }, step: undefined, plan: undefined }
+    }),
+    openLedger: assign(({ context: { key, ledger }, event }) => {
+      const output = rebuildOutput(event)
+      const { capacity, retuned } = must('capacity' in output ? output : undefined)
+      if (retuned) return { ledger: { ...must(ledger), key: must(key) } }
+      return { ledger: { key: must(key), capacity, messages: [] }, stale: undefined, owesOverflow: false }
+    }),
+    closeLedger: assign({ ledger: undefined, owesOverflow: false }),
+    markStale: assign(({ context }, stale: Staleness) => ({ stale: context.stale ?? stale })),
+    markSpoilt: assign(({ context, event }) => ({
+      stale: context.stale ?? (turnOutput(event).outcome === 'cancelled' ? 'stopped' : 'undelivered'),
+    })),
+    markFailed: assign(({ context, event }) => ({
+      stale: context.stale ?? (must(failureIn(event)).code === 'TRANSPORT' ? 'died' : 'failed'),
+    })),
+    noteCompaction: enqueueActions(({ context, enqueue }) => {
+      if (context.step) enqueue.sendTo(host, { type: 'step.measure', measure: { full: true } } satisfies HostCommand)
+      enqueue.assign({
+        stale: 'compacted',
+        owesOverflow: context.stale === 'compacted' ? context.owesOverflow : !context.step,
+      })
+    }),
+    reportMeasure: sendTo(host, ({ event }): HostCommand => {
+      assertEvent(event, 'agent.measured')
+      return { type: 'step.measure', measure: event.measure }
+    }),
+    /** With the given failure, or else the event's. */
+    failStep: enqueueActions(({ context, event, enqueue }, failure: Failure | undefined) => {
+      if (!context.step) return
+      enqueue.sendTo(host, { type: 'step.fail', failure: must(failure ?? failureIn(event)) } satisfies HostCommand)
+      enqueue.assign({ step: undefined })
+    }),
+    truncateStep: enqueueActions(({ enqueue }) => {
+      enqueue.sendTo(host, { type: 'step.truncate' } satisfies HostCommand)
+      enqueue.assign({ step: undefined })
+    }),
+    refuseCall: sendTo(agent, ({ event }): AgentCommand => {
+      assertEvent(event, 'bridge.called')
+      return { type: 'bridge.release', id: event.call.id }
+    }),
+    stopAgent: sendTo(agent, { type: 'agent.stop' } satisfies AgentCommand),
+  },
+})

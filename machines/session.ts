@@ -1,0 +1,142 @@
+/** One DSH session: whether it has an agent, and what that agent does with each step. */
+import { failures } from './failures.ts'
+import { rebuildInput, sessionSetup, turnInput } from './session-setup.ts'
+
+const abortStep = { type: 'failStep', params: failures.stopped } as const
+const passOnFailure = { type: 'failStep', params: undefined } as const
+const retire = { target: '#session.stopping', actions: { type: 'markStale', params: 'idle' } } as const
+const lateOutput = { type: 'markStale', params: 'late-output' } as const
+const stopped = { type: 'markStale', params: 'stopped' } as const
+
+export const sessionMachine = sessionSetup.createMachine({
+  id: 'session',
+  context: ({ input }) => ({
+    limits: input,
+    step: undefined,
+    key: undefined,
+    plan: undefined,
+    ledger: undefined,
+    stale: undefined,
+    owesOverflow: false,
+  }),
+  invoke: [
+    { id: 'agent', systemId: 'agent', src: 'agent' },
+    { id: 'host', systemId: 'host', src: 'host' },
+  ],
+  on: {
+    'host.requested': { actions: 'takeStep' },
+    'host.aborted': { actions: abortStep },
+    'host.closed': '.closing',
+  },
+  initial: 'cold',
+  states: {
+    cold: {
+      description: 'No agent is running.',
+      always: { guard: 'hasStep', target: 'live.planning' },
+      after: { idleTimeout: 'closed' },
+      on: { 'host.opened': { target: 'live.starting', actions: 'takeGuess' } },
+    },
+    live: {
+      description: 'The session has an agent, or is getting one.',
+      on: {
+        'agent.measured': { actions: 'reportMeasure' },
+        'agent.compacted': { actions: 'noteCompaction' },
+        'agent.failed': { target: 'stopping', actions: 'markFailed' },
+        'bridge.called': { actions: 'refuseCall' },
+        'pool.evicted': { guard: 'isUnused', ...retire },
+      },
+      initial: 'planning',
+      states: {
+        planning: {
+          description: 'Compares the request with what the agent has seen.',
+          entry: 'makePlan',
+          always: [
+            {
+              guard: 'mustReportOverflow',
+              target: '#session.stopping',
+              actions: { type: 'failStep', params: failures.overflowed },
+            },
+            { guard: 'needsRebuild', target: 'starting' },
+            { target: 'prompting' },
+          ],
+        },
+        starting: {
+          description: 'A rebuild is under way, for a step or ahead of one.',
+          invoke: {
+            id: 'rebuild',
+            src: 'rebuild',
+            input: ({ context }) => rebuildInput(context),
+            onDone: [
+              { guard: 'failed', target: '#session.stopping', actions: ['markFailed', passOnFailure] },
+              { target: 'idle', actions: 'openLedger' },
+            ],
+          },
+          on: {
+            'agent.ready': { actions: 'tellRebuild' },
+            'agent.progressed': { actions: 'tellRebuild' },
+            'agent.stopped': { actions: 'tellRebuild' },
+            'agent.failed': { actions: 'tellRebuild' },
+            'host.requested': { guard: 'guessedWrong', target: 'planning', actions: 'takeStep' },
+            'host.aborted': { guard: 'hasStep', target: '#session.stopping', actions: [abortStep, stopped] },
+          },
+        },
+        idle: {
+          description: 'The agent is warm, and waits for a step.',
+          always: { guard: 'hasStep', target: 'planning' },
+          after: { idleTimeout: retire },
+          on: { 'agent.spoke': { guard: 'replyWasFinal', actions: lateOutput } },
+        },
+        prompting: {
+          description: 'A turn is under way.',
+          invoke: {
+            id: 'turn',
+            src: 'turn',
+            input: ({ context }) => turnInput(context),
+            onDone: [
+              { guard: 'redeliveryFailed', target: '#session.stopping', actions: 'markFailed' },
+              { guard: 'failed', target: '#session.stopping', actions: ['markFailed', passOnFailure] },
+              {
+                guard: 'wasTruncated',
+                target: '#session.stopping',
+                actions: ['truncateStep', { type: 'markStale', params: 'truncated' }],
+              },
+              { guard: 'agentIsSpoilt', target: '#session.stopping', actions: 'markSpoilt' },
+              { target: 'cooling' },
+            ],
+          },
+          on: {
+            'host.requested': [
+              { guard: 'breaksTurn', target: 'planning', actions: 'takeStep' },
+              { actions: ['takeStep', 'handToTurn'] },
+            ],
+            'host.finished': { actions: 'commitStep' },
+            'host.aborted': [{ guard: 'hasStep', actions: [abortStep, stopped, 'tellTurn'] }, { actions: 'tellTurn' }],
+            'agent.measured': { actions: 'reportMeasure' },
+            'agent.compacted': { actions: 'noteCompaction' },
+            'agent.*': { actions: 'tellTurn' },
+            'bridge.*': { actions: 'tellTurn' },
+            'pool.evicted': {},
+          },
+        },
+        cooling: {
+          description: 'Chunks can trail a response, and nothing on the wire tells them from the next turn’s.',
+          after: { lateOutputWindow: 'idle' },
+          on: { 'agent.spoke': { guard: 'replyWasFinal', actions: lateOutput } },
+        },
+      },
+    },
+    stopping: {
+      description: 'The agent’s process tree is ending. A step that comes now waits for a new agent.',
+      entry: ['stopAgent', 'closeLedger'],
+      after: { stopTimeout: 'cold' },
+      on: { 'agent.stopped': 'cold' },
+    },
+    closing: {
+      description: 'DSH is done with the session.',
+      entry: [{ type: 'failStep', params: failures.closed }, 'stopAgent'],
+      after: { stopTimeout: 'closed' },
+      on: { 'agent.stopped': 'closed' },
+    },
+    closed: { description: 'Nothing is left.', type: 'final' },
+  },
+})

@@ -1,0 +1,57 @@
+/** One call that the agent made at the bridge, from its arrival until the agent gets something back. */
+import { assertEvent, sendParent, sendTo, setup } from 'xstate'
+import type { Answer } from '../src/conversation/plan.ts'
+import { type AgentCommand, agent, typed } from './protocol.ts'
+
+export interface ToolCallInput {
+  id: string
+  name: string
+  parkTimeoutMs: number
+}
+
+export type ToolCallEvent =
+  | { type: 'turn.offered' }
+  | { type: 'turn.parked' }
+  | { type: 'turn.answered'; answer: Answer }
+  | { type: 'turn.withdrew' }
+  | { type: 'bridge.dropped' }
+
+export const toolCallMachine = setup({
+  types: typed<{ context: ToolCallInput; input: ToolCallInput; events: ToolCallEvent }>(),
+  delays: { parkTimeout: ({ context }) => context.parkTimeoutMs },
+  actions: {
+    answer: sendTo(agent, ({ event }): AgentCommand => {
+      assertEvent(event, 'turn.answered')
+      return { type: 'bridge.answer', answer: event.answer }
+    }),
+    release: sendTo(agent, ({ context }): AgentCommand => ({ type: 'bridge.release', id: context.id })),
+    reportExpiry: sendParent(({ context }) => ({ type: 'call.expired', id: context.id })),
+  },
+}).createMachine({
+  id: 'tool-call',
+  context: ({ input }) => input,
+  initial: 'open',
+  states: {
+    open: {
+      description: 'The agent waits on its request. The timeout runs from its arrival.',
+      after: { parkTimeout: 'expired' },
+      on: { 'bridge.dropped': 'expired', 'turn.withdrew': 'withdrawn' },
+      initial: 'held',
+      states: {
+        held: { description: 'No step has taken it yet.', on: { 'turn.offered': 'offered' } },
+        offered: { description: 'It will go to DSH when the open step ends.', on: { 'turn.parked': 'parked' } },
+        parked: {
+          description: 'DSH is running the tool.',
+          on: { 'turn.answered': { target: '#tool-call.answered', actions: 'answer' } },
+        },
+      },
+    },
+    answered: { description: 'The result was written to the agent.', type: 'final' },
+    expired: {
+      description: 'The wait is over for the agent, though not for the tool.',
+      type: 'final',
+      entry: ['reportExpiry', 'release'],
+    },
+    withdrawn: { description: 'Its turn ended first.', type: 'final', entry: 'release' },
+  },
+})

@@ -1,0 +1,170 @@
+/** The vocabulary of the turn chart: its data, and what each guard, delay and action means. */
+import { assertEvent, assign, enqueueActions, sendTo, setup } from 'xstate'
+import type { Failure } from '../src/conversation/failure.ts'
+import type { Call } from '../src/conversation/message.ts'
+import type { Answer, Prompt } from '../src/conversation/plan.ts'
+import type { Limits } from '../src/conversation/request.ts'
+import {
+  type AgentCommand,
+  type Ending,
+  type HostCommand,
+  type Output,
+  type TurnFact,
+  agent,
+  host,
+  typed,
+} from './protocol.ts'
+import { type ToolCallEvent, toolCallMachine } from './tool-call.ts'
+
+export type TurnEvent =
+  | TurnFact
+  | { type: 'host.resumed'; answers: Answer[]; limits: Limits }
+  | { type: 'host.diverged' }
+  | { type: 'host.aborted' }
+  | { type: 'call.expired'; id: string }
+
+export interface TurnInput {
+  prompt: Prompt
+  limits: Limits
+}
+
+export interface TurnOutput {
+  outcome: 'completed' | 'truncated' | 'cancelled' | 'expired' | 'diverged' | 'failed'
+  /** Whether the agent still holds what DSH holds, as far as a later prompt can put right. */
+  intact: boolean
+  /** Whether DSH has been sent output in the open step. */
+  spoke: boolean
+  failure: Failure | undefined
+}
+
+export interface TurnContext extends TurnInput, TurnOutput {
+  /** The calls of the open step, or of the last one. */
+  batch: Call[]
+  /** What came while no step was open. */
+  heldCalls: Call[]
+  heldOutput: Output[]
+  /** The agent's own ids for the calls that it has announced and we have not answered. */
+  announced: string[]
+  /** Ids, the agent's and ours, of the calls answered last. */
+  answered: string[]
+}
+
+const openCalls = (context: TurnContext): Call[] => [...context.batch, ...context.heldCalls]
+
+/** The actor of a call that has just expired is gone, and XState warns on stderr of an event sent to it. */
+function listening(calls: Call[], event: TurnEvent): Call[] {
+  return event.type === 'call.expired' ? calls.filter(({ id }) => id !== event.id) : calls
+}
+
+function endingOf(event: TurnEvent): Ending {
+  assertEvent(event, 'agent.replied')
+  return event.ending
+}
+
+/** Writing a result is not delivering it. */
+function lostAnswer({ answered }: TurnContext, event: TurnEvent): boolean {
+  assertEvent(event, ['bridge.dropped', 'agent.callEnded'])
+  return answered.includes(event.id) && (event.type === 'bridge.dropped' || event.lost)
+}
+
+export const turnSetup = setup({
+  types: typed<{ context: TurnContext; input: TurnInput; output: TurnOutput; events: TurnEvent }>(),
+  actors: { toolCall: toolCallMachine },
+  delays: {
+    requestTimeout: ({ context }) => context.limits.requestTimeoutMs,
+    settleWindow: ({ context }) => context.limits.settleMs,
+    batchGrace: 2,
+    cancelTimeout: 5000,
+  },
+  guards: {
+    hasCalls: ({ context }) => context.batch.length > 0,
+    batchIsComplete: ({ context: { batch, announced } }) => batch.length > 0 && batch.length === announced.length,
+    hasSpoken: ({ context }) => context.spoke,
+    holdsSomething: ({ context }) => context.heldCalls.length > 0 || context.heldOutput.length > 0,
+    isTruncated: ({ event }) => endingOf(event) === 'truncated',
+    /** The prompt ended although we did not cancel it, or with calls unanswered. */
+    brokeOff: ({ context, event }) => endingOf(event) === 'cancelled' || context.batch.length > 0,
+    isOpenCall: ({ context, event }) => 'id' in event && openCalls(context).some(({ id }) => id === event.id),
+    lostAnswer: ({ context, event }) => lostAnswer(context, event),
+    spokeWithoutAnswer: ({ context, event }) => context.spoke && lostAnswer(context, event),
+    /** Every announced call is at the bridge, so the one that ended was waiting on us. */
+    gaveUpOnCall: ({ context, event }) =>
+      'id' in event && context.announced.includes(event.id) && context.announced.length <= openCalls(context).length,
+  },
+  actions: {
+    sendPrompt: sendTo(agent, ({ context }): AgentCommand => ({ type: 'agent.prompt', prompt: context.prompt })),
+    cancelPrompt: sendTo(agent, { type: 'agent.cancel' } satisfies AgentCommand),
+    writeOutput: enqueueActions(({ event, enqueue }) => {
+      assertEvent(event, 'agent.spoke')
+      enqueue.sendTo(host, { type: 'step.write', output: event.output } satisfies HostCommand)
+      enqueue.assign({ spoke: true })
+    }),
+    holdOutput: assign(({ context, event }) => {
+      assertEvent(event, 'agent.spoke')
+      return { heldOutput: [...context.heldOutput, event.output] }
+    }),
+    noteAnnouncement: assign(({ context, event }) => {
+      assertEvent(event, 'agent.announced')
+      return { announced: [...new Set([...context.announced, event.id])] }
+    }),
+    dropAnnouncement: assign(({ context, event }) => {
+      assertEvent(event, 'agent.callEnded')
+      return { announced: context.announced.filter((id) => id !== event.id) }
+    }),
+    holdCall: enqueueActions(({ context, event, enqueue }) => {
+      assertEvent(event, 'bridge.called')
+      const { id, name } = event.call
+      enqueue.spawnChild('toolCall', { id, input: { id, name, parkTimeoutMs: context.limits.parkTimeoutMs } })
+      enqueue.assign({ heldCalls: [...context.heldCalls, event.call] })
+    }),
+    offerHeld: enqueueActions(({ context, enqueue }) => {
+      for (const output of context.heldOutput)
+        enqueue.sendTo(host, { type: 'step.write', output } satisfies HostCommand)
+      for (const { id } of context.heldCalls) enqueue.sendTo(id, { type: 'turn.offered' } satisfies ToolCallEvent)
+      const spoke = context.spoke || context.heldOutput.length > 0
+      enqueue.assign({ batch: openCalls(context), heldCalls: [], heldOutput: [], spoke })
+    }),
+    finishStep: enqueueActions(({ context, event, enqueue }) => {
+      for (const { id } of listening(context.batch, event))
+        enqueue.sendTo(id, { type: 'turn.parked' } satisfies ToolCallEvent)
+      enqueue.sendTo(host, { type: 'step.finish', calls: context.batch } satisfies HostCommand)
+      enqueue.assign({ spoke: false })
+    }),
+    answerCalls: enqueueActions(({ context: { batch, announced, heldCalls, intact }, event, enqueue }) => {
+      assertEvent(event, 'host.resumed')
+      for (const answer of event.answers) {
+        enqueue.sendTo(answer.result.callId, { type: 'turn.answered', answer } satisfies ToolCallEvent)
+        enqueue.stopChild(answer.result.callId)
+      }
+      const owed = announced.slice(batch.length)
+      enqueue.assign({
+        limits: event.limits,
+        batch: [],
+        announced: owed,
+        answered: [...announced.slice(0, batch.length), ...batch.map(({ id }) => id)],
+        // A cancel can cost the agent the results of a batch that it has only in part.
+        intact: intact && owed.length === 0 && heldCalls.length === 0,
+      })
+    }),
+    reportDrop: enqueueActions(({ event, enqueue }) => {
+      assertEvent(event, 'bridge.dropped')
+      enqueue.sendTo(event.id, { type: 'bridge.dropped' } satisfies ToolCallEvent)
+    }),
+    withdrawCalls: enqueueActions(({ context, event, enqueue }) => {
+      for (const { id } of listening(openCalls(context), event))
+        enqueue.sendTo(id, { type: 'turn.withdrew' } satisfies ToolCallEvent)
+      enqueue.assign({ batch: [], heldCalls: [], heldOutput: [] })
+    }),
+    refuseCall: sendTo(agent, ({ event }): AgentCommand => {
+      assertEvent(event, 'bridge.called')
+      return { type: 'bridge.release', id: event.call.id }
+    }),
+    conclude: assign((_, outcome: TurnOutput['outcome']) => ({ outcome })),
+    spoil: assign({ intact: false }),
+    fail: assign((_, failure: Failure) => ({ outcome: 'failed', failure })),
+    adoptFailure: assign(({ event }) => {
+      assertEvent(event, 'agent.failed')
+      return { outcome: 'failed', failure: event.failure }
+    }),
+  },
+})

@@ -1,0 +1,41 @@
+/** The `agent` actor of a session: it starts and stops links, and passes every other command to the current one. */
+import { type CallbackActorLogic, fromCallback } from 'xstate'
+import type { AgentCommand } from '../../machines/protocol.ts'
+import { Images, type ReadImage } from './images.ts'
+import { Link, type LinkParts } from './link.ts'
+import type { Scope } from './scope.ts'
+
+export interface AgentParts extends Pick<LinkParts, 'driver' | 'bridge'> {
+  readImage: ReadImage
+  /** The session's: it ends every link even when the machines have crashed. */
+  scope: Scope
+}
+
+export function agentActor({
+  driver,
+  bridge,
+  readImage,
+  scope: sessionScope,
+}: AgentParts): CallbackActorLogic<AgentCommand> {
+  return fromCallback<AgentCommand>(({ receive, sendBack }) => {
+    const images = new Images(readImage, driver.imageLimits)
+    let current: { link: Link; scope: Scope } | undefined
+
+    async function stop(): Promise<void> {
+      const stopping = current
+      await stopping?.scope.close()
+      // If another has started meanwhile, the news would be taken to be about that one.
+      if (current !== stopping) return
+      current = undefined
+      if (!sessionScope.signal.aborted) sendBack({ type: 'agent.stopped' })
+    }
+
+    receive((command) => {
+      if (command.type === 'agent.stop') return void stop()
+      if (command.type !== 'agent.start') return current?.link.obey(command)
+      void current?.scope.close()
+      const scope = sessionScope.child()
+      current = { scope, link: new Link({ driver, bridge, images, scope, key: command.key, send: sendBack }) }
+    })
+  })
+}

@@ -1,0 +1,172 @@
+/** One agent session with its bridge route: carries out the machines' commands, and reports facts in wire order. */
+import { randomBytes } from 'node:crypto'
+import type { AgentCommand, AgentFact, Output } from '../../machines/protocol.ts'
+import { type Failure, failureOf } from '../conversation/failure.ts'
+import { type Framing, frameAnswer, framePrompt, instructions } from '../conversation/framing.ts'
+import type { Part } from '../conversation/message.ts'
+import type { LaunchKey } from '../conversation/request.ts'
+import { aliasTools } from '../conversation/tools.ts'
+import type { Bridge, Endpoint } from './bridge.ts'
+import type { AgentSession, Block, Driver, Report } from './driver.ts'
+import type { Images } from './images.ts'
+import type { Scope } from './scope.ts'
+
+export interface LinkParts {
+  driver: Driver
+  bridge: Pick<Bridge, 'serve'>
+  images: Images
+  scope: Scope
+  key: LaunchKey
+  send: (fact: AgentFact) => void
+}
+
+export type LinkCommand = Exclude<AgentCommand, { type: 'agent.start' | 'agent.stop' }>
+
+interface Opened {
+  session: AgentSession
+  endpoint: Endpoint | undefined
+  framing: Framing
+}
+
+const RELEASED = 'The connection was cut. Do not repeat this call: if it ran, its result comes in the next message.'
+
+const GAVE_UP = /timed? ?out|deadline|cancel|closed|interrupted|abort/i
+
+export class Link {
+  readonly #parts: LinkParts
+  /** Commands run in order, although reading an image makes some of them wait. */
+  #queue: Promise<Opened | undefined>
+  /** Deltas of one read from the pipe travel as one event. */
+  #output: Output | undefined
+  /** How our own error results begin. The agent reports each of them as a failed call. */
+  #ourErrors: string[] = []
+
+  constructor(parts: LinkParts) {
+    this.#parts = parts
+    this.#queue = this.#open().catch((error: unknown) => this.#fail(error))
+  }
+
+  obey(command: LinkCommand): void {
+    this.#queue = this.#queue
+      .then(async (opened) => {
+        if (opened && !this.#parts.scope.signal.aborted) await this.#run(command, opened)
+        return opened
+      })
+      .catch((error: unknown) => this.#fail(error))
+  }
+
+  async #open(): Promise<Opened> {
+    const { driver, bridge, scope, key } = this.#parts
+    const tools = aliasTools(key.tools, driver.toolRules)
+    const framing = { marker: randomBytes(5).toString('hex'), tools }
+    const endpoint = tools.length > 0 ? await bridge.serve(scope, tools, (fact) => this.#send(fact)) : undefined
+    const aliases = new Set(tools.map(({ alias }) => alias))
+    const session = await driver.open({
+      scope,
+      tuning: key,
+      instructions: instructions(framing, key, driver.toolAdvice),
+      bridge: endpoint && { ...endpoint, aliases },
+      report: (report) => this.#report(report),
+    })
+    this.#send({ type: 'agent.ready', capacity: session.capacity })
+    return { session, endpoint, framing }
+  }
+
+  async #run(command: LinkCommand, { session, endpoint, framing }: Opened): Promise<void> {
+    switch (command.type) {
+      case 'agent.prompt':
+        this.#ourErrors = []
+        session
+          .prompt(await this.#load(framePrompt(framing, command.prompt)))
+          .then((ending) => this.#send({ type: 'agent.replied', ending }))
+          .catch((error: unknown) => this.#fail(error))
+        return
+      case 'agent.cancel':
+        return session.cancel()
+      case 'agent.retune':
+        await session.retune(command.tuning)
+        return this.#send({ type: 'agent.ready', capacity: session.capacity })
+      case 'bridge.answer': {
+        const { callId, isError } = command.answer.result
+        const content = await this.#load(frameAnswer(framing, command.answer))
+        if (isError && content[0]?.type === 'text') this.#ourErrors.push(gist(content[0].text).slice(0, 30))
+        return endpoint?.answer(callId, { content, isError })
+      }
+      case 'bridge.release':
+        return endpoint?.answer(command.id, { content: [{ type: 'text', text: RELEASED }], isError: true })
+    }
+  }
+
+  #load(parts: Part[]): Promise<Block[]> {
+    const { images, key, scope } = this.#parts
+    return images.load(parts, key.seesImages, scope.signal)
+  }
+
+  #report(report: Report): void {
+    switch (report.type) {
+      case 'agent.spoke':
+        return this.#gather(report.output)
+      case 'agent.callEnded':
+        return this.#send({ type: report.type, id: report.id, lost: this.#isAgentsOwn(report.error) })
+      case 'agent.failed':
+        return this.#send({ type: report.type, failure: this.#explain(report.failure) })
+      default:
+        return this.#send(report)
+    }
+  }
+
+  /** A tool's own "timed out" must not pass for the agent's. */
+  #isAgentsOwn(error: string | undefined): boolean {
+    if (error === undefined) return false
+    if (this.#ourErrors.length === 0) return true
+    const said = gist(error)
+    return GAVE_UP.test(error) && !this.#ourErrors.some((ours) => said.includes(ours))
+  }
+
+  #gather(output: Output): void {
+    if (this.#output?.kind === output.kind) {
+      this.#output.text += output.text
+      return
+    }
+    this.#flush()
+    this.#output = { ...output }
+    queueMicrotask(() => this.#flush())
+  }
+
+  #flush(): void {
+    const output = this.#output
+    this.#output = undefined
+    if (output?.text) this.#send({ type: 'agent.spoke', output })
+  }
+
+  #send(fact: AgentFact): void {
+    this.#flush()
+    if (this.#parts.scope.signal.aborted) return
+    if (fact.type === 'agent.spoke' || fact.type === 'bridge.called') this.#parts.images.accept()
+    this.#parts.send(fact)
+  }
+
+  #fail(error: unknown): undefined {
+    this.#report({ type: 'agent.failed', failure: failureOf(error) })
+  }
+
+  #explain(failure: Failure): Failure {
+    const { images, key } = this.#parts
+    if (failure.blames === 'image' && images.reject()) {
+      return { code: 'SERVER', message: `${failure.message} The next attempt leaves the image out.` }
+    }
+    const suspects =
+      failure.blames === 'schema' ? key.tools.filter((tool) => JSON.stringify(tool).includes('"$ref"')) : []
+    if (suspects.length === 0) return failure
+    const names = suspects.map(({ name }) => `"${name}"`).join(', ')
+    return {
+      ...failure,
+      message: `${failure.message} A "$ref" in a tool's schema can cause this; try without ${names}.`,
+    }
+  }
+}
+
+/** The letters and digits of a text, which survive an agent's quoting of it. */
+function gist(text: string): string {
+  return text.replaceAll(/\\+[nrt]|[^\p{L}\p{N}]/gu, '')
+}

@@ -1,0 +1,99 @@
+/** A backend's model list, cached so that DSH's model picker waits for a CLI only the very first time. */
+import { z } from 'zod'
+import { readJson, writeJson } from '../storage/json-file.ts'
+
+export const modelSchema = z.object({
+  id: z.string().min(1),
+  name: z.string().min(1),
+  description: z.string(),
+  contextWindow: z.int().positive(),
+  seesImages: z.boolean(),
+  /** Least to greatest. */
+  efforts: z.array(z.string().min(1)),
+})
+
+export type Model = z.infer<typeof modelSchema>
+
+export interface CatalogSource<Entry> {
+  entry: z.ZodType<Entry>
+  file(): string
+  /** A copy fetched under another setup is not used. */
+  setup(): string
+  ttlMs(): number
+  fetch(): Promise<Entry[]>
+}
+
+interface Copy<Entry> {
+  setup: string
+  fetchedAt: number
+  models: Entry[]
+}
+
+/** DSH asks once per model at each page load; a CLI that has just failed is not asked that often. */
+const RETRY_AFTER_MS = 10_000
+
+export class Catalog<Entry extends Model> {
+  readonly #source: CatalogSource<Entry>
+  #copy: Copy<Entry> | undefined
+  #attempt: { setup: string; result: Promise<Entry[]>; retryAt: number } | undefined
+
+  constructor(source: CatalogSource<Entry>) {
+    this.#source = source
+  }
+
+  /** The last good copy at once, refreshed behind the caller's back when it is old. Without one, a fetch. */
+  async get(): Promise<Entry[]> {
+    const copy = this.#lastGood()
+    if (!copy) return this.#fetchUnlessJustFailed()
+    if (Date.now() - copy.fetchedAt >= this.#source.ttlMs()) this.#fetchUnlessJustFailed().catch(() => {})
+    return copy.models
+  }
+
+  refresh(): Promise<Entry[]> {
+    const setup = this.#source.setup()
+    const attempt = { setup, retryAt: Infinity, result: this.#fetch(setup) }
+    attempt.result.then(
+      () => (attempt.retryAt = 0),
+      () => (attempt.retryAt = Date.now() + RETRY_AFTER_MS),
+    )
+    this.#attempt = attempt
+    return attempt.result
+  }
+
+  /** The last good copy, however old. */
+  known(): Entry[] {
+    return this.#lastGood()?.models ?? []
+  }
+
+  /** Records what a session has found out about the models. */
+  amend(change: (model: Entry) => Entry): void {
+    const copy = this.#lastGood()
+    const models = copy?.models.map(change)
+    if (copy && models && JSON.stringify(models) !== JSON.stringify(copy.models)) this.#keep({ ...copy, models })
+  }
+
+  #fetchUnlessJustFailed(): Promise<Entry[]> {
+    const attempt = this.#attempt
+    return attempt?.setup === this.#source.setup() && Date.now() < attempt.retryAt ? attempt.result : this.refresh()
+  }
+
+  async #fetch(setup: string): Promise<Entry[]> {
+    const models = [...new Map((await this.#source.fetch()).map((model) => [model.id, model])).values()]
+    if (setup === this.#source.setup()) this.#keep({ setup, fetchedAt: Date.now(), models })
+    return models
+  }
+
+  #keep(copy: Copy<Entry>): void {
+    this.#copy = copy
+    writeJson(this.#source.file(), copy)
+  }
+
+  #lastGood(): Copy<Entry> | undefined {
+    const setup = this.#source.setup()
+    if (this.#copy?.setup !== setup) {
+      const stored = z.object({ setup: z.literal(setup), fetchedAt: z.number(), models: z.array(this.#source.entry) })
+      this.#copy = readJson(this.#source.file(), stored)
+    }
+    return this.#copy
+  }
+}

@@ -1,0 +1,91 @@
+/** Kiro's short commands: its version, its login and its model list. */
+import { z } from 'zod'
+import { parseObject } from '../../actors/acp.ts'
+import { type Exit, run } from '../../actors/child.ts'
+import { Fault } from '../../conversation/failure.ts'
+import type { Surroundings } from '../backend.ts'
+import { thisMachine } from '../programs.ts'
+import { excerpt, maybe } from '../wire.ts'
+import { type Found, findKiro } from './discovery.ts'
+import { SIGNED_OUT, explainExit } from './errors.ts'
+import { makeHome } from './home.ts'
+
+export interface Installation extends Found {
+  version: string
+  engine: 'v2' | 'v3'
+  sharedHome: boolean
+}
+
+const listing = z.object({
+  models: z
+    .array(
+      z.object({
+        model_id: z.string().min(1),
+        model_name: maybe(z.string().min(1)),
+        description: maybe(z.string()),
+        context_window_tokens: maybe(z.int().positive()),
+        rate_multiplier: maybe(z.number()),
+      }),
+    )
+    .min(1),
+})
+
+export type Listed = z.infer<typeof listing>['models'][number]
+
+const TIMEOUT_MS = 15_000
+
+export class KiroCli {
+  readonly #around: Surroundings
+
+  constructor(around: Surroundings) {
+    this.#around = around
+  }
+
+  find(): Found {
+    return findKiro(this.#around.settings().kiro.cliPath, thisMachine(this.#around.env))
+  }
+
+  async version(): Promise<Pick<Installation, 'version' | 'engine'>> {
+    const { status, stdout, stderr } = await this.#run(['--version'], false)
+    const version = (/kiro\S* v?(\d+\.\d+\.\d+)/i.exec(stdout) ?? /(\d+\.\d+\.\d+)/.exec(stdout))?.[1]
+    const { engine } = this.#around.settings().kiro
+    if (engine !== 'auto') return { version: version ?? 'unknown', engine }
+    if (version) return { version, engine: Number.parseInt(version) >= 3 ? 'v3' : 'v2' }
+    const said = `${status}: ${excerpt(stderr || stdout)}`
+    throw new Fault('CLI_NOT_FOUND', `${this.find().program} gave no version (${said}). Set kiro.cliPath to Kiro CLI.`)
+  }
+
+  /** Returns whether the login works only in the user's own Kiro folder. */
+  async checkLogin(): Promise<boolean> {
+    for (const shared of [false, true]) {
+      const exit = await this.#run(['whoami', '--format', 'json'], shared)
+      if (exit.status === 0) return shared
+      if (exit.status !== 1) throw explainExit(exit)
+    }
+    throw new Fault('LOGIN_REQUIRED', SIGNED_OUT)
+  }
+
+  async inspect(): Promise<Installation> {
+    const found = this.find()
+    const [version, login] = [this.version(), this.checkLogin()]
+    await Promise.allSettled([version, login])
+    return { ...found, ...(await version), sharedHome: await login }
+  }
+
+  /** Signed out, `chat` opens a browser and waits, so the login is checked every time. */
+  async listModels(): Promise<Listed[]> {
+    const exit = await this.#run(['chat', '--list-models', '--format', 'json'], await this.checkLogin())
+    // There may be text before and after the JSON.
+    const json = exit.stdout.slice(exit.stdout.search(/\{\s*"/), exit.stdout.lastIndexOf('}') + 1)
+    const parsed = listing.safeParse(parseObject(json))
+    if (parsed.success) return parsed.data.models
+    throw new Fault('SERVER', `Kiro CLI listed no models (${excerpt(exit.stderr)}). Try "kiro-cli chat --list-models".`)
+  }
+
+  #run(args: string[], shared: boolean): Promise<Exit & { stdout: string }> {
+    const timeoutMs = Math.min(TIMEOUT_MS, Math.max(2000, this.#around.settings().kiro.requestTimeoutMs))
+    return this.#around.scope.during((scope) =>
+      run(scope, { program: this.find().program, args, ...makeHome(scope, this.#around, shared) }, timeoutMs),
+    )
+  }
+}

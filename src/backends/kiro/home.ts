@@ -1,0 +1,69 @@
+/** The private folder and the environment that one Kiro process runs in. */
+import { existsSync, mkdirSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { z } from 'zod'
+import type { Command } from '../../actors/child.ts'
+import type { Scope } from '../../actors/scope.ts'
+import { makeScratch } from '../../actors/scratch.ts'
+import { Fault, messageOf } from '../../conversation/failure.ts'
+import { writePrivate } from '../../storage/json-file.ts'
+import type { Surroundings } from '../backend.ts'
+import { bypassProxyForLoopback, pickVariables, thisMachine } from '../programs.ts'
+
+export const PROFILE = 'dsh-local-agents'
+
+export interface Home extends Omit<Command, 'program' | 'args'> {
+  /** Whether transcripts land in the user's own Kiro folder, and so have to be deleted one by one. */
+  shared: boolean
+  writeProfile(profile: object): void
+}
+
+const OVERRIDES = {
+  'chat.disableInheritingDefaultResources': true,
+  'chat.disableAutoCompaction': true,
+  'chat.defaultAgent': PROFILE,
+  'toolSearch.enabled': false,
+}
+
+const SECRET = /KEY|TOKEN|SECRET|PASSW|CREDENTIAL|^DSH_|^DEEPSEEK_/i
+
+/** `shared` keeps the user's KIRO_HOME, for an installation whose login does not survive a private one. */
+export function makeHome(scope: Scope, { env, settings }: Surroundings, shared: boolean): Home {
+  const scratch = makeScratch(scope, settings().dataDir)
+  const cwd = join(scratch, 'work')
+  const kiroHome = shared ? join(cwd, '.kiro') : join(scratch, 'home')
+  const agents = join(kiroHome, 'agents')
+  mkdirSync(cwd)
+  const own = shared ? {} : usersSettings(env)
+  writePrivate(join(kiroHome, 'settings', 'cli.json'), JSON.stringify({ ...own, ...OVERRIDES }))
+  return {
+    scratch,
+    cwd,
+    shared,
+    env: {
+      ...bypassProxyForLoopback(pickVariables(env, (name) => name === 'KIRO_API_KEY' || !SECRET.test(name))),
+      ...(shared ? {} : { KIRO_HOME: kiroHome }),
+      KIRO_AGENT_CONFIG_DIR: shared ? agents : undefined,
+      KIRO_CHAT_LOG_FILE: join(scratch, 'kiro.log'),
+    },
+    writeProfile: (profile) =>
+      writePrivate(join(agents, `${PROFILE}.json`), JSON.stringify({ name: PROFILE, ...profile })),
+  }
+}
+
+/** Running without them would undo the user's telemetry and content-sharing opt-outs, so a broken file is an error. */
+function usersSettings(env: NodeJS.ProcessEnv): Record<string, unknown> {
+  const file = join(env.KIRO_HOME || join(thisMachine(env).home, '.kiro'), 'settings', 'cli.json')
+  if (!existsSync(file)) return {}
+  try {
+    const text = new TextDecoder().decode(readFileSync(file))
+    return z.record(z.string(), z.unknown()).parse(JSON.parse(text.trim() || '{}'))
+  } catch (error) {
+    const cause =
+      error instanceof SyntaxError || error instanceof z.ZodError ? 'it is not a JSON object' : messageOf(error)
+    throw new Fault(
+      'INVALID_CONFIG',
+      `Your Kiro privacy settings cannot be carried over from ${file}: ${cause}. Repair that file.`,
+    )
+  }
+}

@@ -1,0 +1,76 @@
+/** The Kiro CLI backend. */
+import { join } from 'node:path'
+import { digest } from '../../storage/json-file.ts'
+import type { Backend, Surroundings } from '../backend.ts'
+import { Catalog, type Model, modelSchema } from '../catalog.ts'
+import { orderEfforts } from '../efforts.ts'
+import { type Installation, KiroCli } from './cli.ts'
+import { FALLBACK_MODELS, toModel } from './models.ts'
+import { openSession } from './session.ts'
+
+const BUILT_INS = `code glob goal grep introspect knowledge read shell subagent todo_list use_aws web_fetch web_search write
+  fs_read fs_write execute_bash execute_cmd use_subagent aws delegate report report_issue session summary thinking todo
+  tool_search dummy tool_load tool_call disclose_context`
+
+export function createBackend(around: Surroundings): Backend {
+  const cli = new KiroCli(around)
+  const settings = around.settings
+  const ttlMs = (): number => settings().kiro.modelCacheTtlSeconds * 1000
+  const setup = (): string => digest(settings().dataDir, settings().kiro.cliPath, settings().kiro.engine)
+
+  const catalog: Catalog<Model> = new Catalog({
+    entry: modelSchema,
+    file: () => join(settings().dataDir, 'cache', 'kiro-models.json'),
+    setup: () => digest(settings().kiro.cliPath),
+    ttlMs,
+    fetch: async () => (await cli.listModels()).map((listed) => toModel(listed, catalog.known())),
+  })
+  const models = (fresh = false): Promise<Model[]> =>
+    fresh ? catalog.refresh() : catalog.get().catch(() => FALLBACK_MODELS)
+
+  /** Only a good result is kept, so that a login takes effect at once. */
+  let inspected: { setup: string; at: number; result: Promise<Installation> } | undefined
+  function installation(): Promise<Installation> {
+    if (inspected?.setup !== setup() || Date.now() - inspected.at > ttlMs()) {
+      inspected = { setup: setup(), at: Date.now(), result: cli.inspect() }
+    }
+    return inspected.result
+  }
+
+  return {
+    toolRules: { reserved: new Set(BUILT_INS.split(/\s+/)), maxDescriptionBytes: 10_000 },
+    toolAdvice:
+      'Your only tools are those of the MCP server "dsh". If they are not loaded yet, load the ones you need.',
+    // The limit is 5 MiB of base64.
+    imageLimits: { bytes: 3_932_160, pixels: 8000 },
+    sharesProcess: false,
+    isConfigured: () => true,
+    setup,
+    models,
+    async model(id) {
+      const found = (await models()).find((model) => model.id === id)
+      return { ...(found ?? toModel({ model_id: id }, [])), listed: found !== undefined }
+    },
+    async open(launch) {
+      const learn = (id: string, efforts: string[]): void =>
+        catalog.amend((model) => (model.id === id ? { ...model, efforts: orderEfforts(efforts) } : model))
+      try {
+        const found = await installation()
+        launch.report({ type: 'agent.progressed' })
+        return await openSession(around, found, launch, learn)
+      } catch (error) {
+        inspected = undefined
+        throw error
+      }
+    },
+    checks: () => [
+      { name: 'program', run: async () => `${cli.find().program} (${cli.find().how})` },
+      { name: 'version', run: () => cli.version().then(({ version, engine }) => `${version}, engine ${engine}`) },
+      {
+        name: 'login',
+        run: async () =>
+          (await cli.checkLogin()) ? 'signed in, but only in your own KIRO_HOME, which is used' : 'signed in',
+      },
+    ],
+  }
+}

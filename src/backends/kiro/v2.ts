@@ -1,0 +1,141 @@
+/** Kiro's V2 engine: the profile is a flag, and its extensions are `_kiro.dev/…`. */
+import { z } from 'zod'
+import type { Connection } from '../../actors/acp.ts'
+import { type Command, run } from '../../actors/child.ts'
+import { BRIDGE_NAME } from '../../actors/driver.ts'
+import { Scope } from '../../actors/scope.ts'
+import { Fault } from '../../conversation/failure.ts'
+import type { Tuning } from '../../conversation/request.ts'
+import { maybe, updateIn } from '../wire.ts'
+import { Dialect, type NewSession, type Owner, type ToolCall, effortFault } from './dialect.ts'
+import { bridgeFault, isolationFault } from './errors.ts'
+import { PROFILE } from './home.ts'
+
+const notice = z
+  .object({
+    serverName: maybe(z.string()),
+    error: maybe(z.string()),
+    status: maybe(z.object({ type: z.string() })),
+    tools: maybe(z.array(z.object({ name: z.string(), source: maybe(z.string()) }))),
+    contextUsagePercentage: maybe(z.number().nonnegative()),
+    meteringUsage: maybe(z.array(z.object({ value: z.number() }))),
+    reasoning: maybe(z.object({ effortLevels: z.array(z.string()) })),
+    refusal: maybe(z.object({ explanation: maybe(z.string()) })),
+    stopReason: maybe(z.string()),
+  })
+  .catch({})
+
+export class V2 extends Dialect {
+  readonly args = ['acp', '--agent-engine', 'v2', '--agent', PROFILE]
+  /** The classic engine cut results at 400,000 bytes, and a character may take three. Images reach the model as JSON. */
+  readonly capacity = { characters: 130_000, images: false }
+  readonly clientCapabilities = {}
+  readonly #toolsListed = Promise.withResolvers<void>()
+  #model: string | undefined
+
+  sessionParams(): object {
+    return {}
+  }
+
+  profile(): object {
+    const { tools } = this
+    return {
+      prompt: this.launch.instructions,
+      tools,
+      allowedTools: tools,
+      includeMcpJson: false,
+      resources: [],
+      hooks: {},
+    }
+  }
+
+  async verify(_: Connection, { modes }: NewSession): Promise<void> {
+    // `currentModeId` alone has echoed a profile that was not found.
+    if (modes?.currentModeId !== PROFILE || !modes.availableModes.some(({ id }) => id === PROFILE)) {
+      throw isolationFault('it did not load our agent profile')
+    }
+    await this.#toolsListed.promise
+  }
+
+  async tune(acp: Connection, sessionId: string, tuning: Tuning): Promise<void> {
+    this.#model = undefined
+    await acp.request('session/set_model', { sessionId, modelId: tuning.model }, z.unknown())
+    this.#model = tuning.model
+    if (tuning.effort === undefined) return
+    // Not the --effort flag, which Kiro may save as the user's default.
+    const command = { command: 'effort', args: { value: tuning.effort } }
+    const reply = await acp.request(
+      '_kiro.dev/commands/execute',
+      { sessionId, command },
+      z.object({ success: z.boolean() }),
+    )
+    if (!reply.success) throw effortFault(tuning)
+  }
+
+  async forget(acp: Connection, sessionId: string, command: Command): Promise<unknown> {
+    // The session holds a lock on its transcript until it is evicted.
+    await acp.request('_kiro.dev/session/terminate', { sessionId }, z.unknown()).catch(() => {})
+    const args = ['chat', '--delete-session', sessionId, '--session-source', 'v2']
+    const scope = new Scope(() => {})
+    // Signed out, `chat` would open a browser.
+    const login = await run(scope, { ...command, args: ['whoami'] }, 1000)
+    return login.status === 0 && run(scope, { ...command, args }, 3000)
+  }
+
+  protected ownerOf({ _meta }: ToolCall): Owner {
+    const { mcpServerName, toolName } = _meta?.kiro ?? {}
+    // An alias never equals a built-in's name, so it identifies a call on builds that leave the server out.
+    const ours = mcpServerName ? mcpServerName === BRIDGE_NAME : this.launch.bridge?.aliases.has(String(toolName))
+    return ours ? 'dsh' : 'native'
+  }
+
+  protected hear(method: string, params: unknown): void {
+    const said = notice.parse(params)
+    switch (method) {
+      case '_kiro.dev/session/update':
+        return this.#update(updateIn(params))
+      case '_kiro.dev/metadata':
+        return this.#metadata(said)
+      case '_kiro.dev/commands/available': {
+        const foreign = said.tools?.find(({ source }) => source !== `mcp:${BRIDGE_NAME}`)
+        return foreign
+          ? this.fail(isolationFault(`it has its own tool "${foreign.name}"`))
+          : this.#toolsListed.resolve()
+      }
+      case '_kiro.dev/agent/not_found':
+        return this.fail(isolationFault('it did not load our agent profile'))
+      case '_kiro.dev/mcp/server_initialized':
+        if (said.serverName === BRIDGE_NAME) this.bridgeConnection.resolve()
+        return
+      case '_kiro.dev/mcp/server_init_failure':
+      case '_kiro.dev/mcp/oauth_request':
+        if (said.serverName === BRIDGE_NAME) this.fail(bridgeFault(said.error ?? 'the connection failed'))
+        return
+      case '_kiro.dev/mcp/governance_disabled':
+        if (this.launch.bridge) this.fail(bridgeFault('MCP is switched off'))
+        return
+      case '_kiro.dev/compaction/status':
+        if (said.status?.type !== 'failed') this.compacted()
+    }
+  }
+
+  #update(update: Record<string, unknown>): void {
+    if (update.sessionUpdate === 'model_fallback') this.fellBack(update)
+    if (update.sessionUpdate === 'stream_discarded') this.launch.report({ type: 'agent.retracted' })
+    if (update.sessionUpdate !== 'tool_call_chunk') return
+    this.modelHasSpoken = true
+    this.launch.report({ type: 'agent.progressed' })
+  }
+
+  #metadata(said: z.infer<typeof notice>): void {
+    const credits = said.meteringUsage?.map(({ value }) => value)
+    this.measure(said.contextUsagePercentage, credits)
+    if (said.reasoning && this.#model && this.modelHasSpoken)
+      this.learnEfforts(this.#model, said.reasoning.effortLevels)
+    // The prompt may still end with `end_turn`.
+    if (said.refusal || said.stopReason === 'CONTENT_FILTERED') {
+      const why = said.refusal?.explanation ?? 'content filter'
+      this.fail(new Fault('REFUSED', `The model refused this request (${why}). Reword it, or choose another model.`))
+    }
+  }
+}

@@ -1,0 +1,110 @@
+/** The OpenCode backend. */
+import { join } from 'node:path'
+import { Fault } from '../../conversation/failure.ts'
+import { digest } from '../../storage/json-file.ts'
+import type { Backend, Surroundings } from '../backend.ts'
+import { Catalog } from '../catalog.ts'
+import { lastLogin } from './home.ts'
+import { type Entry, entrySchema, fetchEntries, objection } from './models.ts'
+import { type Runtime, findRuntime, installRuntime } from './runtime.ts'
+import { Server } from './server.ts'
+import { openSession } from './session.ts'
+
+/** A refresh starts a process of 400 MB. */
+const CATALOG_TTL_MS = 3_600_000
+
+export function createBackend(around: Surroundings): Backend {
+  const { settings, env } = around
+
+  function isConfigured(): boolean {
+    const { providers, passEnv } = settings().opencode
+    return Object.keys(providers).length > 0 || passEnv.length > 0 || lastLogin(settings()) !== undefined
+  }
+
+  function setup(): string {
+    const { opencodePath, providers, passEnv } = settings().opencode
+    const present = passEnv.filter((name) => env[name])
+    return digest(settings().dataDir, opencodePath, providers, present, lastLogin(settings()))
+  }
+
+  let located: { key: string; result: Promise<Runtime> } | undefined
+  async function runtime(): Promise<Runtime> {
+    const key = digest(settings().dataDir, settings().opencode.opencodePath)
+    if (located?.key !== key)
+      located = { key, result: findRuntime(around).then((found) => found ?? installRuntime(around)) }
+    return located.result.catch((error: unknown) => {
+      located = undefined
+      throw error
+    })
+  }
+
+  const catalog = new Catalog({
+    entry: entrySchema,
+    file: () => join(settings().dataDir, 'cache', 'opencode-models.json'),
+    setup,
+    ttlMs: () => CATALOG_TTL_MS,
+    fetch: async () => fetchEntries(around, (await runtime()).program),
+  })
+  const entries = async (fresh = false): Promise<Entry[]> =>
+    !isConfigured() ? [] : fresh ? catalog.refresh() : catalog.get()
+
+  let running: { setup: string; server: Server } | undefined
+
+  return {
+    toolRules: { reserved: new Set(), maxDescriptionBytes: Infinity },
+    toolAdvice: 'Tool names have the prefix dsh_ here.',
+    // OpenCode scales images to suit the provider. This bound keeps a line of ACP within its limit.
+    imageLimits: { bytes: 20 * 2 ** 20, pixels: Infinity },
+    sharesProcess: true,
+    isConfigured,
+    setup,
+    models: async (fresh) => (await entries(fresh)).filter((entry) => !objection(entry.id, entry, settings().opencode)),
+    async model(id) {
+      const entry = (await entries()).find((each) => each.id === id)
+      const reason = objection(id, entry, settings().opencode)
+      if (reason || !entry) throw new Fault('MODEL_UNAVAILABLE', String(reason))
+      return { ...entry, listed: true }
+    },
+    async open(launch) {
+      const { program } = await runtime()
+      launch.scope.signal.throwIfAborted()
+      if (running?.setup !== setup() || !running.server.admits) {
+        running?.server.retire()
+        running = { setup: setup(), server: new Server(around, program) }
+      }
+      return openSession(running.server, launch)
+    },
+    checks: () => [
+      {
+        name: 'program',
+        async run() {
+          const found = await findRuntime(around)
+          if (found) return `${found.program} (${found.how}), version ${found.version}`
+          throw new Fault(
+            'CLI_NOT_FOUND',
+            'OpenCode 2.x is not installed. Run "dsh-llm-local-agents opencode install".',
+          )
+        },
+      },
+      {
+        name: 'login',
+        async run() {
+          const { providers, passEnv } = settings().opencode
+          const unset = passEnv.filter((name) => !env[name])
+          if (unset.length > 0)
+            throw new Fault(
+              'LOGIN_REQUIRED',
+              `${unset.join(', ')} of opencode.passEnv is not set. Export it before starting DSH.`,
+            )
+          if (!isConfigured())
+            throw new Fault(
+              'LOGIN_REQUIRED',
+              'No provider is set up. Add one under opencode.providers, or run "dsh-llm-local-agents opencode login".',
+            )
+          const login = lastLogin(settings()) === undefined ? 'no stored login' : 'a stored login'
+          return `${Object.keys(providers).length} declared providers, ${passEnv.length} passed variables, ${login}`
+        },
+      },
+    ],
+  }
+}

@@ -1,0 +1,113 @@
+/** The one OpenCode process that all sessions share. It routes what it hears by session id. */
+import { existsSync } from 'node:fs'
+import { z } from 'zod'
+import { type Connection, connect } from '../../actors/acp.ts'
+import { type Scope, unless, within } from '../../actors/scope.ts'
+import { Fault } from '../../conversation/failure.ts'
+import type { Surroundings } from '../backend.ts'
+import { isRecord, permissionReply } from '../wire.ts'
+import { explainError, explainExit } from './errors.ts'
+import { type Home, makeHome } from './home.ts'
+
+export interface Tenant {
+  sessionId: string | undefined
+  notified(params: unknown): void
+  /** Our tools need no permission, so a request is for one of OpenCode's own. */
+  askedPermission(): void
+  lost(error: unknown): void
+}
+
+/** Long enough for a rebuild, or the next subagent, to find the process still running. */
+const LINGER_MS = 10_000
+
+const START_TIMEOUT_MS = 60_000
+
+const sessionList = z.object({
+  sessions: z.array(z.object({ sessionId: z.string(), cwd: z.string() })),
+  nextCursor: z.string().nullish(),
+})
+
+export class Server {
+  readonly home: Home
+  readonly acp: Connection
+  readonly ready: Promise<void>
+  readonly #scope: Scope
+  readonly #around: Surroundings
+  readonly #tenants = new Set<Tenant>()
+  #linger: NodeJS.Timeout | undefined
+  #admits = true
+
+  constructor(around: Surroundings, program: string) {
+    this.#around = around
+    const scope = (this.#scope = around.scope.child())
+    scope.defer(() => clearTimeout(this.#linger))
+    this.home = makeHome(scope, around)
+    this.acp = connect(
+      scope,
+      { program, args: ['acp'], ...this.home },
+      {
+        notified: (method, params) => method === 'session/update' && this.#tenantOf(params)?.notified(params),
+        asked: (method, params) => {
+          if (method !== 'session/request_permission') return undefined
+          this.#tenantOf(params)?.askedPermission()
+          return permissionReply(params, false)
+        },
+        lost: (error) => {
+          for (const tenant of this.#tenants) tenant.lost(error)
+          void scope.close()
+        },
+        explainExit,
+        explainError,
+        tap: around.tap,
+      },
+    )
+    const late = new Fault('TIMEOUT', 'OpenCode did not finish starting. Run "/agents doctor".')
+    const timeoutMs = Math.min(START_TIMEOUT_MS, around.settings().opencode.requestTimeoutMs)
+    this.ready = within(timeoutMs, late, unless(scope.signal, this.acp.initialize({})))
+    this.ready
+      .then(
+        () => (this.home.onDisk ? this.#sweep() : undefined),
+        () => this.retire(),
+      )
+      .catch(() => {}) // The next start sweeps again.
+  }
+
+  get admits(): boolean {
+    return this.#admits && !this.#scope.signal.aborted
+  }
+
+  /** Takes no new sessions, and ends with its last one. For a process that has stopped answering. */
+  retire(): void {
+    this.#admits = false
+    if (this.#tenants.size === 0) void this.#scope.close()
+  }
+
+  admit(scope: Scope, tenant: Tenant): void {
+    scope.defer(async () => {
+      this.#tenants.delete(tenant)
+      if (this.#tenants.size > 0) return
+      if (!this.admits) return this.#scope.close()
+      this.#linger = setTimeout(() => this.retire(), Math.min(LINGER_MS, this.#around.settings().idleTimeoutMs))
+    })
+    clearTimeout(this.#linger)
+    this.#tenants.add(tenant)
+  }
+
+  #tenantOf(params: unknown): Tenant | undefined {
+    const id = isRecord(params) ? params.sessionId : undefined
+    for (const tenant of this.#tenants) if (id && tenant.sessionId === id) return tenant
+    return undefined
+  }
+
+  /** Deletes the transcripts that a crash left in the login's database. A living session still has its folder. */
+  async #sweep(): Promise<void> {
+    let cursor: string | null | undefined
+    do {
+      const page = await this.acp.request('session/list', cursor ? { cursor } : {}, sessionList)
+      for (const { sessionId, cwd } of page.sessions) {
+        if (!existsSync(cwd)) await this.acp.request('session/delete', { sessionId }, z.unknown())
+      }
+      cursor = page.nextCursor
+    } while (cursor)
+  }
+}

@@ -1,0 +1,16 @@
+/** Every backend. Its code is loaded when DSH first needs it, not while DSH boots. */
+import type { Backend, Surroundings } from './backend.ts'
+
+export interface Registration {
+  /** DSH's provider id. */
+  provider: string
+  name: string
+  /** Its section of the settings. */
+  section: 'kiro' | 'opencode'
+  load(): Promise<{ createBackend: (around: Surroundings) => Backend }>
+}
+
+export const BACKENDS: readonly Registration[] = [
+  { provider: 'kiro', name: 'Kiro CLI', section: 'kiro', load: () => import('./kiro/index.ts') },
+  { provider: 'opencode-cli', name: 'OpenCode CLI', section: 'opencode', load: () => import('./opencode/index.ts') },
+]

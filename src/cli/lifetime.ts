@@ -1,0 +1,23 @@
+import { TEST_IMAGE } from '../doctor/live.ts'
+import { Runtime, type RuntimeParts } from '../host/runtime.ts'
+
+/** Gives a command its own runtime, and leaves nothing running, even on Ctrl-C. */
+export async function withRuntime<Value>(
+  parts: Pick<RuntimeParts, 'checked' | 'tap'>,
+  use: (runtime: Runtime) => Promise<Value>,
+): Promise<Value> {
+  const runtime = new Runtime({
+    ...parts,
+    env: process.env,
+    sessionOf: () => undefined,
+    readImage: async () => TEST_IMAGE,
+  })
+  const interrupt = (): void => void runtime.close().then(() => process.exit(130))
+  process.once('SIGINT', interrupt).once('SIGTERM', interrupt)
+  try {
+    return await use(runtime)
+  } finally {
+    await runtime.close()
+    process.off('SIGINT', interrupt).off('SIGTERM', interrupt)
+  }
+}

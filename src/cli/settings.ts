@@ -1,0 +1,47 @@
+/** The command line reads the same settings as the plugin, so that a login or a check lands where DSH will look. */
+import { existsSync, readFileSync } from 'node:fs'
+import { homedir } from 'node:os'
+import { join } from 'node:path'
+import { YAMLParseError, parse } from 'yaml'
+import { z } from 'zod'
+import { type Checked, checkSettings, isMapping } from '../config/check.ts'
+import { expandHome } from '../config/paths.ts'
+import { NAMESPACE } from '../config/schema.ts'
+import { messageOf } from '../conversation/failure.ts'
+
+const ourRow = z.object({ id: z.literal(NAMESPACE), config: z.unknown() })
+
+export function readSettings(profile: string | undefined, overrides: object): Checked {
+  const home = expandHome(process.env.DSH_HOME || join(homedir(), '.dsh'))
+  // "dsh plugin --profile … exec" runs us in the profile's folder.
+  const inProfile = !profile && existsSync('cordis.patch.yml') && /[\\/]profiles[\\/][^\\/]+$/.test(process.cwd())
+  const folders = [inProfile ? process.cwd() : join(home, 'profiles', profile ?? 'web'), home]
+  const rows = folders.flatMap((folder) => [readYaml(join(folder, 'cordis.patch.yml'))].flat())
+  // A later patch replaces a row's config; settings.yaml is merged over it.
+  const base = rows.flatMap((row) => ourRow.safeParse(row).data ?? []).at(-1)?.config
+  const stored = readYaml(join(home, 'settings.yaml'))
+  return checkSettings([isMapping(stored) ? stored[NAMESPACE] : undefined, overrides].reduce(merge, base))
+}
+
+function readYaml(file: string): unknown {
+  try {
+    return existsSync(file) ? parse(readFileSync(file, 'utf8'), { logLevel: 'error' }) : undefined
+  } catch (error) {
+    // The parser's own message quotes the line, which may hold a key.
+    const cause =
+      error instanceof YAMLParseError
+        ? `line ${error.linePos?.[0].line} is not valid YAML (${error.code})`
+        : messageOf(error)
+    throw new Error(`Cannot read ${file}: ${cause}. Repair it first.`, { cause: error })
+  }
+}
+
+function merge(under: unknown, over: unknown): unknown {
+  if (!isMapping(over)) return over ?? under
+  // A section that is no section stays, to be reported.
+  if (!isMapping(under)) return under ?? merge({}, over)
+  const merged = Object.entries(over).flatMap(([key, value]) =>
+    value === undefined ? [] : [[key, merge(under[key], value)]],
+  )
+  return { ...under, ...Object.fromEntries(merged) }
+}

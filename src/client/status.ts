@@ -1,0 +1,16 @@
+/** What the host tells the settings card. */
+import * as z from 'zod/mini'
+
+const backendStatus = z.object({
+  section: z.string(),
+  name: z.string(),
+  state: z.enum(['ready', 'off', 'unconfigured', 'problem']),
+  message: z.optional(z.string()),
+  models: z.optional(z.number()),
+  agents: z.optional(z.number()),
+})
+
+export const statusSchema = z.object({ problems: z.array(z.string()), backends: z.array(backendStatus) })
+
+export type BackendStatus = z.infer<typeof backendStatus>
+export type Status = z.infer<typeof statusSchema>

@@ -1,0 +1,105 @@
+/** Reads settings as people type them. A mistake is named, and the rest is still read. */
+import type Schema from '@deepseek-ai/schemastery'
+import { closest } from 'fastest-levenshtein'
+import { dataFolder } from './paths.ts'
+import { type Settings, settingsSchema } from './schema.ts'
+
+export interface Problem {
+  /** The dotted path of the key. */
+  key: string
+  message: string
+}
+
+export interface Checked {
+  /** With its default in place of each bad value, and `dataDir` absolute. */
+  settings: Settings
+  problems: Problem[]
+}
+
+export const isMapping = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value)
+
+export function checkSettings(raw: unknown): Checked {
+  const problems: Problem[] = []
+  const settings = settingsSchema(sift(settingsSchema, raw, '', problems))
+  const kiro = { ...settings.kiro, cliPath: settings.kiro.cliPath || 'kiro-cli' }
+  return { settings: { ...settings, kiro, dataDir: dataFolder(settings.dataDir) }, problems }
+}
+
+/** A backend is held up by its own section's mistakes and by the shared ones, never by another section's. */
+export function problemsOf({ problems }: Checked, section: string): Problem[] {
+  const sections = Object.entries(settingsSchema.dict ?? {}).flatMap(([name, node]) => (node.dict ? [name] : []))
+  return problems.filter(({ key }) => !sections.some((name) => name !== section && key.split('.')[0] === name))
+}
+
+export function optionsOf(node: Schema = settingsSchema, prefix = ''): [key: string, node: Schema][] {
+  return Object.entries(node.dict ?? {}).flatMap(([name, child]): [string, Schema][] =>
+    child.dict ? optionsOf(child, `${prefix}${name}.`) : [[prefix + name, child]],
+  )
+}
+
+/** Keeps what is valid in a section. */
+function sift(section: Schema, raw: unknown, path: string, problems: Problem[]): Record<string, unknown> {
+  const nodes = section.dict ?? {}
+  const kept: Record<string, unknown> = {}
+  if (!isMapping(raw)) {
+    const message = `${path || 'The config'} must be a section with keys such as "${Object.keys(nodes)[0]}".`
+    if (raw !== undefined && raw !== null) problems.push({ key: path, message })
+    return kept
+  }
+  for (const [name, value] of Object.entries(raw)) {
+    const key = path ? `${path}.${name}` : name
+    const node = Object.hasOwn(nodes, name) ? nodes[name] : undefined
+    if (!node)
+      problems.push({ key, message: `"${key}" is not a setting. Did you mean ${nearestKey(name, path, nodes)}?` })
+    else if (node.dict) kept[name] = sift(node, value, key, problems)
+    else if (accepts(node, value)) kept[name] = structuredClone(value)
+    else problems.push({ key, message: `${key} must be ${expectation(node, value)}` })
+  }
+  return kept
+}
+
+/** Schemastery writes to what it checks, and DSH's settings are frozen. */
+function accepts(node: Schema, value: unknown): boolean {
+  try {
+    node(structuredClone(value))
+    return true
+  } catch {
+    return false
+  }
+}
+
+/** A right name in the wrong section is as common as a misspelt one. */
+function nearestKey(name: string, path: string, siblings: object): string {
+  const misplaced = optionsOf().filter(([key]) => key === name || key.endsWith(`.${name}`))
+  const places = misplaced.map(([key]) =>
+    key.includes('.') ? `"${key.replace(/(.*)\.(.*)/, '$2" under "$1')}"` : `"${key}" at the top level`,
+  )
+  return places.join(' or ') || `"${path && `${path}.`}${closest(name, Object.keys(siblings))}"`
+}
+
+/** A list or a mapping is never quoted back, since it may hold a key. */
+function expectation({ type, meta, list, inner }: Schema, value: unknown): string {
+  const not =
+    typeof value === 'object'
+      ? ''
+      : `, not ${typeof value === 'string' ? `the text "${value}"` : String(JSON.stringify(value))}`
+  switch (type) {
+    case 'number':
+      return `a whole number from ${meta.min} to ${meta.max}${not}.`
+    case 'boolean':
+      return `true or false${not}.`
+    case 'string':
+      return `text${not}.`
+    case 'union': {
+      const choices = list?.map((choice) => String(choice.value)) ?? []
+      return `one of ${choices.join(', ')}${not}. Did you mean "${closest(String(JSON.stringify(value)).toLowerCase(), choices)}"?`
+    }
+    case 'array':
+      return inner?.meta.pattern
+        ? 'a list of variable names, without values, such as [MY_API_KEY].'
+        : 'a list, such as [local/my-model].'
+    default:
+      return 'a section with one section for each provider.'
+  }
+}

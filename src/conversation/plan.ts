@@ -1,0 +1,113 @@
+/** The planner: given what the agent has seen and what DSH now sends, continue, resume or rebuild, and why. */
+import { isDeepStrictEqual } from 'node:util'
+import { type Call, type Message, type Result, charactersOf, imagesOf } from './message.ts'
+import type { LaunchKey, Request } from './request.ts'
+
+/** Why an agent session can no longer be trusted to match DSH's history. */
+export type Staleness =
+  'died' | 'failed' | 'stopped' | 'truncated' | 'undelivered' | 'compacted' | 'late-output' | 'idle'
+
+export type RebuildReason = Staleness | 'first' | 'settings' | 'model' | 'effort' | 'system' | 'tools' | 'history'
+
+/** What one tool result of this agent can carry. */
+export interface Capacity {
+  characters: number
+  images: boolean
+}
+
+/** What an agent session was built with, and the history that it holds. */
+export interface Ledger {
+  key: LaunchKey
+  capacity: Capacity
+  messages: readonly Message[]
+}
+
+export interface Prompt {
+  messages: readonly Message[]
+  /** Calls whose results come in this prompt, because they could not come as tool results. */
+  interrupted: readonly Call[]
+}
+
+/** A result, and the messages that ride behind it. */
+export interface Answer {
+  result: Result
+  followUps: readonly Message[]
+}
+
+export type Plan =
+  | { kind: 'prompt'; prompt: Prompt }
+  | { kind: 'resume'; answers: Answer[] }
+  | { kind: 'retune' | 'rebuild'; reason: RebuildReason }
+
+export interface Situation {
+  ledger: Ledger | undefined
+  stale: Staleness | undefined
+  /** Whether a turn is under way, holding the last reply's calls open. */
+  parked: boolean
+}
+
+/** Room for the tags around one follow-up. */
+const FRAMING_CHARACTERS = 200
+
+export function plan({ ledger, stale, parked }: Situation, request: Request): Plan {
+  if (stale || !ledger) return { kind: 'rebuild', reason: stale ?? 'first' }
+
+  const prompt = continuation(ledger.messages, request.messages)
+  const reason = keyChange(ledger.key, request.key)
+  if (reason) return { kind: prompt && !parked && retunable(ledger.key, request) ? 'retune' : 'rebuild', reason }
+  if (!prompt) return { kind: 'rebuild', reason: 'history' }
+
+  const answers = answersIn(prompt.messages)
+  if (parked && answers.every((answer) => fits(answer, ledger.capacity))) return { kind: 'resume', answers }
+  return { kind: 'prompt', prompt }
+}
+
+export function keyChange(old: LaunchKey, next: LaunchKey): RebuildReason | undefined {
+  if (old.setup !== next.setup) return 'settings'
+  if (old.model !== next.model) return 'model'
+  if (old.effort !== next.effort) return 'effort'
+  if (old.system !== next.system || old.cwd !== next.cwd) return 'system'
+  return isDeepStrictEqual(old.tools, next.tools) ? undefined : 'tools'
+}
+
+/** What is new in `history`, if it merely extends `seen` with input and with one result for each open call. */
+export function continuation(seen: readonly Message[], history: readonly Message[]): Prompt | undefined {
+  const last = seen.at(-1)
+  if (!last) return { messages: history, interrupted: [] }
+  // Identity first, then content: pruning keeps a message's id, and a restart keeps nothing but content.
+  if (!seen.every((message, at) => message === history[at] || isDeepStrictEqual(message, history[at]))) return undefined
+
+  const messages = history.slice(seen.length)
+  const open = last.role === 'assistant' ? last.calls : []
+  const answered = new Set(messages.slice(0, open.length).map((message) => message.role === 'tool' && message.callId))
+  const follows =
+    messages.length > 0 &&
+    open.every((call) => answered.has(call.id)) &&
+    messages.slice(open.length).every((message) => message.role === 'user')
+  return follows ? { messages, interrupted: open } : undefined
+}
+
+/** No agent can unset an effort, so going back to the default takes a new session. */
+function retunable(old: LaunchKey, { key, listed }: Request): boolean {
+  const explicit = key.effort !== undefined || old.effort === undefined
+  const retuned = { ...old, model: key.model, effort: key.effort }
+  return listed && explicit && old.seesImages === key.seesImages && !keyChange(retuned, key)
+}
+
+function answersIn(messages: readonly Message[]): Answer[] {
+  const results = messages.filter((message) => message.role === 'tool')
+  return results.map((result) => ({
+    result,
+    followUps: result === results.at(-1) ? messages.slice(results.length) : [],
+  }))
+}
+
+function fits({ result, followUps }: Answer, capacity: Capacity): boolean {
+  const characters = followUps.reduce(
+    (sum, each) => sum + charactersOf(each) + FRAMING_CHARACTERS,
+    charactersOf(result),
+  )
+  const hasImage = [result, ...followUps].some((message) => imagesOf(message).length > 0)
+  // An agent keeps only the text of a failed call.
+  return characters <= capacity.characters && (!hasImage || (capacity.images && !result.isError))
+}

@@ -1,0 +1,67 @@
+/** The object that DSH calls. It answers from the runtime, which is loaded at the first call. */
+import { unless } from '../actors/scope.ts'
+import type { Model } from '../backends/catalog.ts'
+import { EFFORTS } from '../backends/efforts.ts'
+import type { Registration } from '../backends/registry.ts'
+import { failureOf } from '../conversation/failure.ts'
+import type { Adapter, Chunk, ModelInfo, Options } from './dsh.ts'
+import type { Provider } from './provider.ts'
+import { failureChunk } from './step.ts'
+
+const NEVER = new AbortController().signal
+
+export function createAdapter({ provider: id, name }: Registration, load: () => Promise<Provider>): Adapter {
+  async function resolveModel(_: string, model: string, signal: AbortSignal = NEVER): Promise<ModelInfo> {
+    // DSH drops the code of an error thrown here, and never retries it. The step meets the same error, and reports it.
+    const found = load()
+      .then((provider) => provider.backend.model(model))
+      .catch(() => unresolved(model))
+    return describe(id, await unless(signal, found))
+  }
+
+  async function* stream(options: Options): AsyncIterable<Chunk> {
+    try {
+      yield* (await load()).stream(options)
+    } catch (error) {
+      yield failureChunk(
+        options.signal?.aborted ? { code: 'ABORTED', message: 'The request was stopped.' } : failureOf(error),
+      )
+    }
+  }
+
+  return {
+    providerInfo: () => ({ id, name }),
+    providerRetryPolicy: () => undefined,
+    listModels: async () => (await (await load()).models()).map((model) => describe(id, model)),
+    resolveModel,
+    prepareCall: async (provider, model, signal) => ({ model: await resolveModel(provider, model, signal), stream }),
+    stream,
+    imageRequestPricing: () => undefined,
+    imageRequestTarget: (_provider, _model, { width, height, bytes }) => ({ width, height, maxBytes: bytes }),
+  }
+}
+
+/** DSH's base class keeps gaining methods with defaults. Where it can be imported, it supplies those that we lack. */
+export async function inheritHostDefaults(adapter: Adapter): Promise<void> {
+  const hostPackage = '@deepseek-ai/dsh-llm'
+  const llm: { LlmAdapter?: { prototype: object } } = await import(hostPackage).catch(() => ({}))
+  if (llm.LlmAdapter) Object.setPrototypeOf(adapter, llm.LlmAdapter.prototype)
+}
+
+/** Accepts whatever was chosen, so that DSH's own checks do not hide the real cause. */
+function unresolved(id: string): Model {
+  return { id, name: id, description: '', contextWindow: 1_000_000, seesImages: true, efforts: EFFORTS }
+}
+
+function describe(provider: string, { id, name, description, contextWindow, seesImages, efforts }: Model): ModelInfo {
+  const levels = efforts.map((effort) => ({ id: effort, name: effort.replace(/^./, (first) => first.toUpperCase()) }))
+  return {
+    provider,
+    id,
+    name,
+    ...(description && { description }),
+    inputModalities: seesImages ? ['text', 'image'] : ['text'],
+    context: { contextWindow },
+    ...(levels.length > 0 && { reasoning: { efforts: levels } }),
+  }
+}

@@ -1,0 +1,66 @@
+/** The `/agents` command. DSH shows its result as plain text. */
+import type { StateValue } from 'xstate'
+import { BACKENDS } from '../backends/registry.ts'
+import { diagnose } from '../doctor/checks.ts'
+import { formatReport } from '../doctor/report.ts'
+import type { Account } from './account.ts'
+import type { CommandResult } from './dsh.ts'
+import type { Plugin } from './plugin.ts'
+
+const USAGE = 'Use /agents, /agents doctor [kiro|opencode], /agents inspect [off] or /agents trace.'
+
+const success = (text: string): CommandResult => ({ kind: 'success', text })
+
+export async function runCommand(plugin: Plugin, sessionId: string, input: string): Promise<CommandResult> {
+  const runtime = await plugin.runtime()
+  const [verb = '', word] = input.trim().toLowerCase().split(/\s+/)
+  const named = BACKENDS.find(({ section, provider }) => word === section || word === provider)
+
+  if (verb === '') {
+    const problems = [...runtime.checked().problems.map(({ message }) => message), ...plugin.conflicts.values()]
+    return success([describe(runtime.accountOf(sessionId)), ...problems].join('\n'))
+  }
+  if (verb === 'doctor' && (named || !word)) {
+    const report = await diagnose(runtime, named)
+    return {
+      kind: report.ok ? 'success' : 'error',
+      text: [formatReport(report), ...plugin.conflicts.values()].join('\n'),
+    }
+  }
+  if (verb === 'inspect' && !word) return success(`The inspector is at ${await runtime.inspector.start()}`)
+  if (verb === 'inspect' && word === 'off') return runtime.inspector.stop().then(() => success('The inspector is off.'))
+  if (verb === 'trace') {
+    const file = runtime.saveTrace(sessionId)
+    return success(
+      file
+        ? `Saved ${file}. Open it with "dsh-llm-local-agents inspect <file>".`
+        : 'Nothing is recorded for this session yet.',
+    )
+  }
+  return { kind: 'error', text: USAGE }
+}
+
+function describe({ backend, model, state, context, credits, rebuild }: Account): string {
+  if (!backend)
+    return `This session has not used ${BACKENDS.map(({ name }) => name).join(' or ')} since DSH started. ${USAGE}`
+  const number = (value: number): string => value.toLocaleString('en', { maximumFractionDigits: 3 })
+  return [
+    backend,
+    model,
+    flatten(state),
+    context &&
+      `context ${number(context.used)} of ${number(context.window)} tokens (${Math.round((100 * context.used) / context.window)}%)`,
+    credits && `credits ${number(credits.turn)} last turn, ${number(credits.session)} this session`,
+    rebuild ? `last ${rebuild.kind}: ${rebuild.reason}, at ${rebuild.at.toTimeString().slice(0, 8)}` : 'no rebuild',
+  ]
+    .filter(Boolean)
+    .join(' · ')
+}
+
+function flatten(state: StateValue): string {
+  return typeof state === 'string'
+    ? state
+    : Object.values(state)
+        .map((inner) => flatten(inner ?? ''))
+        .join(', ')
+}

@@ -1,0 +1,114 @@
+/** The part of DSH that the plugin uses. DSH's packages are not imported, since a linked plugin cannot resolve them. */
+import type { IncomingMessage, ServerResponse } from 'node:http'
+import type { Usage } from '../../machines/protocol.ts'
+
+export type Block =
+  { type: 'text' | 'reasoning'; text: string } | { type: 'tool-call'; id: string; name: string; arguments: string }
+
+export type FinishReason =
+  | { kind: 'stop' | 'tool-calls' | 'max-tokens' }
+  | { kind: 'error' | 'aborted'; failure: { code: string; message: string; providerRetryAfterMs?: number } }
+
+export type Chunk =
+  | { type: 'block-start'; index: number; blockType: Block['type'] }
+  | { type: 'text-delta' | 'reasoning-delta'; index: number; text: string }
+  | { type: 'tool-call-delta'; index: number; id: string; name: string; argumentsDelta: string }
+  | { type: 'block-end'; index: number; block: Block }
+  | { type: 'usage'; usage: Usage }
+  | { type: 'finish'; reason: FinishReason }
+
+/** The rest of a request differs between hosts, and goes through the normaliser. */
+export interface Options {
+  provider: string
+  model: string
+  sessionId?: string
+  purpose?: string
+  signal?: AbortSignal
+}
+
+export interface ModelInfo {
+  provider: string
+  id: string
+  name: string
+  description?: string
+  inputModalities: string[]
+  context: { contextWindow: number }
+  reasoning?: { efforts: { id: string; name: string }[] }
+}
+
+export interface Adapter {
+  providerInfo(provider: string): { id: string; name: string }
+  providerRetryPolicy(): undefined
+  listModels(provider: string): Promise<ModelInfo[]>
+  resolveModel(provider: string, model: string, signal?: AbortSignal): Promise<ModelInfo>
+  prepareCall(
+    provider: string,
+    model: string,
+    signal?: AbortSignal,
+  ): Promise<{ model: ModelInfo; stream: Adapter['stream'] }>
+  stream: (options: Options) => AsyncIterable<Chunk>
+  imageRequestPricing(): undefined
+  imageRequestTarget(provider: string, model: string, image: { width: number; height: number; bytes: number }): object
+}
+
+export interface HostSession {
+  id: string
+  header?: { cwd?: string; origin?: string }
+}
+
+export interface HostAgent {
+  session: HostSession
+  options?: { provider?: string; model?: string; reasoningEffort?: string }
+}
+
+export interface CommandResult {
+  kind: 'success' | 'error'
+  text: string
+}
+
+export interface Services {
+  sessions: { get(id: string): HostSession | undefined }
+  attachments: { readImage(attachment: unknown, signal: AbortSignal): Promise<{ data: Uint8Array }> }
+  /** Newer hosts have no `register`, and read the plugin's `Config` instead. */
+  settings: {
+    register?(
+      namespace: string,
+      schema: unknown,
+      options: { base: unknown },
+    ): { get(): unknown; watch(changed: () => void): unknown }
+  }
+  commands: {
+    register(command: {
+      name: string
+      description: string
+      input: { hint: string }
+      handler(call: { agent: HostAgent; rawInput: string }): Promise<CommandResult>
+    }): () => void
+  }
+  webServer: {
+    register(route: {
+      kind: 'prefix'
+      path: string
+      handler(request: IncomingMessage, response: ServerResponse): Promise<void>
+    }): () => void
+  }
+}
+
+export interface Events {
+  'agent/created': { agent: HostAgent }
+  'session/disposed': HostSession
+  'loader/volatile-update': unknown
+}
+
+export interface Context {
+  llm: {
+    registerAdapter(providers: string[], adapter: Adapter): () => void
+    registerConfigurableProviders?(
+      entries: { provider: string; displayName: string; settingsNs: string; settingsPath: string[] }[],
+    ): () => void
+  }
+  get<Name extends keyof Services>(name: Name): Services[Name] | undefined
+  inject<Name extends keyof Services>(names: [Name], use: (context: Context & Pick<Services, Name>) => void): unknown
+  on<Name extends keyof Events>(name: Name, listener: (payload: Events[Name]) => void): unknown
+  effect(start: () => () => unknown): unknown
+}

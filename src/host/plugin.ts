@@ -1,0 +1,158 @@
+/** Wires the plugin into DSH. Nothing here may throw or reject: either would stop DSH. */
+import { existsSync } from 'node:fs'
+import { join } from 'node:path'
+import { BACKENDS, type Registration } from '../backends/registry.ts'
+import type { Checked } from '../config/check.ts'
+import { NAMESPACE } from '../config/schema.ts'
+import { Fault, messageOf } from '../conversation/failure.ts'
+import { Log } from '../storage/log.ts'
+import { createAdapter, inheritHostDefaults } from './adapter.ts'
+import type { Context, HostAgent } from './dsh.ts'
+import type { Runtime, RuntimeParts } from './runtime.ts'
+import { watchSettings } from './settings.ts'
+
+export class Plugin {
+  /** Why a provider could not be registered. */
+  readonly conflicts = new Map<Registration, string>()
+  readonly #ctx: Context
+  readonly #registered = new Map<Registration, (() => void)[]>()
+  readonly #log = new Log(() => this.#checked().settings.dataDir)
+  readonly #reaped = new Map<string, Promise<void>>()
+  #checked: () => Checked
+  #followed: Checked | undefined
+  #runtime: Promise<Runtime> | undefined
+  #unloaded = false
+
+  constructor(ctx: Context, config: unknown) {
+    this.#ctx = ctx
+    ctx.effect(() => () => this.#unload())
+    // Deferred, because a host may call back before `watchSettings` has returned.
+    this.#checked = watchSettings(ctx, config, () =>
+      this.#quietly(Promise.resolve().then(() => this.#followSettings())),
+    )
+    this.#followSettings()
+    ctx.on('agent/created', ({ agent }) => void this.#prewarm(agent).catch(() => {})) // The first step reports it.
+    ctx.on('session/disposed', ({ id }) => this.#quietly(this.#runtime?.then((runtime) => runtime.disposeSession(id))))
+    this.#offerCommand()
+    this.#offerStatus()
+  }
+
+  runtime(): Promise<Runtime> {
+    if (this.#unloaded) return Promise.reject(new Fault('TRANSPORT', 'The plugin has been unloaded.'))
+    const parts: RuntimeParts = {
+      checked: this.#checked,
+      env: process.env,
+      sessionOf: (id) => this.#ctx.get('sessions')?.get(id),
+      readImage: async (image, signal) => {
+        const store = this.#ctx.get('attachments')
+        if (!store) throw new Error('DSH has no attachment store')
+        return (await store.readImage(image.attachment, signal)).data
+      },
+    }
+    this.#runtime ??= import('./runtime.ts').then((module) => new module.Runtime(parts))
+    return this.#runtime
+  }
+
+  #followSettings(): void {
+    const checked = this.#checked()
+    if (this.#unloaded || checked === this.#followed) return
+    this.#followed = checked
+    const { settings, problems } = checked
+    for (const { key } of problems) this.#log.write(`bad setting "${key}"; see /agents`)
+    for (const backend of BACKENDS) {
+      if (!settings[backend.section].enabled) this.#unregister(backend)
+      else if (!this.#registered.has(backend)) this.#register(backend)
+    }
+    if (settings.inspector.enabled || this.#runtime) {
+      this.#quietly(this.runtime().then((runtime) => runtime.inspector.followSettings()))
+    }
+    if (!this.#reaped.has(settings.dataDir) && existsSync(join(settings.dataDir, 'scratch'))) {
+      const reaping = import('../actors/scratch.ts').then(({ reap }) => reap(settings.dataDir))
+      this.#reaped.set(settings.dataDir, reaping.catch(this.#log.bug))
+    }
+  }
+
+  #register(backend: Registration): void {
+    const { provider, name } = backend
+    const { llm } = this.#ctx
+    const adapter = createAdapter(backend, async () => (await this.runtime()).provider(backend))
+    const undo: (() => void)[] = []
+    this.#registered.set(backend, undo)
+    try {
+      undo.push(llm.registerAdapter([provider], adapter))
+      const row = llm.registerConfigurableProviders?.([
+        { provider, displayName: name, settingsNs: NAMESPACE, settingsPath: [] },
+      ])
+      if (row) undo.push(row)
+    } catch (error) {
+      this.conflicts.set(
+        backend,
+        `DSH refused the provider "${provider}": ${messageOf(error)}. Remove the other plugin that offers it.`,
+      )
+      this.#log.write(`DSH refused the provider "${provider}"; see /agents`)
+    }
+    this.#quietly(inheritHostDefaults(adapter))
+  }
+
+  #unregister(backend: Registration): void {
+    for (const undo of this.#registered.get(backend) ?? []) undo()
+    this.#registered.delete(backend)
+    this.conflicts.delete(backend)
+  }
+
+  async #prewarm({ session, options }: HostAgent): Promise<void> {
+    const backend = BACKENDS.find(({ provider }) => provider === options?.provider)
+    if (!backend || !options?.model || !this.#registered.has(backend) || this.conflicts.has(backend)) return
+    // A subagent's first step follows at once.
+    if (session.header?.origin === 'subagent' || !this.#checked().settings.prewarm) return
+    const provider = await (await this.runtime()).provider(backend)
+    await provider.prewarm(session.id, options.model, options.reasoningEffort)
+  }
+
+  #offerCommand(): void {
+    this.#ctx.inject(['commands'], (ctx) => {
+      const command: Parameters<typeof ctx.commands.register>[0] = {
+        name: 'agents',
+        description: 'Kiro CLI and OpenCode: status, doctor, inspector and traces',
+        // Without `input`, DSH would send "/agents doctor" to the model.
+        input: { hint: '[doctor [kiro|opencode] | inspect [off] | trace]' },
+        handler: ({ agent, rawInput }) =>
+          import('./command.ts')
+            .then(({ runCommand }) => runCommand(this, agent.session.id, rawInput))
+            .catch((error: unknown) => ({ kind: 'error', text: messageOf(error) })),
+      }
+      this.#attempt(() => ctx.effect(() => ctx.commands.register(command)))
+    })
+  }
+
+  #offerStatus(): void {
+    this.#ctx.inject(['webServer'], (ctx) => {
+      const route: Parameters<typeof ctx.webServer.register>[0] = {
+        kind: 'prefix',
+        path: `/${NAMESPACE}/status`,
+        handler: (request, response) =>
+          import('./status.ts')
+            .then(({ serveStatus }) => serveStatus(this, request, response))
+            .catch(() => void response.destroy()),
+      }
+      this.#attempt(() => ctx.effect(() => ctx.webServer.register(route)))
+    })
+  }
+
+  #attempt(work: () => unknown): void {
+    try {
+      work()
+    } catch (error) {
+      this.#log.bug(error)
+    }
+  }
+
+  #quietly(work: Promise<unknown> | undefined): void {
+    work?.catch(this.#log.bug)
+  }
+
+  async #unload(): Promise<void> {
+    this.#unloaded = true
+    await Promise.allSettled([this.#runtime?.then((runtime) => runtime.close()), ...this.#reaped.values()])
+  }
+}

@@ -1,0 +1,87 @@
+/** Writes one step as DSH's chunks: blocks in order, then usage, then exactly one finish. */
+import type { Output, Usage } from '../../machines/protocol.ts'
+import type { Failure } from '../conversation/failure.ts'
+import type { Call, Reply } from '../conversation/message.ts'
+import type { Chunk, FinishReason } from './dsh.ts'
+
+export function failureChunk({ code, message, retryAfterMs }: Failure): Chunk {
+  const failure = { code, message, ...(retryAfterMs !== undefined && { providerRetryAfterMs: retryAfterMs }) }
+  return { type: 'finish', reason: { kind: code === 'ABORTED' ? 'aborted' : 'error', failure } }
+}
+
+export class Step {
+  #queue: Chunk[] = []
+  #wake: (() => void) | undefined
+  #ended = false
+  #index = 0
+  #block: Output | undefined
+  #text = ''
+  #characters = 0
+
+  get ended(): boolean {
+    return this.#ended
+  }
+
+  write({ kind, text }: Output): void {
+    if (this.#block?.kind !== kind) {
+      this.#closeBlock()
+      this.#block = { kind, text: '' }
+      this.#push({ type: 'block-start', index: this.#index, blockType: kind })
+    }
+    this.#block.text += text
+    this.#characters += text.length
+    this.#push({ type: `${kind}-delta`, index: this.#index, text })
+  }
+
+  /** Returns the message that DSH will store. `usageFor` is given the number of characters written. */
+  finish(
+    kind: 'stop' | 'tool-calls' | 'max-tokens',
+    calls: readonly Call[],
+    usageFor: (characters: number) => Usage,
+  ): Reply {
+    this.#closeBlock()
+    for (const call of calls) {
+      const index = this.#index++
+      this.#characters += call.arguments.length
+      this.#push({ type: 'block-start', index, blockType: 'tool-call' })
+      this.#push({ type: 'tool-call-delta', index, id: call.id, name: call.name, argumentsDelta: call.arguments })
+      this.#push({ type: 'block-end', index, block: { type: 'tool-call', ...call } })
+    }
+    this.#push({ type: 'usage', usage: usageFor(this.#characters) })
+    this.#push({ type: 'finish', reason: { kind } satisfies FinishReason })
+    return { role: 'assistant', text: this.#text, calls: [...calls] }
+  }
+
+  fail(failure: Failure): void {
+    this.#closeBlock()
+    this.#push(failureChunk(failure))
+  }
+
+  /** `signal` is checked at every chunk: a call that DSH has not read by the time of a Stop is never offered. */
+  async *read(signal: AbortSignal | undefined): AsyncIterable<Chunk> {
+    while (!this.#ended || this.#queue.length > 0) {
+      if (this.#queue.length === 0) await new Promise<void>((wake) => (this.#wake = wake))
+      const chunks = this.#queue
+      this.#queue = []
+      for (const chunk of chunks) {
+        signal?.throwIfAborted()
+        yield chunk
+      }
+    }
+  }
+
+  #closeBlock(): void {
+    if (!this.#block) return
+    const { kind, text } = this.#block
+    if (kind === 'text') this.#text += text
+    this.#push({ type: 'block-end', index: this.#index++, block: { type: kind, text } })
+    this.#block = undefined
+  }
+
+  #push(chunk: Chunk): void {
+    if (this.#ended) return
+    this.#ended = chunk.type === 'finish'
+    this.#queue.push(chunk)
+    this.#wake?.()
+  }
+}

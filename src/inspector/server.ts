@@ -1,0 +1,89 @@
+/** The inspector's server: a page and an event stream, on 127.0.0.1, under a random path. */
+import { randomBytes } from 'node:crypto'
+import { readFile } from 'node:fs/promises'
+import { type IncomingMessage, type ServerResponse, createServer } from 'node:http'
+import { extname } from 'node:path'
+import { isFromLoopback } from '../actors/bridge-request.ts'
+import { listenOnLoopback } from '../actors/listen.ts'
+import type { Scope } from '../actors/scope.ts'
+import type { Listener, Source } from '../recorder/recorder.ts'
+import { statelyFeed } from './stately.ts'
+
+export interface InspectorOptions {
+  source: Source
+  port: number
+  /** Whether the source is a saved trace. */
+  replay: boolean
+}
+
+const TYPES: Record<string, string> = {
+  '.html': 'text/html',
+  '.js': 'text/javascript',
+  '.css': 'text/css',
+  '.svg': 'image/svg+xml',
+}
+
+const HEADERS = {
+  'cache-control': 'no-store',
+  'referrer-policy': 'no-referrer',
+  'x-content-type-options': 'nosniff',
+  'content-security-policy':
+    "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src data:; frame-src https://stately.ai; frame-ancestors 'none'",
+}
+
+/** A viewer this far behind is cut off. Its browser reconnects, and starts again from the rings. */
+const MAX_BACKLOG_BYTES = 4 * 2 ** 20
+
+/** Returns the page's address. */
+export async function serveInspector(scope: Scope, options: InspectorOptions): Promise<string> {
+  const base = `/${randomBytes(24).toString('base64url')}/`
+  const server = (): ReturnType<typeof createServer> =>
+    createServer((request, response) => void serve(request, response, base, options).catch(() => response.destroy()))
+  // The address is always printed, so a port that is taken costs nothing but its number.
+  const origin = await listenOnLoopback(scope, server(), options.port).catch(() => listenOnLoopback(scope, server(), 0))
+  return origin + base
+}
+
+async function serve(
+  request: IncomingMessage,
+  response: ServerResponse,
+  base: string,
+  options: InspectorOptions,
+): Promise<void> {
+  const [path = ''] = request.url?.split('?') ?? []
+  if (request.method !== 'GET' || !path.startsWith(base) || !isFromLoopback(request))
+    return void response.writeHead(403).end()
+  const name = path.slice(base.length) || 'index.html'
+  if (name === 'events') return stream(response, options)
+
+  const type = /^[a-z-]+\.[a-z]+$/.test(name) && TYPES[extname(name)]
+  const body = type && (await readFile(new URL(`page/${name}`, import.meta.url)).catch(() => undefined))
+  if (!body) return void response.writeHead(404).end()
+  response.writeHead(200, { ...HEADERS, 'content-type': `${type}; charset=utf-8` }).end(body)
+}
+
+/** Unnamed events are Stately's protocol. `hello` and `entry` are for our own page. */
+function stream(response: ServerResponse, { source, replay }: InspectorOptions): void {
+  response.writeHead(200, { ...HEADERS, 'content-type': 'text/event-stream' })
+  const send = (data: unknown, name?: string): boolean =>
+    response.write(`${name ? `event: ${name}\n` : ''}data: ${JSON.stringify(data)}\n\n`)
+  const toStately = statelyFeed(send)
+  const toPage: Listener = ({ session, provider }, entry) => send({ type: 'entry', session, provider, entry }, 'entry')
+
+  send({ type: 'hello', replay }, 'hello')
+  for (const trace of source.traces()) {
+    for (const entry of trace.entries) toPage(trace, entry)
+    const latest = new Map(trace.entries.map((entry) => [entry.actor, entry]))
+    const running = [...latest.values()].filter(({ chart }) => chart?.active)
+    const parentsFirst = running.sort((a, b) => Number(b.actor === 'session') - Number(a.actor === 'session'))
+    for (const entry of replay ? trace.entries : parentsFirst) toStately(trace, entry)
+  }
+
+  const limit = response.writableLength + MAX_BACKLOG_BYTES
+  const stop = source.listen((trace, entry) => {
+    if (response.writableLength > limit) return void response.destroy()
+    toPage(trace, entry)
+    toStately(trace, entry)
+  })
+  response.once('close', stop)
+}

@@ -1,0 +1,40 @@
+/** Tells recorded entries in Stately's inspection protocol. It sees only what the recorder let through. */
+import { type StatelyInspectionEvent, createInspector } from '@statelyai/inspect'
+import { MACHINES } from '../../machines/index.ts'
+import type { Listener } from '../recorder/recorder.ts'
+
+/** Functions, such as a machine's `context` and `input`, are left out by JSON. */
+const DEFINITIONS = new Map<string, string>(MACHINES.map(({ id, config }) => [id, JSON.stringify(config)]))
+
+/** One for each viewer, since each must be told of an actor before it hears from it. */
+export function statelyFeed(send: (message: StatelyInspectionEvent) => void): Listener {
+  const introduced = new Set<string>()
+  let envelope = {}
+  let identity = {}
+  // The inspector's manual calls take no definition, parent or time, so these are added on the way out.
+  const inspector = createInspector(
+    { send },
+    { serialize: (message) => ({ ...message, ...envelope, ...(message.type === '@xstate.actor' && identity) }) },
+  )
+
+  return ({ session }, { at, actor, event: type, detail, chart }) => {
+    const isRoot = actor === 'session' || actor === 'pool'
+    const id = isRoot ? session : `${session}/${actor}${chart ? `@${chart.since}` : ''}`
+    const snapshot = {
+      status: chart?.active === false ? 'done' : 'active',
+      value: chart?.state,
+      context: detail,
+    } as const
+    const event = { ...detail, type }
+    envelope = { rootId: session, createdAt: String(at) }
+    if (!introduced.has(id)) {
+      const definition = DEFINITIONS.get(chart?.machine ?? '') ?? JSON.stringify({ id: actor })
+      identity = { name: chart?.machine ?? actor, definition, parentId: isRoot ? undefined : session }
+      introduced.add(id)
+      inspector.actor(id, snapshot)
+    }
+    inspector.event(id, event, isRoot ? undefined : { source: session })
+    if (chart) inspector.snapshot(id, snapshot, { event })
+    if (chart?.active === false) introduced.delete(id)
+  }
+}

@@ -1,0 +1,54 @@
+/** The allow-list. Nothing about an event is recorded but its type and what is picked out here. */
+import type { PoolEvent } from '../../machines/pool.ts'
+import type { AgentCommand, HostCommand } from '../../machines/protocol.ts'
+import type { RebuildInput } from '../../machines/rebuild.ts'
+import type { SessionEvent } from '../../machines/session-setup.ts'
+import type { ToolCallEvent, ToolCallInput } from '../../machines/tool-call.ts'
+import type { TurnEvent } from '../../machines/turn-setup.ts'
+import { type Message, charactersOf } from '../conversation/message.ts'
+import type { Entry } from './entry.ts'
+
+export type Observed = SessionEvent | TurnEvent | ToolCallEvent | PoolEvent | AgentCommand | HostCommand
+
+const sizeOf = (messages: readonly Message[]): number => messages.reduce((sum, each) => sum + charactersOf(each), 0)
+
+export function detailOf(event: Observed): Entry['detail'] {
+  switch (event.type) {
+    case 'host.requested':
+      return {
+        model: event.request.key.model,
+        messages: event.request.messages.length,
+        tools: event.request.key.tools.length,
+      }
+    case 'agent.prompt':
+      return { messages: event.prompt.messages.length, characters: sizeOf(event.prompt.messages) }
+    case 'bridge.called':
+      return { tool: event.call.name, characters: event.call.arguments.length }
+    case 'bridge.answer':
+      return { characters: charactersOf(event.answer.result), followUps: event.answer.followUps.length }
+    case 'step.write':
+      return { kind: event.output.kind }
+    case 'step.finish':
+      return { calls: event.calls.length }
+    case 'agent.replied':
+      return { ending: event.ending }
+    case 'agent.failed':
+    case 'step.fail':
+      return { code: event.failure.code }
+    case 'xstate.done.actor.turn':
+      return { outcome: event.output.outcome }
+    case 'host.asked':
+      return { session: event.id, use: event.use }
+    case 'session.idled':
+    case 'session.left':
+      return { session: event.id }
+    default:
+      return {}
+  }
+}
+
+/** What a machine was started for. */
+export function purposeOf(input: Partial<RebuildInput & ToolCallInput>): Entry['detail'] {
+  if (input.reason && input.method) return { reason: input.reason, method: input.method }
+  return input.name && input.parkTimeoutMs ? { tool: input.name, timeoutMs: input.parkTimeoutMs } : {}
+}

@@ -1,0 +1,41 @@
+/** Small private files that only save time: one that cannot be read or written is done without. */
+import { createHash } from 'node:crypto'
+import { mkdirSync, readFileSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import type { z } from 'zod'
+
+export function readJson<Value>(file: string, schema: z.ZodType<Value>): Value | undefined {
+  try {
+    return schema.parse(JSON.parse(readFileSync(file, 'utf8')))
+  } catch {
+    return undefined
+  }
+}
+
+/** Atomic, since several DSH processes may share the folder. Returns whether it was written. */
+export function writeJson(file: string, value: unknown): boolean {
+  try {
+    writePrivate(file, JSON.stringify(value))
+    return true
+  } catch {
+    return false
+  }
+}
+
+export function writePrivate(file: string, text: string): void {
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 })
+  const draft = `${file}.${process.pid}.tmp`
+  writeFileSync(draft, text, { mode: 0o600 })
+  renameSync(draft, file)
+}
+
+export function keepNewest(folder: string, count: number): void {
+  const age = (file: string): number => -(statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0)
+  const files = readdirSync(folder).map((name) => ({ file: join(folder, name), age: age(join(folder, name)) }))
+  for (const { file } of files.sort((a, b) => a.age - b.age).slice(count))
+    rmSync(file, { force: true, recursive: true })
+}
+
+export function digest(...values: unknown[]): string {
+  return createHash('sha256').update(JSON.stringify(values)).digest('hex').slice(0, 16)
+}

@@ -1,0 +1,104 @@
+import { existsSync, readFileSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { describe, expect, it } from 'vitest'
+import { TEST_IMAGE } from '../../src/doctor/live.ts'
+import { EVERY_TARGET } from '../support/stage.ts'
+import { occurrences, until } from '../support/world.ts'
+import { bash, inRealDsh } from './support.ts'
+
+const completed = { kind: 'completed' }
+
+describe.each(EVERY_TARGET)('real DSH, on the web, on %s', (name) => {
+  it('holds a session through a second turn, steering, Stop, an image, a model switch, a compaction and a restart', async () => {
+    const { web, model, project, provider, other } = await inRealDsh(name, 'web')
+    const server = await web()
+    const chat = await server.open()
+    const waitFor = (file) =>
+      bash(`touch ${file}.started; until [ -e ${file} ]; do sleep 0.05; done; echo ${file}-output`)
+    const started = (file) => until(() => existsSync(join(project, `${file}.started`)))
+
+    model.will({ text: `First answer. ${'Filler. '.repeat(500)}` })
+    expect(await chat.turn('First question')).toEqual(completed)
+    expect(await chat.turn('Second question')).toEqual(completed)
+    expect(model.last.prompts).toBe(2)
+    expect(model.last.news).not.toContain('First')
+
+    model.will({ calls: [waitFor('steer')] })
+    await chat.during(async () => {
+      await chat.send('Run it')
+      await started('steer')
+      await chat.send('Also mind the gap', 'steer')
+      writeFileSync(join(project, 'steer'), '')
+    })
+    expect(model.last.news).toMatch(/steer-output[^]*Also mind the gap/)
+    expect(model.last.prompts).toBe(3)
+
+    model.will({ calls: [waitFor('never')] })
+    const stopped = await chat.during(() =>
+      chat
+        .send('Run another')
+        .then(() => started('never'))
+        .then(chat.cancel),
+    )
+    expect(stopped.kind).toBe('aborted')
+    expect(
+      await chat.turn('Look', { type: 'image', mediaType: 'image/png', data: TEST_IMAGE.toString('base64') }),
+    ).toEqual(completed)
+    expect(model.last.images).toBe(1)
+    expect((await chat.command('/agents')).text).toMatch(/context [\d,]+ of 1,000,000 tokens.*no rebuild/)
+
+    await chat.select({ provider, model: other, reasoningEffort: 'high' })
+    expect(await chat.turn('After the switch')).toEqual(completed)
+    expect(model.last).toMatchObject({ model: other.split('/').at(-1), effort: 'high', prompts: 1 })
+    for (const said of ['First question', 'First answer', 'Also mind the gap'])
+      expect(occurrences(model.last.text, said)).toBe(1)
+
+    model.aside = { text: 'The summary so far.' }
+    expect((await chat.command('/compact')).kind).toBe('success')
+    expect(model.askedAside.at(-1).text).toContain('First answer')
+    expect(await chat.turn('After the compaction')).toEqual(completed)
+    expect(model.last.text).toContain('The summary so far.')
+    expect(model.last.text).not.toContain('First answer')
+    expect((await chat.command('/agents')).text).toContain('last rebuild: history')
+
+    await server.stop()
+    expect(await (await web()).attach(chat.sessionId).turn('After the restart')).toEqual(completed)
+    expect(model.last.text).toMatch(/The summary so far[^]*After the compaction[^]*After the restart/)
+  })
+})
+
+describe('real DSH, on the web', () => {
+  it('runs a tool once when it outlasts the agent’s deadline', async () => {
+    const { web, model, project } = await inRealDsh('Kiro V2', 'web', {}, { deadlineMs: 300 })
+    const slow = bash('echo ran >> log; sleep 1.5; echo slow-output')
+    model.otherwise = ({ text }) => (text.includes('slow-output\n') ? { text: 'Got it.' } : { calls: [slow] })
+    expect(await (await (await web()).open()).turn('Go')).toEqual(completed)
+    expect(readFileSync(join(project, 'log'), 'utf8')).toBe('ran\n')
+  })
+
+  it('starts an agent for a new chat before its first message', async () => {
+    const { web, kiro, model } = await inRealDsh('Kiro V3', 'web')
+    const server = await web()
+    await (await server.open()).turn('Teach the launch key')
+    await until(() => model.askedAside.length === 1)
+    const withTools = () => kiro.journal('session').filter((session) => session.server)
+
+    const chat = await server.open()
+    await until(() => withTools().length === 2)
+    expect(model.asked).toHaveLength(1)
+    expect(await chat.turn('Hello')).toEqual(completed)
+    expect(withTools()).toHaveLength(2)
+  })
+
+  it('reaps at the next start what outlived a killed DSH', async () => {
+    const { web, processes, scratch, model } = await inRealDsh('Kiro V2', 'web', {}, { launcher: true, stubborn: true })
+    const server = await web()
+    await (await server.open()).turn('Hello')
+    await until(() => model.askedAside.length === 1)
+    await server.stop('SIGKILL')
+    expect(processes().length).toBeGreaterThanOrEqual(2)
+
+    await web()
+    await until(() => processes().length + scratch().length === 0)
+  })
+})

@@ -1,0 +1,122 @@
+import { describe, expect, it } from 'vitest'
+import { text, tool } from '../support/chat.ts'
+import { EVERY_TARGET } from '../support/stage.ts'
+import { enter, occurrences } from '../support/world.ts'
+
+describe.each(EVERY_TARGET)('history and launch key on %s', (name) => {
+  it('streams reasoning and text, and sends a warm session only what is new', async () => {
+    const { chat, model } = await enter(name)
+    model.will({ reasoning: 'Hmm.', text: ['你', '好'], gapMs: 30 })
+    const session = chat().say('first')
+    expect((await session.step()).blocks).toEqual([{ type: 'reasoning', text: 'Hmm.' }, text('你好')])
+    await session.say('second').step()
+    expect(model.last).toMatchObject({ prompts: 2, system: expect.stringContaining('You help.') })
+    expect(model.last.news).not.toMatch(/first|你好/)
+  })
+
+  it('follows a compaction between a call and its result, a pruned result, an edit and another provider’s turn', async () => {
+    const { chat, model } = await enter(name)
+    model.will({ calls: [['bash', { n: 1 }]] })
+    const session = chat().say('original question')
+    const [call] = (await session.step()).calls
+    const rewrite = (at, content) => (session.messages[at] = Object.freeze({ ...session.messages[at], content }))
+
+    rewrite(0, [text('checkpoint')])
+    await session.result(call, 'long output').step()
+    expect(model.last.text).toMatch(/checkpoint[^]*\{"n":1\}[^]*long output/)
+    expect(model.last.text).not.toContain('original question')
+
+    rewrite(2, [{ ...session.messages[2].content[0], content: [text('pruned')] }])
+    await session.say('next').step()
+    expect(model.last.text).toContain('pruned')
+    expect(model.last.text).not.toContain('long output')
+
+    await session
+      .say('ask another')
+      .add('assistant', [text('from elsewhere')], { kind: 'model' })
+      .say('back again')
+      .step()
+    expect(model.last.text).toMatch(/ask another[^]*from elsewhere[^]*back again/)
+    expect(occurrences(model.last.text, 'checkpoint')).toBe(1)
+    expect(session.ran).toHaveLength(1)
+  })
+
+  it('keeps a fork apart from its parent, and takes equal copies of the history as the same', async () => {
+    const { chat, model } = await enter(name)
+    const parent = chat().say('shared')
+    await parent.step()
+    const fork = Object.assign(chat(), { messages: [...parent.messages] })
+    await fork.say('in the fork').step()
+    expect(model.last.text).toMatch(/shared[^]*Done\.[^]*in the fork/)
+
+    parent.messages = structuredClone(parent.messages)
+    await parent.say('in the parent').step()
+    expect(model.last.text).not.toContain('in the fork')
+    expect(model.last.prompts).toBe(2)
+  })
+
+  it('applies a change of system prompt, model or tools to the very next output, mid-turn', async () => {
+    const { chat, model, other } = await enter(name)
+    model.otherwise = { calls: [['bash', {}]] }
+    const session = chat().say('Go')
+    let step = await session.step()
+    const change = async (options) => {
+      Object.assign(session.options, options)
+      step = await session.result(step.calls[0], `result ${session.ran.length}`).step()
+      expect(model.last.news).toContain(`result ${session.ran.length - 1}`)
+      return model.last
+    }
+    expect((await change({ system: 'Plan mode.' })).system).toContain('Plan mode.')
+    expect((await change({ model: other })).model).toBe(other.split('/').at(-1))
+    expect((await change({ tools: [tool('bash'), tool('extra')] })).tools.map((each) => each.description)).toEqual([
+      'Runs bash',
+      'Runs extra',
+    ])
+    expect((await change({ tools: [tool('bash', { description: 'Anew' })] })).tools).toMatchObject([
+      { description: 'Anew' },
+    ])
+    expect(model.asked).toHaveLength(5)
+  })
+
+  it('changes effort and model in place, but rebuilds to go back to the default effort', async () => {
+    const { chat, model, other } = await enter(name)
+    const session = chat({ reasoningEffort: 'low' })
+    for (const options of [{}, { reasoningEffort: 'high' }, { model: other }, { reasoningEffort: undefined }]) {
+      Object.assign(session.options, options)
+      await session.say('Go').step()
+    }
+    expect(model.asked.map(({ effort, prompts }) => [effort, prompts])).toEqual([
+      ['low', 1],
+      ['high', 2],
+      ['high', 3],
+      [undefined, 1],
+    ])
+    expect(model.asked[2].model).toBe(other.split('/').at(-1))
+  })
+
+  it('runs a title beside the first step, with no tools, and leaves the warm session alone', async () => {
+    const { chat, model } = await enter(name)
+    const session = chat().say('main question')
+    const title = chat({
+      sessionId: session.options.sessionId,
+      purpose: 'session-title',
+      system: 'Name it.',
+      maxTokens: 64,
+    })
+    const [titled] = await Promise.all([title.say('side question').step(), session.step()])
+    expect(titled.text).toBe('A title')
+    await session.say('again').step()
+    expect(model.last.prompts).toBe(2)
+    expect(model.last.text).not.toContain('side question')
+    expect(model.askedAside).toHaveLength(1)
+  })
+
+  it('keeps the tools of a one-shot request that is neither a title nor a compaction', async () => {
+    const { chat, model } = await enter(name)
+    model.will({ calls: [['bash', { n: 1 }]] })
+    const session = chat({ sessionId: undefined }).say('Go')
+    expect((await session.turn(() => 'the result')).kind).toBe('stop')
+    expect(session.ran).toHaveLength(1)
+    expect(model.last.text).toContain('the result')
+  })
+})

@@ -1,0 +1,231 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { describe, expect, it } from 'vitest'
+import { TEST_IMAGE } from '../../src/doctor/live.ts'
+import { text, tool } from '../support/chat.ts'
+import type { Switches } from '../support/kiro-simulator/switches.ts'
+import { ENGINES } from '../support/stage.ts'
+import { enter, occurrences, until } from '../support/world.ts'
+
+const batch = (size) => ({ calls: Array.from({ length: size }, (_, n): [string, object] => ['bash', { n }]) })
+const echo = (call) => `got ${JSON.parse(call.arguments).n}`
+
+describe.each(ENGINES)('turns on %s', (name) => {
+  it.each<Switches>([
+    { sequential: true },
+    { announce: 'late' },
+    { announce: 'never' },
+    { staggerMs: 250 },
+    { askPermission: 'named' },
+    { askPermission: 'bare' },
+    { commandsFirst: true },
+    { ignoreModeId: true },
+    { lateModelOption: true },
+    { mcp: 'late' },
+    { mcpProtocol: '2025-03-26' },
+    { mcpProtocol: '2099-01-01' },
+    { launcher: true },
+    { noisy: true },
+  ])('runs five calls once each with %o', async (switches) => {
+    const { chat, model, kiro } = await enter(name, { switches, config: { settleMs: 100 } })
+    model.will(batch(5), { text: ['完', '成'] })
+    const session = chat().say('Go')
+    expect((await session.turn(echo)).text).toBe('完成')
+    expect(model.last.results).toEqual(['got 0', 'got 1', 'got 2', 'got 3', 'got 4'])
+    expect([session.ran.length, model.asked.length]).toEqual([5, 2])
+    expect(kiro.journal('permission').filter(({ choice }) => choice !== 'allow_once')).toEqual([])
+  })
+
+  it.each(['close', 'notify', 'leave'] as const)(
+    'runs a tool once when the agent repeats it after its deadline (drop: %s)',
+    async (drop) => {
+      const { chat, model, kiro } = await enter(name, { switches: { deadlineMs: 150, drop } })
+      model.otherwise = (asked) => (asked.text.includes('approved') ? { text: 'Thanks.' } : batch(1))
+      const session = chat().say('Go')
+      expect((await session.turn(() => sleep(600, 'approved'))).text).toBe('Thanks.')
+      expect(session.ran).toHaveLength(1)
+      expect(kiro.journal('session')).toHaveLength(1)
+    },
+  )
+
+  it.each(['close', 'notify'] as const)(
+    'delivers a result again when the deadline falls just as it is written (drop: %s)',
+    async (drop) => {
+      const { chat, model } = await enter(name, { switches: { losesFirstResult: true, drop } })
+      model.otherwise = (asked) => (asked.text.includes('got 0') ? { text: 'Thanks.' } : batch(1))
+      const session = chat().say('Go')
+      expect((await session.turn(echo)).text).toBe('Thanks.')
+      expect(session.ran).toHaveLength(1)
+    },
+  )
+
+  it('loses no result when a batch is split and its late call expires', async () => {
+    const { chat, model } = await enter(name, {
+      switches: { staggerMs: 300 },
+      config: { settleMs: 50, parkTimeoutMs: 600 },
+    })
+    model.will(batch(2))
+    await chat()
+      .say('Go')
+      .turn((call) => sleep(call.arguments.includes('1') ? 900 : 0, echo(call)))
+    expect(model.last.text).toMatch(/got 0[^]*got 1/)
+  })
+
+  it('never offers a call that was held at Stop', async () => {
+    const { chat, model, kiro } = await enter(name, { switches: { staggerMs: 200 }, config: { settleMs: 20 } })
+    model.will(batch(2))
+    const session = chat().say('Go')
+    const { calls } = await session.step()
+    await sleep(400)
+    session.stop()
+    await until(() => kiro.journal('cancel').length > 0)
+    expect((await session.result(calls[0], 'aborted', true).say('Next').turn()).kind).toBe('stop')
+    expect(session.ran).toHaveLength(1)
+  })
+
+  it('rebuilds when a cancel is never acknowledged', async () => {
+    const { chat, model } = await enter(name, { switches: { hangOnCancel: true }, config: { parkTimeoutMs: 100 } })
+    model.will(batch(1))
+    expect(
+      (
+        await chat()
+          .say('Go')
+          .turn(() => sleep(200, 'late result'))
+      ).text,
+    ).toBe('Done.')
+    expect(model.last).toMatchObject({ prompts: 1, text: expect.stringContaining('late result') })
+  })
+
+  it('keeps a chunk that trails the response out of the next turn', async () => {
+    const { chat } = await enter(name, { switches: { lateChunk: true } })
+    const session = chat()
+    expect([(await session.say('one').step()).text, (await session.say('two').step()).text]).toEqual(['Done.', 'Done.'])
+  })
+
+  it.each([
+    ['refused', 'REFUSED'],
+    ['unavailable', 'SERVER'],
+  ])('does not pass off a fallback model’s words (%s)', async (fallback, code) => {
+    const { chat, model } = await enter(name)
+    model.will({ text: 'from another model', kiro: { fallback } })
+    expect(await chat().say('Go').step()).toMatchObject({
+      code,
+      text: '',
+      failure: { message: expect.stringContaining('switched to auto') },
+    })
+  })
+
+  it('reports a refusal as final', async () => {
+    const { chat, model } = await enter(name)
+    model.will({ text: 'No.', kiro: { refuse: true } })
+    expect((await chat().say('Go').step()).code).toBe('REFUSED')
+  })
+
+  it('reports the window as full when Kiro compacts mid-step, then rebuilds', async () => {
+    const { chat, model } = await enter(name)
+    model.will({ text: 'Hm.', kiro: { compact: 'now', percent: 30 } })
+    const session = chat()
+    expect((await session.say('one').step()).usage.inputTokens).toBe(1_000_000)
+    expect((await session.say('two').step()).usage.inputTokens).toBeLessThan(10_000)
+    expect(model.last.prompts).toBe(1)
+  })
+
+  it('has DSH compact, once, when Kiro compacts after the reply', async () => {
+    const { chat, model } = await enter(name)
+    model.will({ text: 'Hm.', kiro: { compact: 'after' } })
+    const session = chat()
+    await session.say('one').step()
+    await sleep(300)
+    expect([(await session.say('two').step()).code, (await session.step()).kind]).toEqual([
+      'CONTEXT_WINDOW_EXCEEDED',
+      'stop',
+    ])
+  })
+
+  it('takes context use from the percentage that follows model output, and sums the credits', async () => {
+    const { chat, model, host } = await enter(name)
+    model.will({ ...batch(1), kiro: { percent: 1.23456 } }, { text: 'Done.', kiro: { percent: 2 } })
+    const session = chat().say('Go')
+    const { usage, calls } = await session.step()
+    expect(usage.inputTokens + usage.outputTokens).toBe(12_346)
+    await session.result(calls[0], 'ok').step()
+    expect((await host.command('', session.options.sessionId)).text).toContain(
+      'context 20,000 of 1,000,000 tokens (2%) · credits 0.26 last turn',
+    )
+    await session.say('More').step()
+    expect((await host.command('', session.options.sessionId)).text).toContain(
+      'credits 0.13 last turn, 0.39 this session',
+    )
+  })
+
+  it('goes on without an image that Kiro rejects', async () => {
+    const { chat, model, host } = await enter(name, { switches: { rejectsImages: true } })
+    const session = chat().say('Look', host.image(TEST_IMAGE))
+    expect([(await session.turn()).kind, (await session.say('More').step()).kind]).toEqual(['stop', 'stop'])
+    expect(model.last.text).toContain('the model service rejected it')
+  })
+
+  it('names the tool whose schema Kiro may have rejected', async () => {
+    const { chat } = await enter(name, { switches: { rejectsRef: true } })
+    const tools = [tool('plain'), tool('tree', { parameters: { properties: { child: { $ref: '#' } } } })]
+    expect((await chat({ tools }).say('Go').step()).failure).toMatchObject({
+      code: 'INVALID_REQUEST',
+      message: expect.stringMatching(/without "tree"\.$/),
+    })
+  })
+
+  it.each([false, true])('maps the remaining errors (other names: %s)', async (otherErrorNames) => {
+    const { chat, model } = await enter(name, { switches: { otherErrorNames } })
+    const session = chat().say('Go')
+    for (const [error, code] of Object.entries({
+      quota: 'QUOTA',
+      model: 'MODEL_UNAVAILABLE',
+      busy: 'RATE_LIMIT',
+      stalled: 'TIMEOUT',
+      inProgress: 'SERVER',
+    })) {
+      model.will({ error })
+      expect([error, (await session.step()).code]).toEqual([error, code])
+    }
+  })
+
+  it('stops an agent whose line never ends', async () => {
+    const { chat, model } = await enter(name)
+    model.will({ kiro: { longLine: 70 } })
+    expect((await chat().say('Go').step()).failure.message).toContain('over 64 MiB')
+  })
+
+  it('leaves the warm session alone when a summary’s agent dies', async () => {
+    const { chat, model, kiro } = await enter(name)
+    const session = chat().say('one')
+    await session.step()
+    kiro.set({ exitsOn: 'session/prompt' })
+    expect(
+      (await chat({ sessionId: session.options.sessionId, purpose: 'compaction' }).say('Sum up').step()).code,
+    ).toBe('TRANSPORT')
+    await session.say('two').step()
+    expect(model.last.prompts).toBe(2)
+  })
+})
+
+describe('Kiro V2', () => {
+  it('does not double text that Kiro takes back', async () => {
+    const { chat, model } = await enter('Kiro V2')
+    model.will({ text: 'Hello there', kiro: { discarded: 'Hello' } }, { text: 'Hello there' })
+    const session = chat().say('Go')
+    await session.turn()
+    expect(session.messages.slice(1).map(({ content }) => content)).toEqual([[text('Hello there')]])
+  })
+})
+
+describe('Kiro V3', () => {
+  it.each([true, false])('delivers a long result whole (cuts results: %s)', async (cutResults) => {
+    const { chat, model } = await enter('Kiro V3', { switches: { cutResults } })
+    model.will(batch(1), batch(1))
+    const results = ['a'.repeat(30_000), 'b'.repeat(30_001)]
+    const queue = [...results]
+    await chat()
+      .say('Go')
+      .turn(() => queue.shift())
+    expect(results.map((result) => occurrences(model.last.text, result))).toEqual([1, 1])
+  })
+})

@@ -1,0 +1,84 @@
+/** `kiro-cli acp`, in either engine's dialect. */
+import { closeSync } from 'node:fs'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { RpcError } from './models.ts'
+import { Session } from './session.ts'
+import { type Switches, record } from './switches.ts'
+import { Wire } from './wire.ts'
+
+export function serveAcp(v3, agentFlag, switches: Switches) {
+  const sessions = new Map()
+  const capabilities = { loadSession: true, promptCapabilities: { image: true }, mcpCapabilities: { http: true } }
+
+  const shared = {
+    async initialize({ clientInfo, clientCapabilities }) {
+      record('initialize', { clientInfo, clientCapabilities })
+      await sleep(switches.startMs?.initialize ?? 0)
+      if (v3)
+        return {
+          protocolVersion: 1,
+          agentCapabilities: { ...capabilities, _meta: { kiro: { extensionMethods: [] } } },
+          authMethods: [{ id: 'x', name: 'x' }],
+        }
+      return {
+        protocolVersion: 1,
+        agentCapabilities: capabilities,
+        authMethods: [],
+        agentInfo: { name: 'Kiro CLI Agent', version: switches.version },
+      }
+    },
+    async 'session/new'(params) {
+      if (params.mcpServers.some(({ headers }) => !Array.isArray(headers))) process.exit(0)
+      if (v3) {
+        const shell = await wire.ask('_kiro/terminal/shell_type', {})
+        record('asked', { shell, token: await wire.ask('_kiro/auth/getAccessToken', {}) })
+      } else wire.notify('_kiro.dev/subagent/list_update', { subagents: [], pendingStages: [] })
+      await sleep(switches.startMs?.session ?? 0)
+      const session = new Session(v3, wire)
+      sessions.set(session.id, session)
+      return session.start(params, agentFlag)
+    },
+    'session/prompt': ({ prompt }, session) => session.prompt(prompt),
+  }
+  const methods = v3
+    ? {
+        ...shared,
+        'session/set_mode': ({ modeId }, session) => session.setMode(modeId),
+        'session/set_config_option': ({ configId, value }, session) => session.setOption(configId, value),
+        '_kiro/session/delete': (_, session) => session.delete(),
+      }
+    : {
+        ...shared,
+        'session/set_model': ({ modelId }, session) => session.setModel(modelId),
+        '_kiro.dev/commands/execute': ({ command }, session) =>
+          command.args ? session.setEffort(command.args.value) : new Promise(() => {}),
+        '_kiro.dev/session/terminate': () => ({}),
+      }
+
+  const wire = new Wire(v3, switches.noisy, async ({ id, method, params }) => {
+    const session = sessions.get(params?.sessionId)
+    if (method === switches.exitsOn) process.exit(0)
+    if (method === switches.neverAnswers) return
+    if (method === switches.deafensOn) {
+      process.stdin.destroy()
+      closeSync(0)
+    }
+    if (id === undefined) {
+      if (method !== 'session/cancel') return
+      record('cancel')
+      return session?.turn?.cancel()
+    }
+    try {
+      if (!methods[method]) throw new RpcError({ code: v3 ? -32603 : -32601, message: 'Method not found' })
+      wire.send({ id, result: await methods[method](params, session) })
+    } catch (error) {
+      if (!(error instanceof RpcError)) throw error
+      wire.send({ id, error: error.body })
+    }
+  })
+
+  if (v3) process.stderr.write('[INFO] starting\n(node:1) ExperimentalWarning: SQLite is an experimental feature\n')
+  if (switches.stubborn) process.on('SIGTERM', () => {})
+  if (switches.stubborn || switches.deafensOn) setTimeout(() => process.exit(0), 120_000)
+  else process.stdin.on('end', () => process.exit(0))
+}

@@ -1,0 +1,189 @@
+/** One ACP session: its profile, its MCP server, its settings and its transcript. */
+import { randomUUID } from 'node:crypto'
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { framesFor } from './frames.ts'
+import { McpClient } from './mcp-client.ts'
+import { MODELS, serviceError } from './models.ts'
+import { builtInsOf, inherited, kiroHome, loadProfile, readJson } from './profile.ts'
+import { readSwitches, record } from './switches.ts'
+import { Turn } from './turn.ts'
+
+export const transcriptOf = (id) => join(kiroHome(), 'sessions', `${id}.json`)
+
+export class Session {
+  id
+  v3
+  frames
+  profile
+  mcp
+  effort
+  model = 'auto'
+  history = []
+  turn
+  #switches = readSwitches()
+  #available
+  #mcpTools = []
+  #lost = 0
+
+  constructor(v3, wire) {
+    this.v3 = v3
+    this.id = v3 ? `sess_${randomUUID()}` : randomUUID()
+    this.frames = framesFor(v3, wire, this)
+  }
+
+  async start({ cwd, mcpServers: [server], additionalDirectories, _meta }, agentFlag) {
+    const { ignoreProfile, ignoreModeId, commandsFirst, lateModelOption } = this.#switches
+    const wanted = this.v3 ? _meta?.kiro?.modeId : agentFlag
+    this.#available = ignoreProfile ? undefined : loadProfile(wanted, this.v3, additionalDirectories)
+    this.profile = this.v3 && ignoreModeId ? undefined : this.#available
+    if (wanted && !this.#available && (ignoreProfile ?? 'notice') === 'notice') this.frames.profileMissing(wanted)
+    record('session', {
+      cwd,
+      server,
+      profile: this.#available,
+      inherited: inherited(cwd),
+      settings: readJson(join(kiroHome(), 'settings', 'cli.json')),
+    })
+    mkdirSync(dirname(transcriptOf(this.id)), { recursive: true })
+    writeFileSync(transcriptOf(this.id), '{}')
+
+    // V2 holds its response until the server has connected; V3 does not.
+    const connected = server && this.#connect(server)
+    if (!this.v3 && this.#switches.mcp !== 'never') await connected
+    const listTools = () =>
+      this.frames.tools(this.tools().map(({ name, source }) => ({ name, description: '', source })))
+    if (commandsFirst) listTools()
+    else setTimeout(listTools, 5)
+    if (this.v3 && lateModelOption) setTimeout(() => this.#announceOptions(), 100)
+
+    const availableModes = [this.#defaultMode(), this.#available?.name].filter(Boolean).map((id) => ({ id, name: id }))
+    const modes = { currentModeId: ignoreProfile === 'echo' ? wanted : this.#mode(), availableModes }
+    if (this.v3)
+      return {
+        sessionId: this.id,
+        modes,
+        configOptions: this.#options().filter(({ id }) => !lateModelOption || id !== 'model'),
+      }
+    return {
+      sessionId: this.id,
+      modes,
+      models: { currentModelId: this.model, availableModels: MODELS.map(({ id }) => ({ modelId: id, name: id })) },
+    }
+  }
+
+  /** A tool that Kiro cannot take is dropped in silence. */
+  tools() {
+    const builtIns = builtInsOf(this.profile, this.v3)
+    const valid = ({ name, description }) =>
+      /^[a-zA-Z]\w*$/.test(name) && `mcp_${this.mcp.name}_${name}`.length <= 64 && description
+    const shadowed = ({ name }) => builtInsOf(undefined, this.v3).includes(name)
+    return [
+      ...builtIns.map((name) => ({ name, source: 'built-in' })),
+      ...this.#mcpTools
+        .filter((tool) => valid(tool) && !shadowed(tool))
+        .map(({ name, description, inputSchema }) => ({
+          name,
+          description: description.slice(0, 10_004),
+          parameters: inputSchema,
+          source: `mcp:${this.mcp.name}`,
+        })),
+    ]
+  }
+
+  characters() {
+    return JSON.stringify([this.profile?.prompt, this.#mcpTools, this.history]).length
+  }
+
+  losesNextResult() {
+    return this.#switches.losesFirstResult && this.#lost++ === 0
+  }
+
+  async prompt(prompt) {
+    if (this.turn) throw serviceError('inProgress', this.v3)
+    record('prompt', { characters: JSON.stringify(prompt).length })
+    this.turn = new Turn(this)
+    try {
+      return { stopReason: await this.turn.run(prompt) }
+    } finally {
+      this.turn = undefined
+    }
+  }
+
+  setModel(model) {
+    this.model = model
+    this.effort = undefined
+    return {}
+  }
+
+  setEffort(effort) {
+    const success = this.#efforts().includes(effort)
+    if (success) this.effort = effort
+    return { success, message: success ? `Effort set to ${effort}` : 'invalid effort level' }
+  }
+
+  setMode(modeId) {
+    if (modeId === this.#available?.name) this.profile = this.#available
+    setTimeout(() => this.#announceOptions(), 5)
+    return {}
+  }
+
+  setOption(configId, value) {
+    if (configId === 'model') this.setModel(value)
+    if (configId === 'effortLevel') this.setEffort(value)
+    this.#announceOptions()
+    return { configOptions: this.#options() }
+  }
+
+  delete() {
+    rmSync(transcriptOf(this.id), { force: true })
+    return { success: true }
+  }
+
+  async #connect(server) {
+    const { mcp: fault, mcpProtocol } = this.#switches
+    this.mcp = new McpClient(server)
+    this.frames.mcp(server.name, 'connecting')
+    if (fault === 'never') return
+    if (fault === 'failed' || fault === 'disabled') return this.frames.mcp(server.name, fault)
+    if (fault === 'late') await sleep(300)
+    try {
+      const tools = await this.mcp.connect(mcpProtocol)
+      if (fault === 'late') await sleep(100)
+      this.#mcpTools = tools
+      this.frames.mcp(server.name, 'connected')
+    } catch {
+      this.frames.mcp(server.name, 'failed')
+    }
+  }
+
+  #defaultMode = () => (this.v3 ? 'vibe' : 'kiro_default')
+  #mode = () => this.profile?.name ?? this.#defaultMode()
+  #efforts = () => MODELS.find(({ id }) => id === this.model)?.efforts ?? []
+  #announceOptions = () => this.frames.update({ sessionUpdate: 'config_option_update', configOptions: this.#options() })
+
+  #options() {
+    const models = MODELS.map(({ id, rate, efforts }) => ({
+      value: id,
+      name: id,
+      _meta: {
+        kiro: {
+          rateMultiplier: rate,
+          hasEffort: efforts.length > 0,
+          ...(efforts.length > 0 && { effortLevels: efforts }),
+        },
+      },
+    }))
+    const effort = {
+      id: 'effortLevel',
+      currentValue: this.effort ?? 'medium',
+      options: this.#efforts().map((value) => ({ value })),
+    }
+    return [
+      { id: 'mode', currentValue: this.#mode(), options: [] },
+      { id: 'model', currentValue: this.model, options: models },
+      ...(this.#efforts().length > 0 ? [effort] : []),
+    ].map((option) => ({ type: 'select', name: option.id, ...option }))
+  }
+}

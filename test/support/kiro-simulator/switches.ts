@@ -1,0 +1,67 @@
+/** How the simulated kiro-cli behaves. Where public sources disagree about the real one, both readings are here. */
+import { appendFileSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
+
+export interface Switches {
+  /** Where the scripted model is. */
+  modelUrl?: string
+  version?: string
+  /** A build from which the V2 engine has been removed. */
+  noV2?: boolean
+  signedOut?: boolean
+  /** The login does not survive a private KIRO_HOME. */
+  loginNeedsOwnHome?: boolean
+  listModels?: 'hang' | 'fail'
+  /** Runs the agent as a grandchild, and does not pass signals on. */
+  launcher?: boolean
+  /** Ignores SIGTERM and the end of stdin. */
+  stubborn?: boolean
+  /** Falls back to the default agent: with a notice, without one, or while echoing the profile's name as its mode. */
+  ignoreProfile?: 'notice' | 'silent' | 'echo'
+  /** V2 sends `commands/available` before the response to `session/new`. */
+  commandsFirst?: boolean
+  /** V3 starts in `vibe`, whatever `modeId` says. */
+  ignoreModeId?: boolean
+  lateModelOption?: boolean
+  mcp?: 'late' | 'never' | 'failed' | 'disabled'
+  mcpProtocol?: string
+  /** How long it waits for a tool. */
+  deadlineMs?: number
+  /** How it lets go of a request, at its deadline or on a cancel. */
+  drop?: 'close' | 'notify' | 'leave'
+  sequential?: boolean
+  announce?: 'late' | 'never'
+  /** Between one call of a batch and the next, at the bridge. */
+  staggerMs?: number
+  /** Asks before every MCP call, with or without the metadata that names the server. */
+  askPermission?: 'named' | 'bare'
+  /** V3 cuts results over 30,000 characters. */
+  cutResults?: boolean
+  /** Never answers a prompt that is cancelled with a call parked. */
+  hangOnCancel?: boolean
+  /** Sends a chunk after the response to a prompt. */
+  lateChunk?: boolean
+  /** Log lines, `null` and split UTF-8 on stdout, and heavy stderr. */
+  noisy?: boolean
+  startMs?: { initialize: number; session: number }
+  neverAnswers?: string
+  /** Exits 0 on this method. */
+  exitsOn?: string
+  /** Closes its stdin on this method, and lives on. */
+  deafensOn?: string
+  /** Its deadline falls just as the first result of a session is written. */
+  losesFirstResult?: boolean
+  rejectsRef?: boolean
+  rejectsImages?: boolean
+  /** V3 names its errors as one source has it for 3.0. */
+  otherErrorNames?: boolean
+}
+
+const folder = process.env.KIRO_SIMULATOR ?? ''
+
+export const readSwitches = (): Switches => JSON.parse(readFileSync(join(folder, 'switches.json'), 'utf8'))
+
+/** What happened, for tests to check from outside. */
+export function record(what: string, detail: object = {}) {
+  appendFileSync(join(folder, 'journal.jsonl'), `${JSON.stringify({ what, pid: process.pid, ...detail })}\n`)
+}

@@ -1,0 +1,131 @@
+/** The scripted language model, on loopback. OpenCode speaks chat completions to it, and the Kiro simulator plain JSON. */
+import { randomUUID } from 'node:crypto'
+import { once } from 'node:events'
+import { createServer } from 'node:http'
+import type { AddressInfo } from 'node:net'
+import { json } from 'node:stream/consumers'
+import { setTimeout as sleep } from 'node:timers/promises'
+
+export interface Reply {
+  text?: string | string[]
+  reasoning?: string
+  /** By the name that the model was shown, or by DSH's. */
+  calls?: [name: string, input: object | string][]
+  gapMs?: number
+  /** After the text. */
+  hang?: boolean
+  truncated?: boolean
+  error?: string
+  /** Frames that only the Kiro simulator can send. */
+  kiro?: Record<string, unknown>
+}
+
+export type Asked = ReturnType<typeof describe>
+export type Line = Reply | ((asked: Asked) => Reply | Promise<Reply>)
+
+const HTTP_ERRORS = {
+  throttled: [429, 'Slow down'],
+  quota: [402, 'Insufficient balance'],
+  overflow: [400, "This model's maximum context length is 100000 tokens"],
+  login: [401, 'Bad key'],
+  server: [500, 'Oops'],
+}
+
+function describe(body) {
+  const blocks = ({ content }) => (Array.isArray(content) ? content : [{ type: 'text', text: content ?? '' }])
+  const textOf = (message) =>
+    blocks(message)
+      .map(({ text }) => text ?? '')
+      .join('')
+  const messages = body.messages.filter(({ role }) => role !== 'system')
+  return {
+    body,
+    model: body.model as string,
+    effort: body.reasoning_effort,
+    system: body.messages
+      .filter(({ role }) => role === 'system')
+      .map(textOf)
+      .join('\n') as string,
+    tools: (body.tools ?? []).map((tool) => tool.function),
+    /** All that the model can read, apart from the system prompt. */
+    text: messages.map(textOf).join('\n') as string,
+    /** What has come since it last spoke. */
+    news: messages
+      .slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1)
+      .map(textOf)
+      .join('\n') as string,
+    results: messages.filter(({ role }) => role === 'tool').map(textOf) as string[],
+    prompts: messages.filter(({ role }) => role === 'user').length as number,
+    images: messages.flatMap(blocks).filter(({ type }) => type.startsWith('image')).length as number,
+  }
+}
+
+export async function startModel() {
+  const model = {
+    url: '',
+    /** Requests that offered tools. */
+    asked: [] as Asked[],
+    /** Those that did not: titles and summaries. */
+    askedAside: [] as Asked[],
+    script: [] as Line[],
+    otherwise: { text: 'Done.' } as Line,
+    aside: { text: 'A title' } as Line,
+    will: (...lines: Line[]) => void model.script.push(...lines),
+    get last() {
+      return model.asked.at(-1)
+    },
+    close: () => new Promise((closed) => server.close(closed).closeAllConnections()),
+  }
+
+  async function answer(request, response) {
+    if (request.method !== 'POST') return response.writeHead(404).end()
+    const asked = describe(await json(request))
+    const hasTools = asked.tools.length > 0
+    model[hasTools ? 'asked' : 'askedAside'].push(asked)
+    const line = hasTools ? (model.script.shift() ?? model.otherwise) : model.aside
+    const reply = typeof line === 'function' ? await line(asked) : line
+    const nameOf = (wanted) => [wanted, `dsh_${wanted}`].find((name) => asked.tools.some((tool) => tool.name === name))
+    const calls = reply.calls?.map(([name, input]) => [nameOf(name) ?? name, input])
+    if (request.url === '/kiro') response.end(JSON.stringify({ ...reply, calls }))
+    else await streamCompletion(response, { ...reply, calls }, asked)
+  }
+
+  const server = createServer({ keepAliveTimeout: 0 }, (request, response) => {
+    answer(request, response).catch((error) => request.errored || console.error(error))
+  })
+  await once(server.listen(0, '127.0.0.1'), 'listening')
+  model.url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`
+  return model
+}
+
+async function streamCompletion(response, reply, asked: Asked) {
+  if (reply.error && !reply.text) {
+    const [status, message] = HTTP_ERRORS[reply.error]
+    const headers = { 'content-type': 'application/json', ...(status === 429 && { 'retry-after': '2' }) }
+    return response.writeHead(status, headers).end(JSON.stringify({ error: { message } }))
+  }
+  response.writeHead(200, { 'content-type': 'text/event-stream' })
+  const send = (delta, finish = null, usage = undefined) =>
+    response.write(
+      `data: ${JSON.stringify({ id: 'c', choices: [{ index: 0, delta, finish_reason: finish }], usage })}\n\n`,
+    )
+  if (reply.reasoning) send({ reasoning_content: reply.reasoning })
+  for (const content of [reply.text ?? []].flat()) {
+    send({ content })
+    if (reply.gapMs) await sleep(reply.gapMs)
+  }
+  if (reply.hang) return
+  if (reply.error) return response.end()
+  for (const [index, [name, input]] of (reply.calls ?? []).entries()) {
+    const call = { name, arguments: typeof input === 'string' ? input : JSON.stringify(input) }
+    send({ tool_calls: [{ index, id: randomUUID(), type: 'function', function: call }] })
+  }
+  const usage = {
+    prompt_tokens: 1000 + Math.ceil(asked.text.length / 4),
+    completion_tokens: 30,
+    prompt_tokens_details: { cached_tokens: 600 },
+    completion_tokens_details: { reasoning_tokens: 10 },
+  }
+  send({}, reply.truncated ? 'length' : reply.calls ? 'tool_calls' : 'stop', usage)
+  response.end('data: [DONE]\n\n')
+}
