@@ -34,6 +34,8 @@ export interface Measure {
 
 export type Ending = 'complete' | 'truncated' | 'cancelled'
 
+export type CallEnd = 'delivered' | 'failed' | 'timed-out'
+
 export type BridgeFact =
   { type: 'bridge.called'; call: Call } | { type: 'bridge.dropped'; id: string; how: 'closed' | 'cancelled' }
 
@@ -42,8 +44,8 @@ export type TurnFact =
   | { type: 'agent.spoke'; output: Output }
   | { type: 'agent.progressed' }
   | { type: 'agent.announced'; id: string }
-  /** `lost`: it failed, and not with an error that we gave it. */
-  | { type: 'agent.callEnded'; id: string; lost: boolean }
+  /** `failed` and `timed-out` are the agent's own verdicts. An error result that we gave it is `delivered`. */
+  | { type: 'agent.callEnded'; id: string; how: CallEnd }
   | { type: 'agent.retracted' }
   | { type: 'agent.replied'; ending: Ending }
   | { type: 'agent.failed'; failure: Failure }

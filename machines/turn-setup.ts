@@ -64,7 +64,7 @@ function endingOf(event: TurnEvent): Ending {
 /** Writing a result is not delivering it. */
 function lostAnswer({ answered }: TurnContext, event: TurnEvent): boolean {
   assertEvent(event, ['bridge.dropped', 'agent.callEnded'])
-  return answered.includes(event.id) && (event.type === 'bridge.dropped' || event.lost)
+  return answered.includes(event.id) && (event.type === 'bridge.dropped' || event.how !== 'delivered')
 }
 
 export const turnSetup = setup({
@@ -84,12 +84,19 @@ export const turnSetup = setup({
     isTruncated: ({ event }) => endingOf(event) === 'truncated',
     /** The prompt ended although we did not cancel it, or with calls unanswered. */
     brokeOff: ({ context, event }) => endingOf(event) === 'cancelled' || context.batch.length > 0,
-    isOpenCall: ({ context, event }) => 'id' in event && openCalls(context).some(({ id }) => id === event.id),
+    isOpenCall: ({ context, event }) => {
+      assertEvent(event, 'bridge.dropped')
+      return openCalls(context).some(({ id }) => id === event.id)
+    },
     lostAnswer: ({ context, event }) => lostAnswer(context, event),
     spokeWithoutAnswer: ({ context, event }) => context.spoke && lostAnswer(context, event),
-    /** Every announced call is at the bridge, so the one that ended was waiting on us. */
-    gaveUpOnCall: ({ context, event }) =>
-      'id' in event && context.announced.includes(event.id) && context.announced.length <= openCalls(context).length,
+    /** A rejected call never reaches the bridge. One that timed out did, and so did any, once all of them have. */
+    gaveUpOnCall: ({ context, event }) => {
+      assertEvent(event, 'agent.callEnded')
+      const waiting = openCalls(context).length
+      const reached = event.how === 'timed-out' ? waiting > 0 : waiting >= context.announced.length
+      return reached && context.announced.includes(event.id)
+    },
   },
   actions: {
     sendPrompt: sendTo(agent, ({ context }): AgentCommand => ({ type: 'agent.prompt', prompt: context.prompt })),

@@ -35,7 +35,11 @@ export const turnMachine = turnSetup.createMachine({
         'agent.spoke': { target: '.streaming', actions: 'writeOutput' },
         'agent.progressed': '.streaming',
         'agent.announced': { target: '.streaming', actions: 'noteAnnouncement' },
-        'agent.callEnded': [...onLostAnswer, { target: '.streaming', actions: 'dropAnnouncement' }],
+        'agent.callEnded': [
+          ...onLostAnswer,
+          { guard: 'gaveUpOnCall', target: 'cancelling', actions: ['finishStep', expired] },
+          { target: '.streaming', actions: 'dropAnnouncement' },
+        ],
         'bridge.called': { target: '.streaming', actions: ['holdCall', 'offerHeld'] },
         'bridge.dropped': [...onLostAnswer, { guard: 'isOpenCall', actions: 'reportDrop' }],
         'call.expired': { target: 'cancelling', actions: ['finishStep', expired] },

@@ -3,43 +3,12 @@ import { copyFileSync, readFileSync, readdirSync, rmSync, writeFileSync } from '
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { build } from 'esbuild'
+import { cardBundle, nodeBundle, pageBundle } from './bundles.mjs'
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)))
 rmSync('dist', { recursive: true, force: true })
 
-const common = { bundle: true, metafile: true, logLevel: 'warning', legalComments: 'none', outdir: 'dist' }
-const browser = { ...common, target: 'es2022', minify: true }
-
-const results = await Promise.all([
-  build({
-    ...common,
-    entryPoints: { index: 'src/index.ts', cli: 'src/cli/main.ts' },
-    platform: 'node',
-    target: 'node22',
-    format: 'esm',
-    mainFields: ['module', 'main'],
-    // Each dynamic import becomes a file that DSH does not read while it boots.
-    splitting: true,
-    minifySyntax: true,
-    minifyWhitespace: true,
-    // The bundled CommonJS libraries require Node's own modules.
-    banner: {
-      js: "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);",
-    },
-  }),
-  build({ ...browser, entryPoints: ['src/inspector/page/page.ts'], outdir: 'dist/page', format: 'esm' }),
-  build({
-    ...browser,
-    entryPoints: { client: 'src/client/index.ts' },
-    format: 'cjs',
-    external: ['react'],
-    // The form in which DSH's page loads a plugin.
-    banner: {
-      js: "window.__ModuleLoader__.load({ id: 'dsh-llm-local-agents', factory(require) { const module = { exports: {} };",
-    },
-    footer: { js: 'return module.exports } })' },
-  }),
-])
+const results = await Promise.all([nodeBundle, pageBundle, cardBundle].map((options) => build(options)))
 
 for (const [folder, pattern] of [
   ['src/inspector/page', /\.(html|css)$/],

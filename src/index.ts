@@ -10,5 +10,5 @@ export const name: string = NAMESPACE
 export const inject: string[] = ['llm']
 
 export function apply(ctx: Context, config: unknown): void {
-  void new Plugin(ctx, config)
+  new Plugin(ctx, config).attach()
 }

@@ -8,22 +8,6 @@ import { statesOf, toMermaid } from './chart.ts'
 
 const here = (name: string): string => fileURLToPath(new URL(name, import.meta.url))
 
-/** The inspector's page defines these variables for light and dark. On its own, an SVG has the light colours. */
-const themeCSS = `
-  .node rect, .node path, .cluster rect, .statediagram-cluster rect { fill: var(--page, #f5f6f8) !important; stroke: var(--edge, #8a919e) !important; filter: none !important; }
-  .statediagram-cluster rect.inner { fill: var(--panel, #fff) !important; }
-  .node circle.state-start { fill: var(--edge, #8a919e) !important; stroke: none !important; }
-  .transition, marker path { stroke: var(--edge, #8a919e) !important; }
-  marker path { fill: var(--edge, #8a919e) !important; }
-  text, tspan, span, p { fill: var(--text, #1b1e24) !important; color: var(--text, #1b1e24) !important; }
-  .edgeLabel rect { fill: var(--panel, #fff) !important; opacity: 1 !important; }
-  .edgeLabel, .edgeLabel p, .labelBkg { background: var(--panel, #fff) !important; }
-  .edgeLabel tspan, .edgeLabel p { fill: var(--faint, #5f6774) !important; color: var(--faint, #5f6774) !important; }
-  .active rect:not(.inner) { fill: var(--wash) !important; stroke: var(--accent) !important; stroke-width: 3px !important; }
-  .node.active rect.label-container { fill: var(--accent) !important; }
-  .node.active tspan { fill: var(--panel) !important; }
-`
-
 const settings = {
   theme: 'neutral',
   look: 'classic',
@@ -33,7 +17,6 @@ const settings = {
   fontFamily: 'Helvetica, Arial, sans-serif',
   state: { wrappingWidth: 400 },
   sequence: { mirrorActors: false },
-  themeCSS,
 }
 
 for (const machine of MACHINES) writeFileSync(here(`${machine.id}.mmd`), toMermaid(machine))

@@ -1,6 +1,6 @@
 /** One agent session with its bridge route: carries out the machines' commands, and reports facts in wire order. */
 import { randomBytes } from 'node:crypto'
-import type { AgentCommand, AgentFact, Output } from '../../machines/protocol.ts'
+import type { AgentCommand, AgentFact, CallEnd, Output } from '../../machines/protocol.ts'
 import { type Failure, failureOf } from '../conversation/failure.ts'
 import { type Framing, frameAnswer, framePrompt, instructions } from '../conversation/framing.ts'
 import type { Part } from '../conversation/message.ts'
@@ -30,7 +30,7 @@ interface Opened {
 
 const RELEASED = 'The connection was cut. Do not repeat this call: if it ran, its result comes in the next message.'
 
-const GAVE_UP = /timed? ?out|deadline|cancel|closed|interrupted|abort/i
+const TIMED_OUT = /timed out|\btime-?out\b|deadline/i
 
 export class Link {
   readonly #parts: LinkParts
@@ -107,7 +107,7 @@ export class Link {
       case 'agent.spoke':
         return this.#gather(report.output)
       case 'agent.callEnded':
-        return this.#send({ type: report.type, id: report.id, lost: this.#isAgentsOwn(report.error) })
+        return this.#send({ type: report.type, id: report.id, how: this.#verdictOn(report.error) })
       case 'agent.failed':
         return this.#send({ type: report.type, failure: this.#explain(report.failure) })
       default:
@@ -116,11 +116,13 @@ export class Link {
   }
 
   /** A tool's own "timed out" must not pass for the agent's. */
-  #isAgentsOwn(error: string | undefined): boolean {
-    if (error === undefined) return false
-    if (this.#ourErrors.length === 0) return true
+  #verdictOn(error: string | undefined): CallEnd {
+    if (error === undefined) return 'delivered'
     const said = gist(error)
-    return GAVE_UP.test(error) && !this.#ourErrors.some((ours) => said.includes(ours))
+    if (this.#ourErrors.some((ours) => ours && said.includes(ours))) return 'delivered'
+    if (TIMED_OUT.test(error)) return 'timed-out'
+    // An agent need not quote the error that we gave it.
+    return this.#ourErrors.length > 0 ? 'delivered' : 'failed'
   }
 
   #gather(output: Output): void {

@@ -12,6 +12,14 @@ export function Card({ labels }: { labels: Labels }): ReactNode {
   const heading = h(
     'summary',
     { style: { padding: '14px 16px', cursor: 'pointer', listStyle: 'none' } },
+    h(
+      'span',
+      {
+        'aria-hidden': true,
+        style: { float: 'right', margin: '12px 4px 0', opacity: 0.5, rotate: open ? '-90deg' : '90deg' },
+      },
+      '❯',
+    ),
     h('div', { style: { fontSize: 15, fontWeight: 600 } }, labels.title),
     h('div', { style: { opacity: 0.6, marginTop: 4 } }, labels.subtitle),
   )

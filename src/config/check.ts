@@ -1,4 +1,5 @@
 /** Reads settings as people type them. A mistake is named, and the rest is still read. */
+import { inspect } from 'node:util'
 import type Schema from '@deepseek-ai/schemastery'
 import { closest } from 'fastest-levenshtein'
 import { dataFolder } from './paths.ts'
@@ -81,9 +82,7 @@ function nearestKey(name: string, path: string, siblings: object): string {
 /** A list or a mapping is never quoted back, since it may hold a key. */
 function expectation({ type, meta, list, inner }: Schema, value: unknown): string {
   const not =
-    typeof value === 'object'
-      ? ''
-      : `, not ${typeof value === 'string' ? `the text "${value}"` : String(JSON.stringify(value))}`
+    typeof value === 'object' ? '' : `, not ${typeof value === 'string' ? `the text "${value}"` : inspect(value)}`
   switch (type) {
     case 'number':
       return `a whole number from ${meta.min} to ${meta.max}${not}.`
@@ -93,7 +92,7 @@ function expectation({ type, meta, list, inner }: Schema, value: unknown): strin
       return `text${not}.`
     case 'union': {
       const choices = list?.map((choice) => String(choice.value)) ?? []
-      return `one of ${choices.join(', ')}${not}. Did you mean "${closest(String(JSON.stringify(value)).toLowerCase(), choices)}"?`
+      return `one of ${choices.join(', ')}${not}. Did you mean "${closest(inspect(value).toLowerCase(), choices)}"?`
     }
     case 'array':
       return inner?.meta.pattern

@@ -4,6 +4,7 @@ type RetriedCode = 'EMPTY_RESPONSE' | 'RATE_LIMIT' | 'SERVER' | 'TIMEOUT' | 'TRA
 
 type FinalCode =
   | 'ABORTED'
+  | 'BRIDGE_UNREACHABLE'
   | 'CLI_NOT_FOUND'
   | 'CONTEXT_WINDOW_EXCEEDED'
   | 'INTERNAL'

@@ -2,6 +2,7 @@
 import { makeScratch } from '../actors/scratch.ts'
 import type { Check } from '../backends/backend.ts'
 import { BACKENDS, type Registration } from '../backends/registry.ts'
+import { failureOf } from '../conversation/failure.ts'
 import type { Runtime } from '../host/runtime.ts'
 import { withProbe } from './probe.ts'
 import { type Finding, type Report, examine, toReport } from './report.ts'
@@ -49,8 +50,18 @@ async function checkBackend(runtime: Runtime, registration: Registration, named:
   if (!named && !backend.isConfigured()) return [skip('backend', 'not set up')]
 
   let model = ''
-  let opening: Promise<void> | undefined
-  const open = (): Promise<void> => (opening ??= withProbe({ runtime, backend, model, timeoutMs }, async () => {}))
+  // One start answers both of the last two checks.
+  let breach: unknown
+  async function start(): Promise<string> {
+    try {
+      await withProbe({ runtime, backend, model, timeoutMs }, async () => {})
+      return 'the agent started and listed the bridge’s tools'
+    } catch (error) {
+      if (failureOf(error).code !== 'ISOLATION_FAILED') throw error
+      breach = error
+      return 'the agent started, and was stopped for the reason below'
+    }
+  }
   const checks: Check[] = [
     ...backend.checks(),
     {
@@ -63,10 +74,11 @@ async function checkBackend(runtime: Runtime, registration: Registration, named:
         return `${models.length} ${models.length === 1 ? 'model' : 'models'}`
       },
     },
-    { name: 'bridge', run: () => open().then(() => 'the agent started and listed the bridge’s tools') },
+    { name: 'bridge', run: start },
     {
       name: 'isolation',
-      run: () => open().then(() => 'the agent runs under our profile, which has no tools of its own'),
+      run: async () =>
+        breach ? Promise.reject(breach) : 'the agent runs under our profile, which has no tools of its own',
     },
   ]
   const findings: Finding[] = []

@@ -2,7 +2,7 @@
 import { EventEmitter, once } from 'node:events'
 import type { Endpoint } from '../actors/bridge.ts'
 import type { AgentSession, Report } from '../actors/driver.ts'
-import { type Scope, within } from '../actors/scope.ts'
+import { type Scope, unless, within } from '../actors/scope.ts'
 import type { Backend } from '../backends/backend.ts'
 import { Fault } from '../conversation/failure.ts'
 import type { Tool } from '../conversation/request.ts'
@@ -20,7 +20,7 @@ export interface Probe {
   endpoint: Endpoint
   heard: Report[]
   /** Waits for the first report of a type, which may have come already. */
-  first<Type extends Report['type']>(type: Type, ms: number): Promise<Extract<Report, { type: Type }> | undefined>
+  first: <Type extends Report['type']>(type: Type, ms: number) => Promise<Extract<Report, { type: Type }> | undefined>
 }
 
 export interface Target {
@@ -61,7 +61,7 @@ export function withProbe<Value>(target: Target, use: (probe: Probe) => Promise<
       'TIMEOUT',
       'The agent did not start and reach the bridge in time. Check that nothing blocks or proxies 127.0.0.1.',
     )
-    const used = within(Math.min(timeoutMs, 120_000), late, opening).then((session) =>
+    const used = within(Math.min(timeoutMs, 120_000), late, unless(scope.signal, opening)).then((session) =>
       use({ session, endpoint, heard, first }),
     )
     return Promise.race([used, failed.promise])

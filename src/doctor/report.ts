@@ -36,7 +36,8 @@ export function toReport(findings: Finding[], env: NodeJS.ProcessEnv): Report {
 export function formatReport({ ok, about, checks }: Report): string {
   const marks = { ok: '✓', failed: '✗', skipped: '-', noted: '?' }
   const lines = checks.map(({ subject, name, status, detail }) => `${marks[status]} ${subject} ${name}: ${detail}`)
-  return [ok ? 'All checks passed.' : 'Some checks failed.', ...lines, about].join('\n')
+  const failed = checks.filter(({ status }) => status === 'failed').map(({ subject, name }) => `${subject} ${name}`)
+  return [ok ? 'All checks passed.' : `Failed: ${failed.join(', ')}.`, ...lines, about].join('\n')
 }
 
 /** An agent's own words can hold any of these. */

@@ -1,4 +1,4 @@
-/** The `/agents` command. DSH shows its result as plain text. */
+/** The `/agents` command. DSH shows its result as plain text, cut to one line, and lets only a result of several lines be opened. */
 import type { StateValue } from 'xstate'
 import { BACKENDS } from '../backends/registry.ts'
 import { diagnose } from '../doctor/checks.ts'
@@ -18,7 +18,7 @@ export async function runCommand(plugin: Plugin, sessionId: string, input: strin
 
   if (verb === '') {
     const problems = [...runtime.checked().problems.map(({ message }) => message), ...plugin.conflicts.values()]
-    return success([describe(runtime.accountOf(sessionId)), ...problems].join('\n'))
+    return success([...problems, describe(runtime.accountOf(sessionId))].join('\n'))
   }
   if (verb === 'doctor' && (named || !word)) {
     const report = await diagnose(runtime, named)
@@ -27,13 +27,14 @@ export async function runCommand(plugin: Plugin, sessionId: string, input: strin
       text: [formatReport(report), ...plugin.conflicts.values()].join('\n'),
     }
   }
-  if (verb === 'inspect' && !word) return success(`The inspector is at ${await runtime.inspector.start()}`)
+  if (verb === 'inspect' && !word)
+    return success(`Inspector: ${await runtime.inspector.start()}\nTurn it off with "/agents inspect off".`)
   if (verb === 'inspect' && word === 'off') return runtime.inspector.stop().then(() => success('The inspector is off.'))
   if (verb === 'trace') {
     const file = runtime.saveTrace(sessionId)
     return success(
       file
-        ? `Saved ${file}. Open it with "dsh-llm-local-agents inspect <file>".`
+        ? `Saved ${file}\nOpen it with "dsh-llm-local-agents inspect <file>".`
         : 'Nothing is recorded for this session yet.',
     )
   }
@@ -42,19 +43,17 @@ export async function runCommand(plugin: Plugin, sessionId: string, input: strin
 
 function describe({ backend, model, state, context, credits, rebuild }: Account): string {
   if (!backend)
-    return `This session has not used ${BACKENDS.map(({ name }) => name).join(' or ')} since DSH started. ${USAGE}`
+    return `This session has not used ${BACKENDS.map(({ name }) => name).join(' or ')} since DSH started.\n${USAGE}`
   const number = (value: number): string => value.toLocaleString('en', { maximumFractionDigits: 3 })
   return [
-    backend,
-    model,
-    flatten(state),
+    `${backend} · ${model} · ${flatten(state)}`,
     context &&
       `context ${number(context.used)} of ${number(context.window)} tokens (${Math.round((100 * context.used) / context.window)}%)`,
     credits && `credits ${number(credits.turn)} last turn, ${number(credits.session)} this session`,
     rebuild ? `last ${rebuild.kind}: ${rebuild.reason}, at ${rebuild.at.toTimeString().slice(0, 8)}` : 'no rebuild',
   ]
     .filter(Boolean)
-    .join(' · ')
+    .join('\n')
 }
 
 function flatten(state: StateValue): string {

@@ -6,8 +6,9 @@ import type { Request } from '../conversation/request.ts'
 const tokensIn = (characters: number): number => Math.ceil(characters / 4)
 
 export class Meter {
-  window = 0
-  used: number | undefined
+  /** As of the last step's end. */
+  context = { used: 0, window: 0 }
+  #window = 0
   #measure: Measure = {}
   #estimate = 0
   /** How far the last report was from the estimate. It corrects the steps that get no report. */
@@ -19,7 +20,7 @@ export class Meter {
     if (estimate < this.#estimate) this.#error = 0
     this.#estimate = estimate
     this.#measure = {}
-    this.window = window
+    this.#window = window
   }
 
   note(measure: Measure): void {
@@ -29,11 +30,11 @@ export class Meter {
   close(written: number): Usage {
     const { fraction, tokens, exact, full } = this.#measure
     const output = tokensIn(written)
-    const reported = tokens ?? (fraction === undefined ? undefined : Math.round(fraction * this.window))
+    const reported = tokens ?? (fraction === undefined ? undefined : Math.round(fraction * this.#window))
     if (full) this.#error = 0
     else if (reported !== undefined) this.#error = reported - this.#estimate - output
-    const input = full ? this.window : Math.max(0, this.#estimate + this.#error)
-    this.used = input + output
+    const input = full ? this.#window : Math.max(0, this.#estimate + this.#error)
+    this.context = { used: input + output, window: this.#window }
     return exact && !full ? exact : { inputTokens: input, outputTokens: output }
   }
 }

@@ -18,18 +18,22 @@ export class Plugin {
   readonly #registered = new Map<Registration, (() => void)[]>()
   readonly #log = new Log(() => this.#checked().settings.dataDir)
   readonly #reaped = new Map<string, Promise<void>>()
-  #checked: () => Checked
+  readonly #checked: () => Checked
   #followed: Checked | undefined
   #runtime: Promise<Runtime> | undefined
   #unloaded = false
 
   constructor(ctx: Context, config: unknown) {
     this.#ctx = ctx
-    ctx.effect(() => () => this.#unload())
     // Deferred, because a host may call back before `watchSettings` has returned.
     this.#checked = watchSettings(ctx, config, () =>
       this.#quietly(Promise.resolve().then(() => this.#followSettings())),
     )
+  }
+
+  attach(): void {
+    const ctx = this.#ctx
+    ctx.effect(() => () => this.#unload())
     this.#followSettings()
     ctx.on('agent/created', ({ agent }) => void this.#prewarm(agent).catch(() => {})) // The first step reports it.
     ctx.on('session/disposed', ({ id }) => this.#quietly(this.#runtime?.then((runtime) => runtime.disposeSession(id))))

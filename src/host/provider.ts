@@ -67,6 +67,8 @@ export class Provider {
     const { sessionId, purpose, signal } = options
     const { messages, ...asked } = normalise(options)
     const model = await unless(signal ?? this.#runtime.scope.signal, this.model(options.model))
+    // Another backend's agent for this session is about to fall behind, so it is of no more use.
+    if (sessionId !== undefined && !purpose) await this.#runtime.disposeSession(sessionId, this.registration)
     signal?.throwIfAborted()
     const key = this.#keyFor(model, { ...asked, cwd: this.#runtime.cwdOf(sessionId) })
 
@@ -112,8 +114,10 @@ export class Provider {
   }
 
   dispose(id: string): void {
-    void this.#sessions.get(id)?.close()
+    const session = this.#sessions.get(id)
+    if (!session) return
     this.#sessions.delete(id)
+    void session.close()
     this.#tellPool({ type: 'session.left', id })
   }
 
@@ -165,13 +169,14 @@ export class Provider {
       agent: agentActor({ driver: this.backend, bridge, readImage, scope }),
       limits: this.#limits(),
       inspect: recorder.watch(id, this.registration.provider),
+      onChange: (state, plan) => isCurrent() && account.observe(state, plan),
       onRest: (how) => isCurrent() && this.#tellPool({ type: `session.${how}`, id }),
       onEnd: (bug) => {
         if (isCurrent()) this.dispose(id)
-        if (bug !== undefined) this.#runtime.reportCrash(id, this.registration.provider, bug)
+        if (bug !== undefined) this.#runtime.reportCrash(id, bug)
       },
     })
     this.#sessions.set(id, session)
-    return session
+    return session.start()
   }
 }

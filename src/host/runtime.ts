@@ -86,9 +86,9 @@ export class Runtime {
     return trace && saveTrace(this.settings().dataDir, trace)
   }
 
-  reportCrash(sessionId: string, provider: string, bug: unknown): void {
+  reportCrash(sessionId: string, bug: unknown): void {
     this.log.bug(bug)
-    this.shielded(() => this.recorder.crashed(sessionId, provider))
+    this.shielded(() => this.recorder.crashed(sessionId))
   }
 
   /** For work that serves no step, and must not take DSH down. */
@@ -100,8 +100,10 @@ export class Runtime {
     }
   }
 
-  async disposeSession(sessionId: string): Promise<void> {
-    for (const provider of this.#providers.values()) (await provider).dispose(sessionId)
+  /** Closes its agent session with every provider, or with every provider but one. */
+  async disposeSession(sessionId: string, except?: Registration): Promise<void> {
+    for (const [registration, provider] of this.#providers)
+      if (registration !== except) (await provider).dispose(sessionId)
   }
 
   /** Resolves when no process, port, timer or scratch folder is left. */

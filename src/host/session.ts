@@ -7,7 +7,7 @@ import {
   createActor,
   fromCallback,
 } from 'xstate'
-import type { AgentCommand, HostCommand } from '../../machines/protocol.ts'
+import type { AgentCommand, HostCommand, Usage } from '../../machines/protocol.ts'
 import type { SessionEvent } from '../../machines/session-setup.ts'
 import { sessionMachine } from '../../machines/session.ts'
 import type { Scope } from '../actors/scope.ts'
@@ -24,6 +24,7 @@ export interface SessionParts {
   limits: Limits
   account: Account
   inspect: (event: InspectionEvent) => void
+  onChange: Account['observe']
   /** It has no step and no turn, and either keeps its agent (`idled`) or has none (`left`). */
   onRest: (how: 'idled' | 'left') => void
   /** It takes no more steps. `bug` is what our own code threw, if that is why. */
@@ -68,7 +69,11 @@ export class Session {
       error: (error) => this.#end(error),
       complete: () => this.#end(),
     })
+  }
+
+  start(): this {
     this.#actor.start()
+    return this
   }
 
   get hasOpenStep(): boolean {
@@ -117,32 +122,36 @@ export class Session {
     signal?.addEventListener('abort', this.abort)
   }
 
+  /** Returns the reply, when the command ends a step well. */
   #obey(command: HostCommand): Reply | undefined {
-    const meter = this.#meter
     const { account } = this.#parts
-    const usageFor = (written: number): ReturnType<Meter['close']> => {
-      const usage = meter.close(written)
-      account.context = { used: meter.used ?? 0, window: meter.window }
+    const usageFor = (written: number): Usage => {
+      const usage = this.#meter.close(written)
+      account.context = this.#meter.context
       return usage
     }
     switch (command.type) {
-      case 'step.write':
-        return void this.#step?.write(command.output)
-      case 'step.measure':
-        if (command.measure.credits !== undefined) account.charge(command.measure.credits)
-        return void meter.note(command.measure)
       case 'step.finish':
         return this.#step?.finish(command.calls.length > 0 ? 'tool-calls' : 'stop', command.calls, usageFor)
+      case 'step.write':
+        this.#step?.write(command.output)
+        break
+      case 'step.measure':
+        if (command.measure.credits !== undefined) account.charge(command.measure.credits)
+        this.#meter.note(command.measure)
+        break
       case 'step.truncate':
-        return void this.#step?.finish('max-tokens', [], usageFor)
+        this.#step?.finish('max-tokens', [], usageFor)
+        break
       case 'step.fail':
-        return void this.#step?.fail(command.failure)
+        this.#step?.fail(command.failure)
     }
+    return undefined
   }
 
   #observe(snapshot: SnapshotFrom<typeof sessionMachine>): void {
     const { step, plan } = snapshot.context
-    this.#parts.account.observe(snapshot.value, step && plan)
+    this.#parts.onChange(snapshot.value, step && plan)
     if (step || snapshot.matches({ live: 'prompting' })) return
     const rest = !snapshot.matches('live') ? 'left' : this.#standing === 'busy' ? 'idled' : undefined
     if (!rest || rest === this.#standing) return

@@ -62,9 +62,11 @@ export function watchSettings(ctx: Context, config: unknown, changed: () => void
   }
 }
 
+const isVolatile = (value: unknown): value is { get(): unknown } => isMapping(value) && typeof value.get === 'function'
+
 function unwrap(config: unknown): unknown {
   if (!isMapping(config)) return config
-  const current = (value: unknown): unknown =>
-    isMapping(value) && typeof value.get === 'function' ? value.get() : value
-  return Object.fromEntries(Object.entries(config).map(([name, value]) => [name, current(value)]))
+  return Object.fromEntries(
+    Object.entries(config).map(([name, value]) => [name, isVolatile(value) ? value.get() : value]),
+  )
 }

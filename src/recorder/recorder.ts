@@ -1,11 +1,11 @@
 /** The flight recorder: a small ring of redacted events for each session, always on. */
-import { type AnyEventObject, type AnyMachineSnapshot, type InspectionEvent, Actor, isMachineSnapshot } from 'xstate'
+import { type AnyEventObject, type InspectionEvent, Actor, isMachineSnapshot } from 'xstate'
 import { type Observed, detailOf, purposeOf } from './redact.ts'
 import type { Entry } from './entry.ts'
 import type { Trace } from './trace.ts'
 
 export const RING_SIZE = 400
-export const MAX_TRACES = 64
+export const MAX_TRACES = 32
 
 export type Listener = (trace: Pick<Trace, 'session' | 'provider'>, entry: Entry) => void
 
@@ -24,46 +24,57 @@ interface Ring extends Omit<Trace, 'format'> {
 const NOISE = new Set(['agent.spoke', 'agent.progressed', 'agent.measured', 'step.measure'])
 
 export class Recorder implements Source {
-  /** Least recently active first. */
   readonly #rings = new Map<string, Ring>()
   readonly #listeners = new Set<Listener>()
 
-  /** An `inspect` callback for one root actor. It follows microsteps, which come in the order of cause and effect. */
+  /**
+   * An `inspect` callback for one root actor, which takes over from any earlier one of that session. It follows
+   * microsteps, since they come in the order of cause and effect.
+   */
   watch(session: string, provider: string): (inspected: InspectionEvent) => void {
+    this.#endMachines(session)
+    const entries = this.#rings.get(session)?.entries ?? []
+    const ring: Ring = { session, provider, entries, running: new Map() }
+    this.#rings.set(session, ring)
+    if (this.#rings.size > MAX_TRACES) this.#forgetOldest(ring)
+
     const started = new WeakMap<object, Pick<Entry, 'at' | 'detail'>>()
     return (inspected) => {
       if (inspected.type !== '@xstate.event' && inspected.type !== '@xstate.microstep') return
       const { actorRef, event } = inspected
       if (NOISE.has(event.type) || !(actorRef instanceof Actor)) return
-      const isStart = event.type === 'xstate.init'
       const snapshot: unknown = inspected.type === '@xstate.microstep' ? inspected.snapshot : actorRef.getSnapshot()
-      const entry = { at: Date.now(), actor: actorRef.id, event: isStart ? 'started' : event.type }
-
+      const actor = actorRef.id
+      const isStart = event.type === 'xstate.init'
       if (!isMachineSnapshot(snapshot)) {
-        if (!isStart) this.#add(session, provider, { ...entry, detail: detailFor(event) })
+        if (!isStart) this.#add(ring, { at: Date.now(), actor, event: event.type, detail: detailFor(event) })
         return
       }
+      // A start has no microstep, and every other event has one.
       if (isStart !== (inspected.type === '@xstate.event')) return
-      if (isStart) started.set(actorRef, { at: entry.at, detail: purposeOf(snapshot.context) })
-      const start = started.get(actorRef) ?? { at: entry.at, detail: {} }
-      this.#add(session, provider, {
-        ...entry,
+      const at = Date.now()
+      if (isStart) started.set(actorRef, { at, detail: purposeOf(snapshot.context) })
+      const start = started.get(actorRef) ?? { at, detail: {} }
+      const chart = {
+        machine: snapshot.machine.id,
+        state: snapshot.value,
+        active: snapshot.status === 'active',
+        since: start.at,
+      }
+      this.#add(ring, {
+        at,
+        actor,
+        event: isStart ? 'started' : event.type,
         detail: { ...start.detail, ...detailFor(event) },
-        chart: chartOf(snapshot, start.at),
+        chart,
       })
     }
   }
 
-  crashed(session: string, provider: string): void {
-    for (const { actor, chart } of this.#rings.get(session)?.running.values() ?? []) {
-      const entry = {
-        at: Date.now(),
-        actor,
-        event: actor === 'session' ? 'crashed' : 'xstate.stop',
-        detail: { code: 'INTERNAL' },
-      }
-      if (chart) this.#add(session, provider, { ...entry, chart: { ...chart, active: false } })
-    }
+  crashed(session: string): void {
+    this.#endMachines(session)
+    const ring = this.#rings.get(session)
+    if (ring) this.#add(ring, { at: Date.now(), actor: 'host', event: 'crashed', detail: { code: 'INTERNAL' } })
   }
 
   listen(listener: Listener): () => void {
@@ -82,29 +93,35 @@ export class Recorder implements Source {
     return { format: 1, session, provider: ring.provider, entries: [...dropped, ...ring.entries] }
   }
 
-  #add(session: string, provider: string, entry: Entry): void {
-    const ring = this.#rings.get(session) ?? { session, provider, entries: [], running: new Map<string, Entry>() }
+  #add(ring: Ring, entry: Entry): void {
+    const current = this.#rings.get(ring.session)
+    if (!current) this.#rings.set(ring.session, ring)
+    else if (current !== ring) return
     if (isRedundant(ring, entry)) return
-    ring.provider = provider
     if (ring.entries.push(entry) > RING_SIZE) ring.entries.shift()
     if (entry.chart?.active) ring.running.set(entry.actor, entry)
-    else ring.running.delete(entry.actor)
-
-    this.#rings.delete(session)
-    this.#rings.set(session, ring)
-    if (this.#rings.size > MAX_TRACES) this.#forgetOne()
+    else if (entry.chart) ring.running.delete(entry.actor)
     for (const listener of this.#listeners) listener(ring, entry)
   }
 
-  /** A session that is waiting on something is the one that somebody will ask about. */
-  #forgetOne(): void {
-    const rings = [...this.#rings.values()]
-    const oldest =
-      rings.find(({ running }) => running.size === 0) ??
-      rings.find(({ running }) => running.size === 1 && running.has('session'))
-    if (oldest) this.#rings.delete(oldest.session)
+  #endMachines(session: string): void {
+    const ring = this.#rings.get(session)
+    for (const { actor, chart } of ring?.running.values() ?? []) {
+      if (ring && chart)
+        this.#add(ring, { at: Date.now(), actor, event: 'xstate.stop', detail: {}, chart: { ...chart, active: false } })
+    }
+  }
+
+  /** A session with an agent keeps its ring, and the pools bound how many of those there are. */
+  #forgetOldest(newest: Ring): void {
+    const ended = [...this.#rings.values()].filter((ring) => ring !== newest && !isInUse(ring))
+    const lastHeard = ({ entries }: Ring): number => entries.at(-1)?.at ?? 0
+    const surplus = ended.sort((a, b) => lastHeard(a) - lastHeard(b)).slice(0, this.#rings.size - MAX_TRACES)
+    for (const { session } of surplus) this.#rings.delete(session)
   }
 }
+
+const isInUse = ({ running }: Ring): boolean => running.size > 0 && running.get('session')?.chart?.state !== 'cold'
 
 /** XState types an inspected event as any object. Ours are the only machines that the recorder watches. */
 const isObserved = (event: AnyEventObject): event is Observed =>
@@ -112,15 +129,9 @@ const isObserved = (event: AnyEventObject): event is Observed =>
 
 const detailFor = (event: AnyEventObject): Entry['detail'] => (isObserved(event) ? detailOf(event) : {})
 
-function chartOf(snapshot: AnyMachineSnapshot, since: number): NonNullable<Entry['chart']> {
-  const active = snapshot.status === 'active'
-  return { machine: snapshot.machine.id, state: snapshot.value, active, since }
-}
-
 /** A run of deltas is one entry, and so is an event that the session only passes on. */
-function isRedundant({ entries, running }: Ring, { actor, event, chart }: Entry): boolean {
+function isRedundant({ entries, running }: Ring, { actor, event }: Entry): boolean {
   if (event === 'step.write') return entries.at(-1)?.event === event
-  if (!/^(agent\.|bridge\.|xstate\.done\.actor\.call)/.test(event) || !chart) return false
-  const passedOn = actor === 'session' ? running.size > 1 : event.startsWith('xstate.')
-  return passedOn && JSON.stringify(running.get(actor)?.chart) === JSON.stringify(chart)
+  if (event.startsWith('xstate.done.actor.call')) return true
+  return actor === 'session' && running.size > 1 && /^(agent|bridge)\.(?!compacted)/.test(event)
 }

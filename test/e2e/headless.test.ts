@@ -17,7 +17,10 @@ describe.each(EVERY_TARGET)('real DSH, headless, on %s', (name) => {
       },
       ({ results }) => ({
         calls: [
-          ['write', { file_path: 'out.txt', content: `${/apples/.exec(results[0])} and ${/香蕉/.exec(results[1])}` }],
+          [
+            'write',
+            { file_path: 'out.txt', content: `${/apples/.exec(results[0])[0]} and ${/香蕉/.exec(results[1])[0]}` },
+          ],
         ],
       }),
       { text: 'All done.' },

@@ -45,7 +45,7 @@ describe.each(EVERY_TARGET)('real DSH, on the web, on %s', (name) => {
       await chat.turn('Look', { type: 'image', mediaType: 'image/png', data: TEST_IMAGE.toString('base64') }),
     ).toEqual(completed)
     expect(model.last.images).toBe(1)
-    expect((await chat.command('/agents')).text).toMatch(/context [\d,]+ of 1,000,000 tokens.*no rebuild/)
+    expect((await chat.command('/agents')).text).toMatch(/context [\d,]+ of 1,000,000 tokens.*no rebuild/s)
 
     await chat.select({ provider, model: other, reasoningEffort: 'high' })
     expect(await chat.turn('After the switch')).toEqual(completed)

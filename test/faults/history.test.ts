@@ -1,7 +1,22 @@
 import { describe, expect, it } from 'vitest'
 import { text, tool } from '../support/chat.ts'
+import { OPENCODE } from '../support/paths.ts'
 import { EVERY_TARGET } from '../support/stage.ts'
 import { enter, occurrences } from '../support/world.ts'
+
+it('hands a session from one backend to the other mid-turn, and stops the first agent', async () => {
+  const { chat, model, host, agents } = await enter('OpenCode')
+  model.will({ calls: [['bash', {}]] })
+  const onKiro = chat({ provider: 'kiro', model: 'auto' }).say('Go')
+  onKiro.adapter = host.adapters.get('kiro')
+  const [call] = (await onKiro.step()).calls
+  await Object.assign(chat({ sessionId: onKiro.options.sessionId }), { messages: onKiro.messages })
+    .result(call, 'the result')
+    .step()
+  expect(model.last).toMatchObject({ model: 'one', text: expect.stringContaining('the result') })
+  expect(agents().map(({ args }) => args[0])).toEqual([OPENCODE])
+  expect((await host.command('', onKiro.options.sessionId)).text).toMatch(/^OpenCode CLI · local\/one · (cooling|idle)/)
+})
 
 describe.each(EVERY_TARGET)('history and launch key on %s', (name) => {
   it('streams reasoning and text, and sends a warm session only what is new', async () => {

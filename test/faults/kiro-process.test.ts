@@ -62,7 +62,7 @@ describe.each(ENGINES)('the process on %s', (name) => {
     { mcp: 'disabled' },
   ])('fails closed, before any prompt, with %o', async (switches) => {
     const { chat, kiro, agents } = await enter(name, { switches })
-    expect((await chat().say('Go').step()).code).toBe('ISOLATION_FAILED')
+    expect((await chat().say('Go').step()).code).toBe(switches.mcp ? 'BRIDGE_UNREACHABLE' : 'ISOLATION_FAILED')
     expect(kiro.journal('prompt')).toEqual([])
     await until(() => agents().length === 0)
   })

@@ -149,7 +149,7 @@ describe.each(ENGINES)('turns on %s', (name) => {
     expect(usage.inputTokens + usage.outputTokens).toBe(12_346)
     await session.result(calls[0], 'ok').step()
     expect((await host.command('', session.options.sessionId)).text).toContain(
-      'context 20,000 of 1,000,000 tokens (2%) · credits 0.26 last turn',
+      'context 20,000 of 1,000,000 tokens (2%)\ncredits 0.26 last turn',
     )
     await session.say('More').step()
     expect((await host.command('', session.options.sessionId)).text).toContain(

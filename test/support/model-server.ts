@@ -31,7 +31,7 @@ const HTTP_ERRORS = {
   server: [500, 'Oops'],
 }
 
-function describe(body) {
+function describe(body, authorization: string) {
   const blocks = ({ content }) => (Array.isArray(content) ? content : [{ type: 'text', text: content ?? '' }])
   const textOf = (message) =>
     blocks(message)
@@ -40,6 +40,7 @@ function describe(body) {
   const messages = body.messages.filter(({ role }) => role !== 'system')
   return {
     body,
+    authorization,
     model: body.model as string,
     effort: body.reasoning_effort,
     system: body.messages
@@ -79,7 +80,7 @@ export async function startModel() {
 
   async function answer(request, response) {
     if (request.method !== 'POST') return response.writeHead(404).end()
-    const asked = describe(await json(request))
+    const asked = describe(await json(request), request.headers.authorization)
     const hasTools = asked.tools.length > 0
     model[hasTools ? 'asked' : 'askedAside'].push(asked)
     const line = hasTools ? (model.script.shift() ?? model.otherwise) : model.aside

@@ -75,5 +75,5 @@ export function isolationFault(finding: string): Fault {
 
 export function bridgeFault(cause: string): Fault {
   const fix = 'Check that MCP is allowed for your Kiro account, and that no proxy takes 127.0.0.1.'
-  return new Fault('ISOLATION_FAILED', `Kiro could not reach DSH’s tools (${excerpt(cause)}). ${fix}`)
+  return new Fault('BRIDGE_UNREACHABLE', `Kiro could not reach DSH’s tools (${excerpt(cause)}). ${fix}`)
 }

@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { z } from 'zod'
 import { parseObject } from '../../actors/acp.ts'
 import { type Child, startChild } from '../../actors/child.ts'
-import { within } from '../../actors/scope.ts'
+import { unless, within } from '../../actors/scope.ts'
 import type { Settings } from '../../config/schema.ts'
 import { Fault, messageOf } from '../../conversation/failure.ts'
 import type { Surroundings } from '../backend.ts'
@@ -58,8 +58,9 @@ export function toEntries(list: unknown[]): Entry[] {
     const costless = prices.every((price) => price === 0)
     const free = prices.length > 0 ? costless : isLoopback(model.settings?.baseURL)
     const [tier] = model.cost
-    const efforts = model.variants.filter(({ id: _, ...variant }) =>
-      /effort|thinking|reasoning/i.test(JSON.stringify(variant)),
+    // By what it sets, not by its name: a variant may be no more than a temperature.
+    const efforts = model.variants.filter((variant) =>
+      /effort|thinking|reasoning/i.test(JSON.stringify({ ...variant, id: '' })),
     )
     return {
       id: `${model.providerID}/${model.id}`,
@@ -105,7 +106,7 @@ export function fetchEntries(around: Surroundings, program: string): Promise<Ent
       ...home,
     })
     const late = new Fault('TIMEOUT', 'OpenCode did not list its models in time. Run "/agents doctor".')
-    return within(45_000, late, poll(child, home.password, scope.signal))
+    return within(45_000, late, unless(scope.signal, poll(child, home.password, scope.signal)))
   })
 }
 

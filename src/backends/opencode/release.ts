@@ -6,7 +6,7 @@ import { Fault } from '../../conversation/failure.ts'
 
 export const VERSION = '2.2.5'
 
-/** `dist.integrity` of each `@opencode/cli-<build>` package. */
+/** `dist.integrity` of each `@opencode/cli-<build>` package. The twelfth, linux-x64-baseline-musl, has no pin. */
 export const INTEGRITY: Record<string, string> = {
   'darwin-arm64': 'sha512-UwGb2MIJqLSh4wfrkvqNiAohG1Wf5t96Nx7113QvmtCn5LGimmXYN0Tb1chD0mMRRdPvnUguevKRdwM0txZY1Q==',
   'darwin-x64': 'sha512-z+wqIBXk5DVwXVdyQJHOwwnnOlFOx0LfAlx3PzubJjE/3a948KPBkJruF5zm6yyglJGzNgR3ji7oD/B/HOMD+w==',
@@ -46,7 +46,10 @@ export function releaseFor({ platform, arch, musl, avx2 }: Hardware): Release {
   const build = parts.filter(Boolean).join('-')
   const integrity = INTEGRITY[build]
   if (integrity) return { build, integrity }
-  throw new Fault('CLI_NOT_FOUND', `OpenCode has no build for ${build}. Set opencode.opencodePath to one of your own.`)
+  throw new Fault(
+    'CLI_NOT_FOUND',
+    `No OpenCode download is pinned for ${build}. Install OpenCode 2.x, and set opencode.opencodePath.`,
+  )
 }
 
 export async function thisHardware(): Promise<Hardware> {

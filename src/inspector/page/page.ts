@@ -52,10 +52,10 @@ function draw(): void {
   const pool = runningAfter(sessions.get(`pool-${sessions.get(id ?? '')?.provider}`)?.entries ?? [])
   drawSessions(id)
   showCharts([...running, ...pool], storyOf(running), draw)
+  drawClocks()
   showTimeline(entries, position, goTo)
   Object.assign(part('position', HTMLInputElement), { max: String(entries.length - 1), value: String(position) })
   part('latest', HTMLButtonElement).disabled = !cursor
-  drawClocks()
 }
 
 function drawSessions(selected: string | undefined): void {
@@ -104,8 +104,8 @@ function showConnection(text: string): void {
   Object.assign(part('connection', HTMLElement), { textContent: text, className: text })
 }
 
-await loadCharts()
 offerStately()
+await loadCharts()
 
 const events = new EventSource('events')
 events.addEventListener('error', () => showConnection('disconnected'))

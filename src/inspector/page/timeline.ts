@@ -8,13 +8,15 @@ export function showTimeline(entries: readonly Entry[], position: number, goTo: 
   const states = new Map<string, string>()
   const rows = entries.map((entry, at) => {
     const { actor, chart } = entry
+    // One event can take a machine through several states, and only the last matters at a glance.
+    const passing = entries[at + 1]?.actor === actor && entries[at + 1]?.event === entry.event && chart
     const moved = chart && states.get(actor) !== leafOf(entry) && entry.event !== 'xstate.stop'
     states.set(actor, chart?.active ? leafOf(entry) : '')
     const time = `${new Date(entry.at).toTimeString().slice(0, 8)}.${String(entry.at % 1000).padStart(3, '0')}`
     return make(
       'li',
       {
-        className: `${kindOf(entry)} ${at > position ? 'later' : ''}`,
+        className: `${passing ? 'minor' : kindOf(entry)} ${at > position ? 'later' : ''}`,
         ariaCurrent: String(at === position),
         onclick: () => goTo(entry),
       },
@@ -40,9 +42,18 @@ const isRebuild = ({ actor, event, detail }: Entry): boolean =>
   actor === 'rebuild' && event === 'started' && detail.reason !== 'first'
 
 function kindOf(entry: Entry): string {
-  if (/fail|crashed/.test(entry.event)) return 'failure'
-  if (isRebuild(entry) || leafOf(entry) === 'expired') return 'notable'
-  return /^(host\.requested|step\.finish)$/.test(entry.event) && entry.actor !== 'turn' ? 'step' : ''
+  const { actor, event } = entry
+  if (/fail|crashed/.test(event)) return 'failure'
+  if (isRebuild(entry) || leafOf(entry) === 'expired' || (event === 'host.aborted' && actor === 'session'))
+    return 'notable'
+  if (event === 'step.finish' || event === 'host.requested') return 'step'
+  const tells =
+    !entry.chart ||
+    event === 'started' ||
+    event.startsWith('xstate.after') ||
+    actor === 'pool' ||
+    'outcome' in entry.detail
+  return tells ? '' : 'minor'
 }
 
 function titleOf(entry: Entry): string {

@@ -102,7 +102,7 @@ export class Session {
 
   async prompt(prompt) {
     if (this.turn) throw serviceError('inProgress', this.v3)
-    record('prompt', { characters: JSON.stringify(prompt).length })
+    record('prompt', { at: String(process.hrtime.bigint()), characters: JSON.stringify(prompt).length })
     this.turn = new Turn(this)
     try {
       return { stopReason: await this.turn.run(prompt) }

@@ -73,7 +73,7 @@ export class Turn {
     for (const { id, name } of batch) frames.prepareCall(id, name)
     frames.context(kiro.percent ?? (100 * (6900 + this.#session.characters() / 4)) / model.window)
     if (kiro.compact === 'now') frames.compacted()
-    if (kiro.compact === 'after') setTimeout(frames.compacted, 10)
+    if (kiro.compact === 'after') setTimeout(() => frames.compacted(), 10)
     if (kiro.refuse) frames.refuse()
     if (batch.length === 0) return kiro.refuse && v3 ? 'refusal' : reply.truncated ? 'max_tokens' : 'end_turn'
 

@@ -1,0 +1,19 @@
+/** `npm run bench [-- name…]`. It reports against goals, and never fails on a time. */
+import { cpus, totalmem } from 'node:os'
+import { loading } from './loading.ts'
+import { kiroRounds, openCodeRounds, recorderCost } from './rounds.ts'
+import { effort, memory, starts, warmTurn } from './sessions.ts'
+import { streaming } from './streaming.ts'
+
+const BENCHMARKS = { kiroRounds, openCodeRounds, streaming, warmTurn, starts, effort, memory, loading, recorderCost }
+
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS)
+const unknown = chosen.find((name) => !(name in BENCHMARKS))
+if (unknown) throw new Error(`There is no benchmark "${unknown}". Choose from: ${Object.keys(BENCHMARKS).join(', ')}.`)
+
+console.log(
+  `${cpus().length} × ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, ${process.platform}, Node ${process.versions.node}`,
+)
+console.log('kiro-cli and the language model are simulated. Times are median / p95.\n')
+console.log('| What | The plugin | Baseline | Result | Goal |\n|---|---|---|---|---|')
+for (const name of chosen) await BENCHMARKS[name]()

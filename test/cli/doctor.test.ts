@@ -1,0 +1,158 @@
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { describe, expect, it } from 'vitest'
+import { stringify } from 'yaml'
+import { launch } from '../support/dsh.ts'
+import type { Switches } from '../support/kiro-simulator/switches.ts'
+import type { Asked, Reply } from '../support/model-server.ts'
+import { CLI } from '../support/paths.ts'
+import { ENGINES, type TargetName, mergeConfig } from '../support/stage.ts'
+import { enter } from '../support/world.ts'
+
+async function commandLine(name: TargetName, switches: Switches = {}, config = {}) {
+  const world = await enter(name, { switches })
+  mkdirSync(join(world.home, '.dsh'))
+  writeFileSync(
+    join(world.home, '.dsh/settings.yaml'),
+    stringify({ 'llm-local-agents': mergeConfig(world.config, config) }),
+  )
+  const run = (args, env = {}) =>
+    launch(process.execPath, [CLI, ...args], { env: { ...world.env, ...env }, cwd: world.project }).done
+  async function doctor(...args) {
+    const { code, stdout, stderr } = await run(['doctor', '--json', ...args])
+    const { checks } = JSON.parse(stdout)
+    const failed = checks.filter(({ status }) => status === 'failed').map((check) => `${check.name}: ${check.detail}`)
+    return { code, stderr, failed, details: Object.fromEntries(checks.map((check) => [check.name, check.detail])) }
+  }
+  return { ...world, run, doctor }
+}
+
+describe('doctor', () => {
+  it.each([...ENGINES, 'OpenCode'] as const)(
+    'passes on %s without a prompt, in a report that is safe to paste',
+    async (name) => {
+      const { run, model, kiro, section } = await commandLine(name)
+      const { code, stdout } = await run(['doctor', section], { HTTPS_PROXY: 'http://me:proxy-canary@127.0.0.1:9' })
+      expect(code).toBe(0)
+      for (const check of ['folders', 'proxy', 'program', 'login', 'catalog', 'bridge', 'isolation'])
+        expect(stdout).toMatch(new RegExp(`✓ \\w+ ${check}: `))
+      expect(stdout).not.toMatch(/canary|user@example/)
+      expect([model.asked, model.askedAside, kiro.journal('prompt')]).toEqual([[], [], []])
+    },
+  )
+
+  it.each<[Switches, string[], RegExp]>([
+    [{}, ['--cli-path', '~/missing'], /^program: .*set kiro\.cliPath.*Searched: ~\/missing/],
+    [{ signedOut: true }, [], /^login: .*kiro-cli login/],
+    [{ listModels: 'fail' }, [], /^catalog: .*kiro-cli chat --list-models/],
+    [{ mcp: 'disabled' }, [], /^bridge: .*MCP is allowed/],
+    [{ ignoreProfile: 'silent' }, [], /^isolation: .*did not load our agent profile/],
+    [{}, ['--data-dir', '/dev/null/data'], /^folders: .*Set dataDir/],
+  ])('names the fix, and exits 1, with %o %s', async (switches, args, finding) => {
+    const { doctor, kiro } = await commandLine('Kiro V3', switches)
+    const { code, failed } = await doctor(...args)
+    expect([code, failed[0], kiro.journal('browser opened')]).toEqual([1, expect.stringMatching(finding), []])
+  })
+
+  it('says when it has found the proxy wrapper, and names a misspelt setting', async () => {
+    const { doctor, home, kiro } = await commandLine('Kiro V2', {}, { kiro: { cliPath: 'kiro-cli', engin: 'v3' } })
+    mkdirSync(join(home, '.local/bin'), { recursive: true })
+    writeFileSync(join(home, '.local/bin/kiro-proxy'), readFileSync(kiro.program), { mode: 0o755 })
+    expect((await doctor()).details).toMatchObject({
+      program: '~/.local/bin/kiro-proxy (the kiro-proxy wrapper)',
+      version: '2.35.0, engine v2',
+      settings: expect.stringContaining('Did you mean "kiro.engine"?'),
+      backend: 'not set up',
+    })
+  })
+
+  it('explains itself, and a wrong argument', async () => {
+    const { run } = await commandLine('Kiro V3')
+    expect((await run(['doctor', '--help'])).stdout).toMatch(/--data-dir[^]*--cli-path[^]*--json[^]*--live/)
+    expect(await run(['doctor', 'kiro-cli'])).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('kiro, opencode'),
+    })
+    expect(await run(['inspect', 'none.json'])).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('Cannot open none.json'),
+    })
+  })
+})
+
+/** A model that does as it is asked, from what it was really given. */
+function obliging({ news, text, system, images }: Asked): Reply {
+  const request = /look up the keys? (.*?)(?:,? and tell|once)/i.exec(news)?.[1]
+  if (request && !/Use no tool|<result/.test(news))
+    return { calls: request.match(/(?<=")\w+(?=")/g).map((key) => ['lookup', { key }]) }
+  return { text: `${(system + text).match(/\b\d{6}\b/g)?.join(' ')} ${images > 0 ? 'Red' : ''}` }
+}
+
+describe('doctor --live', () => {
+  it.each<[TargetName, Switches, object]>([
+    [
+      'Kiro V2',
+      {},
+      {
+        'runs calls concurrently': 'yes',
+        'a held call, on cancel, is': 'closed',
+        'starts the V2 engine': 'yes',
+        login: 'signed in',
+      },
+    ],
+    [
+      'Kiro V2',
+      { drop: 'leave', loginNeedsOwnHome: true },
+      { 'a held call, on cancel, is': 'left open', login: expect.stringContaining('only in your own KIRO_HOME') },
+    ],
+    [
+      'Kiro V3',
+      {},
+      {
+        'delivers a result of 40000 characters whole': 'yes',
+        'answers a prompt while busy with': expect.stringContaining('already running'),
+      },
+    ],
+    [
+      'Kiro V3',
+      { noV2: true, cutResults: true, sequential: true, drop: 'notify' },
+      {
+        'starts the V2 engine': expect.stringContaining('cannot run that engine'),
+        'delivers a result of 40000 characters whole': expect.stringMatching(/^no/),
+        'runs calls concurrently': expect.stringMatching(/^no/),
+        'a held call, on cancel, is': expect.stringContaining('notifications/cancelled'),
+      },
+    ],
+    ['OpenCode', {}, { 'follows the system prompt in the profile': 'yes' }],
+  ])('holds its conversation on %s with %o, and says what it saw', async (name, switches, seen) => {
+    const { doctor, model, dataDir, section, modelId } = await commandLine(name, switches)
+    model.otherwise = obliging
+    const { code, failed, details, stderr } = await doctor(section, '--live', '--model', modelId)
+    expect([code, failed, stderr]).toEqual([0, [], expect.stringContaining('spends credits')])
+    expect(details).toMatchObject(seen)
+    expect(Object.keys(details).filter((check) => check.startsWith('live'))).toHaveLength(6)
+    const wire = readFileSync(join(dataDir, 'wire-trace.json'), 'utf8')
+    expect(wire).toContain('session/prompt')
+    expect(wire).not.toMatch(/Bearer|project number|alpha|127\.0\.0\.1/)
+  })
+
+  it.each([
+    [500, /^0\.\d s/],
+    [60_000, /^more than 2\.\d s/],
+  ])('measures a deadline of %s ms with --slow', async (deadlineMs, measured) => {
+    const { doctor, model } = await commandLine('Kiro V2', { deadlineMs }, { parkTimeoutMs: 2000 })
+    model.otherwise = obliging
+    const { failed, details } = await doctor('--live', '--slow')
+    expect([failed, details['live slow tool'], details['gives up on a held call after']]).toEqual([
+      [],
+      expect.stringContaining('got a result'),
+      expect.stringMatching(measured),
+    ])
+  })
+
+  it('fails when the model does not get what it was sent', async () => {
+    const { doctor, model } = await commandLine('Kiro V3', { rejectsImages: true })
+    model.otherwise = obliging
+    expect(await doctor('--live')).toMatchObject({ code: 1, failed: [expect.stringMatching(/^live image/)] })
+  })
+})

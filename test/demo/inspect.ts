@@ -1,0 +1,41 @@
+/** `npm start -- --inspect`: a session slow enough to watch. */
+import { existsSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { eventually } from '../support/dsh.ts'
+import type { Stage } from '../support/stage.ts'
+
+const wait = (seconds): [string, object] => ['bash', { command: `sleep ${seconds}`, description: 'Take a while' }]
+const slowly = (words) => ({ text: words.split(/(?<= )/), gapMs: 300 })
+
+export async function watchSlowly({ model, dataDir, provider, other }: Stage, dsh) {
+  const server = await dsh.web()
+  const scenes = async () => {
+    const file = join(dataDir, 'inspector-url')
+    await eventually(() => existsSync(file), 'the inspector')
+    console.log(`\nWatch the machines at ${readFileSync(file, 'utf8')}The chat itself is at ${server.url}\n`)
+    const chat = await server.open()
+    await sleep(8000)
+
+    console.log('1. Two parallel calls are parked while DSH runs them.')
+    model.will({ ...slowly('I will run two commands at once.'), calls: [wait(3), wait(2)] }, slowly('Both are done.'))
+    await chat.turn('Run two commands.')
+    console.log('2. A tool outlasts its park (10 s here). The turn expires, and the result follows as a prompt.')
+    model.will({ calls: [wait(13)] }, slowly('That took a while, and it ran once.'))
+    await chat.turn('Run a slow command.')
+    console.log('3. A model switch rebuilds the agent.')
+    model.will(slowly('I am another model, and I have read the whole conversation.'))
+    await chat.select({ provider, model: other })
+    await chat.turn('Who are you?')
+    console.log(`\n${(await chat.command('/agents')).text}`)
+    if (!process.stdout.isTTY) return
+    console.log('Press Ctrl-C to stop.')
+    await new Promise(() => {})
+  }
+  try {
+    await Promise.race([scenes(), new Promise((stop) => process.once('SIGINT', stop))])
+  } finally {
+    await server.stop()
+  }
+  return 0
+}

@@ -1,0 +1,17 @@
+import { readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { expect, it } from 'vitest'
+import { EVERY_TARGET } from '../support/stage.ts'
+import { bash, inRealDsh } from './support.ts'
+
+it.runIf(process.env.SLOW).each(EVERY_TARGET)(
+  'runs a tool of 130 real seconds once on %s, and the model gets its result',
+  { timeout: 240_000 },
+  async (name) => {
+    const { dsh, model, project } = await inRealDsh(name, 'headless')
+    const slow = bash('echo ran >> log; sleep 130; echo $((6 * 7))-done', { timeoutMs: 200_000 })
+    model.otherwise = ({ text }) => (text.includes('42-done') ? { text: 'Got it.' } : { calls: [slow] })
+    expect(await dsh.task('Go')).toMatchObject({ code: 0, stdout: 'Got it.\n' })
+    expect(readFileSync(join(project, 'log'), 'utf8')).toBe('ran\n')
+  },
+)

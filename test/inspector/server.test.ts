@@ -1,0 +1,114 @@
+import { once } from 'node:events'
+import { existsSync, readFileSync, readdirSync, statSync } from 'node:fs'
+import { get } from 'node:http'
+import { connect } from 'node:net'
+import { join } from 'node:path'
+import { describe, expect, it, onTestFinished } from 'vitest'
+import { Scope } from '../../src/actors/scope.ts'
+import { serveInspector } from '../../src/inspector/server.ts'
+import { launch } from '../support/dsh.ts'
+import { ROOT } from '../support/paths.ts'
+import { enter, until } from '../support/world.ts'
+import { listen, parkedSession } from './support.ts'
+
+const statusOf = async (url, headers = {}) =>
+  (await once(get(url, { headers, agent: false }), 'response'))[0].destroy().statusCode
+
+describe('the inspector', () => {
+  it('turns on in a running DSH, and gives a late viewer each machine’s definition and state', async () => {
+    const { inspect, dataDir, host } = await parkedSession()
+    const file = join(dataDir, 'inspector-url')
+    expect(existsSync(file)).toBe(false)
+    const url = await inspect()
+    expect(url).toMatch(/^http:\/\/127\.0\.0\.1:\d+\/[\w-]{32}\/$/)
+    expect([readFileSync(file, 'utf8').trim(), statSync(file).mode & 0o777, await inspect()]).toEqual([url, 0o600, url])
+
+    const stream = await listen(url)
+    const actors = () => stream.messages().filter(({ type }) => type === '@xstate.actor')
+    await until(() => actors().length === 4)
+    expect(
+      Object.fromEntries(actors().map(({ definition, snapshot }) => [JSON.parse(definition).id, snapshot.value])),
+    ).toEqual({
+      pool: 'open',
+      session: { live: 'prompting' },
+      turn: 'parked',
+      'tool-call': { open: 'parked' },
+    })
+    await host.command('inspect off')
+    expect(existsSync(file)).toBe(false)
+    await expect(fetch(url)).rejects.toThrow('fetch failed')
+  })
+
+  it('lets no prompt, argument, result or token into the stream, a trace or the log', async () => {
+    const { inspect, session, waiting, dataDir, host, kiro } = await parkedSession()
+    const stream = await listen(await inspect())
+    await session.result(waiting, 'canary').say('canary').step()
+    await until(() => stream.text.includes('"outcome":"completed"'))
+    await host.command('trace', 'watched')
+
+    const traces = readdirSync(join(dataDir, 'traces')).map((name) =>
+      readFileSync(join(dataDir, 'traces', name), 'utf8'),
+    )
+    expect(traces).toEqual(Array(2).fill(expect.stringContaining('REFUSED')))
+    const everything = [stream.text, ...traces, readFileSync(join(dataDir, 'plugin.log'), 'utf8')].join()
+    const tokens = kiro.journal('session').map(({ server }) => server.headers[0].value.slice(7))
+    for (const secret of ['canary', ...tokens]) expect(everything).not.toContain(secret)
+  })
+
+  it('refuses a wrong token, a foreign Host or Origin, and any other file', async () => {
+    const url = await (await parkedSession()).inspect()
+    const refused = [
+      statusOf(new URL('/events', url)),
+      statusOf(`${url}events`, { host: 'page.test' }),
+      statusOf(`${url}events`, { origin: 'https://page.test' }),
+    ]
+    expect(await Promise.all([statusOf(url), ...refused, statusOf(`${url}..%2Findex.js`)])).toEqual([
+      200, 403, 403, 403, 404,
+    ])
+  })
+
+  it('starts from the config, on another port if its own is taken', async () => {
+    const { boot, model, dataDir } = await enter('Kiro V3')
+    const { chat } = boot({ inspector: { enabled: true, port: Number(new URL(model.url).port) } })
+    expect((await chat().say('Go').step()).kind).toBe('stop')
+    expect(await statusOf(`${readFileSync(join(dataDir, 'inspector-url'), 'utf8').trim()}events`)).toBe(200)
+  })
+
+  it('cuts off a viewer that stops reading', async () => {
+    const scope = new Scope(console.warn)
+    onTestFinished(() => scope.close())
+    const listeners = new Set<any>()
+    const source = {
+      traces: () => [],
+      listen: (listener) => listeners.add(listener) && (() => listeners.delete(listener)),
+    }
+    const { port, host, pathname } = new URL(await serveInspector(scope, { source, port: 0, replay: false }))
+    connect(Number(port), '127.0.0.1')
+      .on('error', () => {})
+      .pause()
+      .write(`GET ${pathname}events HTTP/1.1\r\nHost: ${host}\r\n\r\n`)
+    await until(() => listeners.size === 1)
+    const entry = { at: 0, actor: 'agent', event: 'x'.repeat(10_000), detail: {} }
+    for (let n = 0; n < 2000; n++) for (const listener of listeners) listener({ session: 's', provider: 'p' }, entry)
+    await until(() => listeners.size === 0)
+  })
+
+  it('is not even loaded until it is turned on, and nor is the runtime until it is needed', async () => {
+    const { dataDir, env } = await enter('Kiro V3')
+    const script = `
+      import { registerHooks } from 'node:module'
+      import { standInHost } from './test/support/host.ts'
+      let code = ''
+      registerHooks({ load: (url, context, next) => { const loaded = next(url, context); code += loaded.source; return loaded } })
+      const plugin = await import('./dist/index.js')
+      const host = standInHost()
+      const look = () => console.log(code.includes('@xstate.microstep'), code.includes('frame-ancestors'))
+      plugin.apply(host.ctx, { dataDir: ${JSON.stringify(dataDir)} })
+      await new Promise((waited) => setTimeout(waited, 500)).then(look)
+      await host.command('').then(look)
+      await host.command('inspect').then(look)
+      await host.unload()`
+    const { stdout } = await launch(process.execPath, ['--input-type=module', '-e', script], { cwd: ROOT, env }).done
+    expect(stdout).toBe('false false\ntrue false\ntrue true\n')
+  })
+})

@@ -1,0 +1,223 @@
+import { describe, expect, it } from 'vitest'
+import { failures } from '../../machines/failures.ts'
+import { LIMITS, request, user } from '../conversation/samples.ts'
+import { after } from './rig.ts'
+import { session } from './subjects.ts'
+import { checkTable } from './table.ts'
+
+const each = (names, then) => Object.fromEntries(names.map((name) => [name, then]))
+const starting = (how) => `starting; start rebuild(${how} m)`
+const prompting = (count) => `prompting; start turn(${count} new)`
+const stopping = (code = undefined) => `stopping; ${code ? `step.fail ${code}; ` : ''}agent.stop`
+
+const ASKS = ['ask', 'askMore', 'askEffort', 'askResult', 'askLongResult']
+const FINISHES = ['finishedText', 'finishedCall']
+
+const live = (state) => ({
+  closed: 'closing; agent.stop',
+  evicted: stopping(),
+  died: stopping(),
+  called: `${state}; bridge.release a`,
+  measured: `${state}; step.measure {"tokens":7}`,
+  compacted: state,
+})
+
+const withStep = (state) => ({
+  closed: 'closing; step.fail TRANSPORT; agent.stop',
+  evicted: state,
+  compacted: `${state}; step.measure {"full":true}`,
+})
+
+const rebuilding = {
+  ...live('starting'),
+  ready: 'starting; rebuild<-agent.ready new',
+  progressed: 'starting; rebuild<-agent.progressed',
+  stopped: 'starting; rebuild<-agent.stopped',
+  died: 'starting; rebuild<-agent.failed TRANSPORT',
+}
+
+const inTurn = {
+  ...live('prompting'),
+  evicted: 'prompting',
+  ready: 'prompting; turn<-agent.ready new',
+  progressed: 'prompting; turn<-agent.progressed',
+  stopped: 'prompting; turn<-agent.stopped',
+  died: 'prompting; turn<-agent.failed TRANSPORT',
+  spoke: 'prompting; turn<-agent.spoke hi',
+  called: 'prompting; turn<-bridge.called',
+  completed: 'cooling',
+  expired: 'cooling',
+  spoilt: stopping(),
+  cancelled: stopping(),
+}
+
+const PROMPTING = ['ask', 'built']
+const PARKED = [...PROMPTING, 'finishedCall']
+const COOLING = [...PROMPTING, 'finishedText', 'completed']
+const IDLE = [...COOLING, 50]
+const EXPIRED = [...PARKED, 'expired', 50]
+
+checkTable(session, {
+  cold: {
+    given: [],
+    on: { ...each(['opened', ...ASKS], starting('start for first')), closed: 'closing; agent.stop' },
+    after: [900_000, 'closed'],
+  },
+  'starting, for a step': {
+    given: ['ask'],
+    on: {
+      ...rebuilding,
+      ...withStep('starting'),
+      aborted: stopping('ABORTED'),
+      built: prompting(1),
+      notBuilt: stopping('LOGIN_REQUIRED'),
+    },
+    never: [...ASKS, 'retuned'],
+  },
+  'starting, as a spare': {
+    given: ['opened'],
+    on: {
+      ...rebuilding,
+      ...each(ASKS, 'starting'),
+      askEffort: starting('start for first'),
+      built: 'idle',
+      notBuilt: stopping(),
+    },
+    never: ['retuned'],
+  },
+  'idle, as a spare': {
+    given: ['opened', 'built'],
+    on: { ...live('idle'), ...each(ASKS, prompting(3)), ask: prompting(1), askEffort: starting('retune for effort') },
+    after: [900_000, stopping()],
+  },
+  'prompting, with a step open': {
+    given: PROMPTING,
+    on: {
+      ...inTurn,
+      ...withStep('prompting'),
+      ...each(FINISHES, 'prompting'),
+      aborted: 'prompting; step.fail ABORTED; turn<-host.aborted',
+      truncated: 'stopping; step.truncate; agent.stop',
+      turnFailed: stopping('QUOTA'),
+      turnFailedLate: stopping('QUOTA'),
+    },
+    never: ASKS,
+  },
+  'prompting, parked': {
+    given: PARKED,
+    on: {
+      ...inTurn,
+      ask: starting('respawn for history'),
+      askMore: starting('respawn for history'),
+      askEffort: starting('respawn for effort'),
+      askResult: 'prompting; turn<-host.resumed a',
+      askLongResult: 'prompting; turn<-host.diverged',
+      aborted: 'prompting; turn<-host.aborted',
+      turnFailed: stopping(),
+    },
+    never: [...FINISHES, 'truncated', 'turnFailedLate'],
+  },
+  cooling: {
+    given: COOLING,
+    on: { ...live('cooling'), ...each(ASKS, 'cooling'), spoke: 'cooling' },
+    after: [50, 'idle'],
+  },
+  idle: {
+    given: IDLE,
+    on: {
+      ...live('idle'),
+      ...each(ASKS, starting('respawn for history')),
+      askMore: prompting(1),
+      askEffort: starting('retune for effort'),
+      spoke: 'idle',
+    },
+    after: [900_000, stopping()],
+  },
+  stopping: {
+    given: [...IDLE, 'evicted'],
+    on: { ...each(ASKS, 'stopping'), stopped: 'cold', closed: 'closing; agent.stop' },
+    after: [4000, 'cold'],
+  },
+  closing: { given: ['closed'], on: { stopped: 'closed' }, after: [4000, 'closed'], never: [...ASKS, 'closed'] },
+})
+
+describe('session', () => {
+  it.each([
+    ['prompts a retuned agent with only what is new', [...IDLE, 'askEffort', 'retuned'], prompting(1)],
+    ['replays the history when retuning became a respawn', [...IDLE, 'askEffort', 'built'], prompting(3)],
+    ['takes a step that came while cooling', [...COOLING, 'askMore', 50], prompting(1)],
+    ['drops a step that is stopped while cooling', [...COOLING, 'askMore', 'aborted'], 'cooling; step.fail ABORTED'],
+    ['takes a step that came while stopping', [...IDLE, 'evicted', 'askMore', 'stopped'], starting('start for idle')],
+    ['sends an expired call’s result as a prompt', [...EXPIRED, 'askResult'], prompting(1)],
+    ['ignores output that trails a cancel', [...PARKED, 'expired', 'spoke', 50, 'spoke', 'askResult'], prompting(1)],
+    ['sends a result that was lost once more', [...PARKED, 'askResult', 'expired', 50], prompting(1)],
+    ['keeps the agent after a Stop while parked', [...PARKED, 'aborted', 'expired', 50, 'askResult'], prompting(1)],
+    [
+      'rebuilds in silence when late results are refused',
+      [...EXPIRED, 'askResult', 'turnFailed', 'stopped'],
+      starting('start for failed'),
+    ],
+    ['does so only once', [...EXPIRED, 'askResult', 'turnFailed', 'stopped', 'built', 'turnFailed'], stopping('QUOTA')],
+    ['does not do so once text has been written', [...EXPIRED, 'askResult', 'turnFailedLate'], stopping('QUOTA')],
+    ['does not do so after a good turn', [...EXPIRED, 'askResult', 'finishedText', 'completed'], 'cooling'],
+    ['does not do so for an ordinary resume', [...PARKED, 'askResult', 'turnFailed'], stopping('QUOTA')],
+    [
+      'keeps the agent when late results are taken but the turn expires',
+      [...EXPIRED, 'askResult', 'expired'],
+      'cooling',
+    ],
+    [
+      'reports an overflow when the agent compacted between steps',
+      [...IDLE, 'compacted', 'compacted', 'askMore'],
+      stopping('CONTEXT_WINDOW_EXCEEDED'),
+    ],
+    ['reports it once', [...IDLE, 'compacted', 'askMore', 'stopped', 'askMore'], starting('start for compacted')],
+    ['does not report it when DSH has compacted', [...IDLE, 'compacted', 'ask'], starting('respawn for compacted')],
+    ['forgets it with the agent', [...IDLE, 'compacted', 'ask', 'built'], prompting(1)],
+    [
+      'does not report it when a step already has',
+      [...PROMPTING, 'compacted', 'finishedText', 'compacted', 'completed', 50, 'askMore'],
+      starting('respawn for compacted'),
+    ],
+    ['guesses afresh after a failure', ['ask', 'notBuilt', 'stopped', 'opened'], starting('start for first')],
+    [
+      'does not wait for a wrongly guessed spare to stop',
+      ['opened', 'built', { type: 'host.requested', request: request([user('one')], { system: 'x' }) }],
+      starting('start for system'),
+    ],
+    [
+      'takes its limits from the last step',
+      [
+        { type: 'host.requested', request: { ...request([user('one')]), limits: { ...LIMITS, idleTimeoutMs: 9 } } },
+        'aborted',
+        'stopped',
+        9,
+      ],
+      'closed',
+    ],
+  ])('%s', (_, moves, then) => {
+    expect(after(session, ...moves)).toBe(then)
+  })
+
+  it.each([
+    ['start for died', [...IDLE, 'died', 'stopped']],
+    ['start for failed', [...PROMPTING, 'turnFailed', 'stopped']],
+    ['start for failed', ['ask', 'notBuilt', 'stopped']],
+    ['start for idle', [...IDLE, 900_000, 'stopped']],
+    ['start for stopped', ['ask', 'aborted', 'stopped']],
+    ['start for stopped', [...PARKED, 'cancelled', 'stopped']],
+    ['respawn for stopped', [...PARKED, 'askResult', 'aborted']],
+    ['start for truncated', [...PROMPTING, 'truncated', 'stopped']],
+    ['start for undelivered', [...PARKED, 'spoilt', 'stopped']],
+    ['respawn for late-output', [...COOLING, 'spoke', 50]],
+    ['start for late-output', [...IDLE, 'spoke', 'evicted', 'stopped']],
+    ['start for compacted', [...PARKED, 'compacted', 'spoilt', 'stopped']],
+    ['start for compacted', [...IDLE, 'compacted', 'died', 'stopped']],
+  ])('names the first cause of a rebuild: %s', (how, moves) => {
+    expect(after(session, ...moves, 'askMore')).toBe(starting(how))
+  })
+
+  it('says what happened in every failure of its own', () => {
+    for (const { message } of Object.values(failures)) expect(message).toMatch(/^The \w.*\.$/)
+  })
+})

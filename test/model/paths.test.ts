@@ -1,0 +1,104 @@
+/** Replays, on the real machines, the shortest path to every state and then each edge that leaves it. */
+import { describe, expect, it } from 'vitest'
+import { getAdjacencyMap, getShortestPaths } from 'xstate/graph'
+import { MACHINES } from '../../machines/index.ts'
+import { statesOf, transitionsOf } from '../../visualizations/chart.ts'
+import { type Subject, leaf, rig } from '../machines/rig.ts'
+import * as subjects from '../machines/subjects.ts'
+
+/** Which events the world can send in a state. Each list also keeps the graph finite. */
+const POSSIBLE = {
+  turn(name, { context: { batch, heldCalls, heldOutput, answered } }) {
+    const has = (id) => [...batch, ...heldCalls].some((call) => call.id === id)
+    if (name.startsWith('called'))
+      return ![has(name.at(-1).toLowerCase()), answered.includes(name.at(-1).toLowerCase())].includes(true)
+    if (name === 'resumedA') return batch.length === 1 && batch[0].id === 'a'
+    return name === 'expiredA' ? has('a') : name !== 'spoke' || heldOutput.length === 0
+  },
+  session(name, { context: { step, plan }, value }) {
+    if (name.startsWith('ask')) return !step && value !== 'closing'
+    if (name === 'retuned') return plan?.kind === 'retune'
+    if (name === 'compacted') return leaf(value) !== 'starting'
+    return !/^(finished|truncated|turnFailedLate)/.test(name) || Boolean(step)
+  },
+}
+
+/** The session's graph is taken over what its guards read, since its histories alone would make it large. */
+const IDENTITY = {
+  session: ({ step, plan, ledger, stale, owesOverflow }) => [
+    step && [step.key.effort, step.messages.at(-1).role, JSON.stringify(step.messages).length],
+    plan?.kind,
+    ledger && [Math.min(ledger.messages.length, 3), ledger.messages.at(-1)?.calls.length],
+    stale && stale === 'compacted',
+    owesOverflow,
+  ],
+}
+
+const nameOf = (transition) => {
+  const siblings = transitionsOf(transition.source).filter(({ eventType }) => eventType === transition.eventType)
+  return `${transition.source.id} on "${transition.eventType}" #${siblings.indexOf(transition)}`
+}
+
+const delayOf = ({ type }) => /^xstate\.after\.(\w+)/.exec(type)?.[1]
+
+function walk(subject: Subject, taken: Set<string>) {
+  const { machine, input, events, delays } = subject
+  // The traversal runs no parent.
+  const logic = machine.provide({ actions: { reportExpiry: () => {} } })
+  const serializeState = ({ value, context }) => JSON.stringify([value, IDENTITY[machine.id]?.(context) ?? context])
+  const timers = (snapshot) =>
+    snapshot._nodes.flatMap((node) => node.after.map(({ eventType }) => ({ type: eventType })))
+  const possible = (snapshot) => Object.keys(events).filter((name) => POSSIBLE[machine.id]?.(name, snapshot) ?? true)
+  const options = {
+    input,
+    serializeState,
+    events: (snapshot) =>
+      snapshot.status === 'active' ? [...possible(snapshot).map((name) => events[name]), ...timers(snapshot)] : [],
+  } as never
+  const graph: any = getAdjacencyMap(logic, options)
+  const paths: any[] = getShortestPaths(logic, options)
+  let edges = 0
+
+  for (const { state, steps } of paths) {
+    for (const { event } of Object.values<any>(graph[serializeState(state)].transitions)) {
+      const running = rig(subject, (transition) => taken.add(nameOf(transition)))
+      for (const step of steps.slice(1)) running.play(delays[delayOf(step.event)] ?? step.event)
+      const before = leaf(running.snapshot().value)
+      expect(serializeState(running.snapshot())).toBe(serializeState(state))
+      running.look()
+      if (delayOf(event)) {
+        running.play(delays[delayOf(event)] - 1)
+        expect(running.look(), `${event.type}, a millisecond early`).toBe(before)
+        running.play(1)
+        expect(leaf(running.snapshot().value), `${event.type}, on time`).not.toBe(before)
+      } else running.play(event)
+      expect(running.look()).not.toContain('threw')
+      edges++
+    }
+  }
+  return { states: paths.length, edges }
+}
+
+const SUBJECTS = [
+  subjects.session,
+  subjects.turn,
+  subjects.toolCall,
+  subjects.pool,
+  ...['start', 'respawn', 'retune'].map((method) => subjects.rebuild(method)),
+]
+
+describe.each(MACHINES.map((machine) => [machine.id, machine] as const))('the %s machine', (id, { root }) => {
+  it('takes every transition that it declares, and each timer exactly on time', () => {
+    const taken = new Set<string>()
+    const walks = SUBJECTS.filter(({ machine }) => machine.id === id).map((subject) => walk(subject, taken))
+    // Transitions made while a machine is created reach no inspector, so the first state that it rests in shows them.
+    const [first] = root.initial.target
+    for (const subject of SUBJECTS.filter(({ machine }) => machine.id === id)) {
+      const entered = first.always?.find(({ target }) => rig(subject).snapshot().matches(target[0].key))
+      if (entered) taken.add(nameOf(entered))
+    }
+    const declared = statesOf(root).flatMap(transitionsOf).map(nameOf)
+    expect(declared.filter((name) => !taken.has(name))).toEqual([])
+    console.log(`${id}: ${declared.length} transitions, over`, ...walks)
+  })
+})

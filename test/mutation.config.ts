@@ -1,0 +1,6 @@
+import { defineConfig } from 'vitest/config'
+
+/** The quick, exact tests. The charts are built at import, so most mutants run all of them. */
+export default defineConfig({
+  test: { include: ['test/machines/*.test.ts', 'test/conversation/*.test.ts'], isolate: false },
+})
