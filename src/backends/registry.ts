@@ -1,4 +1,5 @@
 /** Every backend. Its code is loaded when DSH first needs it, not while DSH boots. */
+import type { Settings } from '../config/schema.ts'
 import type { Backend, Surroundings } from './backend.ts'
 
 export interface Registration {
@@ -6,7 +7,7 @@ export interface Registration {
   provider: string
   name: string
   /** Its section of the settings. */
-  section: 'kiro' | 'opencode'
+  section: { [Name in keyof Settings]: Settings[Name] extends { maxSessions: number } ? Name : never }[keyof Settings]
   load(): Promise<{ createBackend: (around: Surroundings) => Backend }>
 }
 

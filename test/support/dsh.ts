@@ -118,5 +118,5 @@ function webApi(url, cwd) {
         (await call('commands/execute', { args: { agentId: sessionId, line, images: [] } })).result,
     }
   }
-  return { call, attach, open: async () => attach((await call('session.create', { cwd })).sessionId) }
+  return { call, attach, open: async (more = {}) => attach((await call('session.create', { cwd, ...more })).sessionId) }
 }
