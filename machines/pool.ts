@@ -39,6 +39,11 @@ function surplus({ seats, maxSessions }: PoolContext): Seat[] {
 export const poolMachine = setup({
   types: typed<{ context: PoolContext; events: PoolEvent; emitted: PoolOrder }>(),
   guards: {
+    /** A one-shot session is never used again, and must not push out one that will be. */
+    willBeReused: ({ context, event }) => {
+      assertEvent(event, 'session.idled')
+      return withUse(context.seats, 'side').every(({ id }) => id !== event.id)
+    },
     hasRoom: ({ context: { seats }, event }) => {
       assertEvent(event, 'host.asked')
       const others = withUse(seats, 'busy', 'side').filter(({ id }) => id !== event.id)
@@ -74,7 +79,7 @@ export const poolMachine = setup({
       description: 'Admits steps, and evicts the least recently used idle sessions.',
       on: {
         'host.asked': { guard: 'hasRoom', actions: ['vacate', 'admit', 'evictSurplus'] },
-        'session.idled': { actions: ['vacate', 'seatAsIdle', 'evictSurplus'] },
+        'session.idled': { guard: 'willBeReused', actions: ['vacate', 'seatAsIdle', 'evictSurplus'] },
         'session.left': { actions: 'vacate' },
         'host.unloaded': 'draining',
       },

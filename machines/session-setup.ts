@@ -2,7 +2,15 @@
 import { type CallbackActorLogic, assertEvent, assign, enqueueActions, fromCallback, sendTo, setup } from 'xstate'
 import type { Failure } from '../src/conversation/failure.ts'
 import type { Reply } from '../src/conversation/message.ts'
-import { type Ledger, type Plan, type Staleness, continuation, keyChange, plan } from '../src/conversation/plan.ts'
+import {
+  type Ledger,
+  type Plan,
+  type RebuildReason,
+  type Staleness,
+  continuation,
+  keyChange,
+  plan,
+} from '../src/conversation/plan.ts'
 import type { LaunchKey, Limits, Request } from '../src/conversation/request.ts'
 import { type AgentCommand, type AgentFact, type HostCommand, agent, host, typed } from './protocol.ts'
 import { type RebuildInput, type RebuildOutput, rebuildMachine } from './rebuild.ts'
@@ -30,7 +38,7 @@ export interface SessionContext {
   plan: Plan | undefined
   /** Unchanged until a step ends well, so that a step which the agent never got can be planned again. */
   ledger: Ledger | undefined
-  stale: Staleness | undefined
+  stale: RebuildReason | undefined
   /** The agent compacted between two steps, and DSH has not heard that the window is full. */
   owesOverflow: boolean
 }
@@ -61,12 +69,12 @@ function failureIn(event: SessionEvent): Failure | undefined {
   return 'failure' in carrier ? carrier.failure : undefined
 }
 
-const rebuilds = (next: Plan | undefined): boolean => 'reason' in must(next)
+const reasonOf = (next: Plan | undefined): RebuildReason | undefined =>
+  next && 'reason' in next ? next.reason : undefined
 
 export function rebuildInput({ plan: next, key, ledger, limits }: SessionContext): RebuildInput {
-  const { kind, reason } = next && 'reason' in next ? next : ({ kind: 'rebuild', reason: 'first' } as const)
-  const method = kind === 'retune' ? kind : ledger?.messages.length ? 'respawn' : 'start'
-  return { method, reason, key: must(key), requestTimeoutMs: limits.requestTimeoutMs }
+  const method = next?.kind === 'retune' ? 'retune' : ledger?.messages.length ? 'respawn' : 'start'
+  return { method, reason: reasonOf(next) ?? 'first', key: must(key), requestTimeoutMs: limits.requestTimeoutMs }
 }
 
 export function turnInput({ plan: next, limits }: SessionContext): TurnInput {
@@ -92,8 +100,8 @@ export const sessionSetup = setup({
     hasStep: ({ context }) => context.step !== undefined,
     isUnused: ({ context }) => context.step === undefined,
     guessedWrong: ({ context, event }) => keyChange(must(context.key), requestOf(event).key) !== undefined,
-    needsRebuild: ({ context }) => rebuilds(context.plan),
-    breaksTurn: ({ context, event }) => rebuilds(plan({ ...context, parked: true }, requestOf(event))),
+    needsRebuild: ({ context }) => reasonOf(context.plan) !== undefined,
+    breaksTurn: ({ context, event }) => reasonOf(plan({ ...context, parked: true }, requestOf(event))) !== undefined,
     /** A replay would make the agent compact again, unless DSH has shortened its history meanwhile. */
     mustReportOverflow: ({ context: { owesOverflow, ledger, step } }) =>
       owesOverflow && continuation(must(ledger).messages, must(step).messages) !== undefined,
@@ -120,6 +128,8 @@ export const sessionSetup = setup({
       const step = requestOf(event)
       return { step, key: step.key, limits: step.limits }
     }),
+    /** The agent is still in the prompt that we walk away from, so not even a retune can keep it. */
+    abandonTurn: assign(({ context }) => ({ stale: reasonOf(plan({ ...context, parked: true }, must(context.step))) })),
     makePlan: assign({ plan: ({ context }) => plan({ ...context, parked: false }, must(context.step)) }),
     handToTurn: enqueueActions(({ context, enqueue }) => {
       const next = plan({ ...context, parked: true }, must(context.step))

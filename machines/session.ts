@@ -106,7 +106,7 @@ export const sessionMachine = sessionSetup.createMachine({
           },
           on: {
             'host.requested': [
-              { guard: 'breaksTurn', target: 'planning', actions: 'takeStep' },
+              { guard: 'breaksTurn', target: 'planning', actions: ['takeStep', 'abandonTurn'] },
               { actions: ['takeStep', 'handToTurn'] },
             ],
             'host.finished': { actions: 'commitStep' },

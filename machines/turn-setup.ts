@@ -47,6 +47,8 @@ export interface TurnContext extends TurnInput, TurnOutput {
   announced: string[]
   /** Ids, the agent's and ours, of the calls answered last. */
   answered: string[]
+  /** Whether those calls were only part of the agent's batch. */
+  split: boolean
 }
 
 const openCalls = (context: TurnContext): Call[] => [...context.batch, ...context.heldCalls]
@@ -95,7 +97,7 @@ export const turnSetup = setup({
       assertEvent(event, 'agent.callEnded')
       const waiting = openCalls(context).length
       const reached = event.how === 'timed-out' ? waiting > 0 : waiting >= context.announced.length
-      return reached && context.announced.includes(event.id)
+      return event.how !== 'delivered' && reached && context.announced.includes(event.id)
     },
   },
   actions: {
@@ -137,20 +139,22 @@ export const turnSetup = setup({
       enqueue.sendTo(host, { type: 'step.finish', calls: context.batch } satisfies HostCommand)
       enqueue.assign({ spoke: false })
     }),
-    answerCalls: enqueueActions(({ context: { batch, announced, heldCalls, intact }, event, enqueue }) => {
+    answerCalls: enqueueActions(({ context: { batch, announced, heldCalls, split: wasSplit }, event, enqueue }) => {
       assertEvent(event, 'host.resumed')
       for (const answer of event.answers) {
         enqueue.sendTo(answer.result.callId, { type: 'turn.answered', answer } satisfies ToolCallEvent)
         enqueue.stopChild(answer.result.callId)
       }
       const owed = announced.slice(batch.length)
+      const split = owed.length > 0 || heldCalls.length > 0
       enqueue.assign({
         limits: event.limits,
         batch: [],
         announced: owed,
         answered: [...announced.slice(0, batch.length), ...batch.map(({ id }) => id)],
-        // A cancel can cost the agent the results of a batch that it has only in part.
-        intact: intact && owed.length === 0 && heldCalls.length === 0,
+        split,
+        // Until it has the last result of a batch, a cancel can cost the agent the earlier ones.
+        intact: !split && !wasSplit,
       })
     }),
     reportDrop: enqueueActions(({ event, enqueue }) => {

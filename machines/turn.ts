@@ -20,6 +20,7 @@ export const turnMachine = turnSetup.createMachine({
     heldOutput: [],
     announced: [],
     answered: [],
+    split: false,
     outcome: 'completed',
     intact: true,
     spoke: false,

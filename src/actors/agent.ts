@@ -1,24 +1,16 @@
 /** The `agent` actor of a session: it starts and stops links, and passes every other command to the current one. */
 import { type CallbackActorLogic, fromCallback } from 'xstate'
 import type { AgentCommand } from '../../machines/protocol.ts'
-import { Images, type ReadImage } from './images.ts'
 import { Link, type LinkParts } from './link.ts'
 import type { Scope } from './scope.ts'
 
-export interface AgentParts extends Pick<LinkParts, 'driver' | 'bridge'> {
-  readImage: ReadImage
+export interface AgentParts extends Pick<LinkParts, 'driver' | 'bridge' | 'imageStore'> {
   /** The session's: it ends every link even when the machines have crashed. */
   scope: Scope
 }
 
-export function agentActor({
-  driver,
-  bridge,
-  readImage,
-  scope: sessionScope,
-}: AgentParts): CallbackActorLogic<AgentCommand> {
+export function agentActor({ scope: sessionScope, ...parts }: AgentParts): CallbackActorLogic<AgentCommand> {
   return fromCallback<AgentCommand>(({ receive, sendBack }) => {
-    const images = new Images(readImage, driver.imageLimits)
     let current: { link: Link; scope: Scope } | undefined
 
     async function stop(): Promise<void> {
@@ -35,7 +27,7 @@ export function agentActor({
       if (command.type !== 'agent.start') return current?.link.obey(command)
       void current?.scope.close()
       const scope = sessionScope.child()
-      current = { scope, link: new Link({ driver, bridge, images, scope, key: command.key, send: sendBack }) }
+      current = { scope, link: new Link({ ...parts, scope, key: command.key, send: sendBack }) }
     })
   })
 }

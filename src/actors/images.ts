@@ -1,52 +1,58 @@
-/** Turns a DSH session's images into bytes for the agent, or into a note that says why not. */
+/** Turns images into bytes for one agent session, or into a note that says why not. */
 import { messageOf } from '../conversation/failure.ts'
 import type { Image, Part } from '../conversation/message.ts'
+import type { LaunchKey } from '../conversation/request.ts'
 import type { Block, ImageLimits } from './driver.ts'
 
 export type ReadImage = (image: Image, signal: AbortSignal) => Promise<Uint8Array>
 
-export class Images {
-  readonly #read: ReadImage
-  readonly #limits: ImageLimits
-  readonly #unproven = new Set<string>()
-  readonly #proven = new Set<string>()
-  readonly #rejected = new Set<string>()
+export interface ImageStore {
+  read: ReadImage
+  /** What each model made of each image. A DSH session's agents share it, so that a summary profits from it too. */
+  verdicts: Map<string, 'accepted' | 'rejected'>
+}
 
-  constructor(read: ReadImage, limits: ImageLimits) {
-    this.#read = read
+type Viewer = Pick<LaunchKey, 'model' | 'seesImages'>
+
+export class Images {
+  readonly #store: ImageStore
+  readonly #limits: ImageLimits
+  /** Keys into the verdicts. */
+  readonly #sent = new Set<string>()
+
+  constructor(store: ImageStore, limits: ImageLimits) {
+    this.#store = store
     this.#limits = limits
   }
 
-  load(parts: Part[], seesImages: boolean, signal: AbortSignal): Promise<Block[]> {
+  load(parts: Part[], viewer: Viewer, signal: AbortSignal): Promise<Block[]> {
     return Promise.all(
-      parts.map(async (part) => (part.type === 'text' ? part : this.#load(part.image, seesImages, signal))),
+      parts.map(async (part) => (part.type === 'text' ? part : this.#load(part.image, viewer, signal))),
     )
   }
 
   /** The model has answered, so it took the images sent so far. */
   accept(): void {
-    for (const id of this.#unproven) this.#proven.add(id)
-    this.#unproven.clear()
+    for (const key of this.#sent) this.#store.verdicts.set(key, 'accepted')
   }
 
   /** A rejected image fails every later turn, and the agent does not say which it was. Returns whether any is suspect. */
   reject(): boolean {
-    const suspects = this.#unproven.size > 0 ? this.#unproven : this.#proven
-    const found = suspects.size > 0
-    for (const id of suspects) this.#rejected.add(id)
-    suspects.clear()
-    return found
+    const unproven = [...this.#sent].filter((key) => !this.#store.verdicts.has(key))
+    for (const key of unproven.length > 0 ? unproven : this.#sent) this.#store.verdicts.set(key, 'rejected')
+    return this.#sent.size > 0
   }
 
-  async #load(image: Image, seesImages: boolean, signal: AbortSignal): Promise<Block> {
+  async #load(image: Image, { model, seesImages }: Viewer, signal: AbortSignal): Promise<Block> {
     const { bytes, pixels } = this.#limits
+    const key = `${model} ${image.id}`
     if (!seesImages) return note('this model reads only text')
-    if (this.#rejected.has(image.id)) return note('the model service rejected it')
+    if (this.#store.verdicts.get(key) === 'rejected') return note('the model service rejected it')
     if (Math.max(image.width, image.height) > pixels) return note(`it is over ${pixels} pixels on a side`)
     if (image.bytes > bytes) return note(`it is ${image.bytes} bytes, and the limit is ${bytes}`)
     try {
-      const data = Buffer.from(await this.#read(image, signal)).toString('base64')
-      if (!this.#proven.has(image.id)) this.#unproven.add(image.id)
+      const data = Buffer.from(await this.#store.read(image, signal)).toString('base64')
+      this.#sent.add(key)
       return { type: 'image', mimeType: image.mediaType, data }
     } catch (error) {
       return note(`it could not be read (${messageOf(error)})`)

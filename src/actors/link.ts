@@ -1,6 +1,6 @@
 /** One agent session with its bridge route: carries out the machines' commands, and reports facts in wire order. */
 import { randomBytes } from 'node:crypto'
-import type { AgentCommand, AgentFact, CallEnd, Output } from '../../machines/protocol.ts'
+import type { AgentCommand, AgentFact, Output } from '../../machines/protocol.ts'
 import { type Failure, failureOf } from '../conversation/failure.ts'
 import { type Framing, frameAnswer, framePrompt, instructions } from '../conversation/framing.ts'
 import type { Part } from '../conversation/message.ts'
@@ -8,13 +8,14 @@ import type { LaunchKey } from '../conversation/request.ts'
 import { aliasTools } from '../conversation/tools.ts'
 import type { Bridge, Endpoint } from './bridge.ts'
 import type { AgentSession, Block, Driver, Report } from './driver.ts'
-import type { Images } from './images.ts'
+import { type ImageStore, Images } from './images.ts'
 import type { Scope } from './scope.ts'
+import { Verdicts } from './verdicts.ts'
 
 export interface LinkParts {
   driver: Driver
   bridge: Pick<Bridge, 'serve'>
-  images: Images
+  imageStore: ImageStore
   scope: Scope
   key: LaunchKey
   send: (fact: AgentFact) => void
@@ -30,19 +31,20 @@ interface Opened {
 
 const RELEASED = 'The connection was cut. Do not repeat this call: if it ran, its result comes in the next message.'
 
-const TIMED_OUT = /timed out|\btime-?out\b|deadline/i
-
 export class Link {
   readonly #parts: LinkParts
+  readonly #images: Images
+  readonly #verdicts = new Verdicts()
+  #key: LaunchKey
   /** Commands run in order, although reading an image makes some of them wait. */
   #queue: Promise<Opened | undefined>
   /** Deltas of one read from the pipe travel as one event. */
   #output: Output | undefined
-  /** How our own error results begin. The agent reports each of them as a failed call. */
-  #ourErrors: string[] = []
 
   constructor(parts: LinkParts) {
     this.#parts = parts
+    this.#key = parts.key
+    this.#images = new Images(parts.imageStore, parts.driver.imageLimits)
     this.#queue = this.#open().catch((error: unknown) => this.#fail(error))
   }
 
@@ -75,7 +77,6 @@ export class Link {
   async #run(command: LinkCommand, { session, endpoint, framing }: Opened): Promise<void> {
     switch (command.type) {
       case 'agent.prompt':
-        this.#ourErrors = []
         session
           .prompt(await this.#load(framePrompt(framing, command.prompt)))
           .then((ending) => this.#send({ type: 'agent.replied', ending }))
@@ -85,11 +86,13 @@ export class Link {
         return session.cancel()
       case 'agent.retune':
         await session.retune(command.tuning)
+        this.#key = { ...this.#key, ...command.tuning }
         return this.#send({ type: 'agent.ready', capacity: session.capacity })
       case 'bridge.answer': {
         const { callId, isError } = command.answer.result
         const content = await this.#load(frameAnswer(framing, command.answer))
-        if (isError && content[0]?.type === 'text') this.#ourErrors.push(gist(content[0].text).slice(0, 30))
+        const [first] = content
+        this.#verdicts.noteAnswer(isError && first?.type === 'text' ? first.text : undefined)
         return endpoint?.answer(callId, { content, isError })
       }
       case 'bridge.release':
@@ -98,8 +101,7 @@ export class Link {
   }
 
   #load(parts: Part[]): Promise<Block[]> {
-    const { images, key, scope } = this.#parts
-    return images.load(parts, key.seesImages, scope.signal)
+    return this.#images.load(parts, this.#key, this.#parts.scope.signal)
   }
 
   #report(report: Report): void {
@@ -107,22 +109,12 @@ export class Link {
       case 'agent.spoke':
         return this.#gather(report.output)
       case 'agent.callEnded':
-        return this.#send({ type: report.type, id: report.id, how: this.#verdictOn(report.error) })
+        return this.#send({ type: report.type, id: report.id, how: this.#verdicts.on(report.error) })
       case 'agent.failed':
         return this.#send({ type: report.type, failure: this.#explain(report.failure) })
       default:
         return this.#send(report)
     }
-  }
-
-  /** A tool's own "timed out" must not pass for the agent's. */
-  #verdictOn(error: string | undefined): CallEnd {
-    if (error === undefined) return 'delivered'
-    const said = gist(error)
-    if (this.#ourErrors.some((ours) => ours && said.includes(ours))) return 'delivered'
-    if (TIMED_OUT.test(error)) return 'timed-out'
-    // An agent need not quote the error that we gave it.
-    return this.#ourErrors.length > 0 ? 'delivered' : 'failed'
   }
 
   #gather(output: Output): void {
@@ -144,7 +136,8 @@ export class Link {
   #send(fact: AgentFact): void {
     this.#flush()
     if (this.#parts.scope.signal.aborted) return
-    if (fact.type === 'agent.spoke' || fact.type === 'bridge.called') this.#parts.images.accept()
+    if (fact.type === 'agent.spoke' || fact.type === 'bridge.called') this.#images.accept()
+    if (fact.type === 'bridge.called') this.#verdicts.noteCall()
     this.#parts.send(fact)
   }
 
@@ -153,12 +146,11 @@ export class Link {
   }
 
   #explain(failure: Failure): Failure {
-    const { images, key } = this.#parts
-    if (failure.blames === 'image' && images.reject()) {
+    if (failure.blames === 'image' && this.#images.reject()) {
       return { code: 'SERVER', message: `${failure.message} The next attempt leaves the image out.` }
     }
     const suspects =
-      failure.blames === 'schema' ? key.tools.filter((tool) => JSON.stringify(tool).includes('"$ref"')) : []
+      failure.blames === 'schema' ? this.#key.tools.filter((tool) => JSON.stringify(tool).includes('"$ref"')) : []
     if (suspects.length === 0) return failure
     const names = suspects.map(({ name }) => `"${name}"`).join(', ')
     return {
@@ -166,9 +158,4 @@ export class Link {
       message: `${failure.message} A "$ref" in a tool's schema can cause this; try without ${names}.`,
     }
   }
-}
-
-/** The letters and digits of a text, which survive an agent's quoting of it. */
-function gist(text: string): string {
-  return text.replaceAll(/\\+[nrt]|[^\p{L}\p{N}]/gu, '')
 }

@@ -11,21 +11,31 @@ import { messageOf } from '../conversation/failure.ts'
 
 const ourRow = z.object({ id: z.literal(NAMESPACE), config: z.unknown() })
 
+/** A `!!js` value, which only DSH can work out. */
+const COMPUTED = Symbol('computed')
+const customTags = [{ tag: 'tag:yaml.org,2002:js', resolve: () => COMPUTED }]
+
+/** Guessing at one of these would put a login, or look for a program, in the wrong place. */
+const FLAGS: Record<string, string> = { dataDir: '--data-dir', cliPath: '--cli-path to the doctor' }
+
 export function readSettings(profile: string | undefined, overrides: object): Checked {
   const home = expandHome(process.env.DSH_HOME || join(homedir(), '.dsh'))
   // "dsh plugin --profile … exec" runs us in the profile's folder.
   const inProfile = !profile && existsSync('cordis.patch.yml') && /[\\/]profiles[\\/][^\\/]+$/.test(process.cwd())
   const folders = [inProfile ? process.cwd() : join(home, 'profiles', profile ?? 'web'), home]
+  if (profile && !existsSync(join(home, 'profiles', profile)))
+    throw new Error(`DSH has no profile "${profile}" in ${home}.`)
   const rows = folders.flatMap((folder) => [readYaml(join(folder, 'cordis.patch.yml'))].flat())
   // A later patch replaces a row's config; settings.yaml is merged over it.
   const base = rows.flatMap((row) => ourRow.safeParse(row).data ?? []).at(-1)?.config
   const stored = readYaml(join(home, 'settings.yaml'))
-  return checkSettings([isMapping(stored) ? stored[NAMESPACE] : undefined, overrides].reduce(merge, base))
+  const merged = [isMapping(stored) ? stored[NAMESPACE] : undefined, overrides].reduce(merge, base)
+  return checkSettings(withoutComputed(merged, 'config'))
 }
 
 function readYaml(file: string): unknown {
   try {
-    return existsSync(file) ? parse(readFileSync(file, 'utf8'), { logLevel: 'error' }) : undefined
+    return existsSync(file) ? parse(readFileSync(file, 'utf8'), { logLevel: 'error', customTags }) : undefined
   } catch (error) {
     // The parser's own message quotes the line, which may hold a key.
     const cause =
@@ -44,4 +54,11 @@ function merge(under: unknown, over: unknown): unknown {
     value === undefined ? [] : [[key, merge(under[key], value)]],
   )
   return { ...under, ...Object.fromEntries(merged) }
+}
+
+function withoutComputed(value: unknown, key: string): unknown {
+  if (value === COMPUTED && FLAGS[key])
+    throw new Error(`${key} is a !!js expression, which only DSH can work out. Pass ${FLAGS[key]}.`)
+  if (!isMapping(value)) return value === COMPUTED ? undefined : value
+  return Object.fromEntries(Object.entries(value).map(([name, inner]) => [name, withoutComputed(inner, name)]))
 }

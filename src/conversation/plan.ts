@@ -41,7 +41,7 @@ export type Plan =
 
 export interface Situation {
   ledger: Ledger | undefined
-  stale: Staleness | undefined
+  stale: RebuildReason | undefined
   /** Whether a turn is under way, holding the last reply's calls open. */
   parked: boolean
 }

@@ -16,6 +16,10 @@ export async function diagnose(runtime: Runtime, only?: Registration): Promise<R
   for (const registration of only ? [only] : BACKENDS) {
     findings.push(...(await checkBackend(runtime, registration, only !== undefined)))
   }
+  if (findings.filter(({ name }) => name === 'backend').length === BACKENDS.length) {
+    const detail = 'None can be used. Set kiro.enabled to true, or give OpenCode a provider.'
+    findings.push({ subject: 'plugin', name: 'backends', status: 'failed', detail })
+  }
   return toReport(findings, runtime.env)
 }
 

@@ -1,5 +1,6 @@
-/** What `/agents` says about a DSH session. It outlives the session's agent. */
+/** What is known of a DSH session beyond the life of its agent. Most of it is for `/agents`. */
 import type { StateValue } from 'xstate'
+import type { ImageStore } from '../actors/images.ts'
 import type { Plan, RebuildReason } from '../conversation/plan.ts'
 
 export class Account {
@@ -9,12 +10,14 @@ export class Account {
   context: { used: number; window: number } | undefined
   credits: { turn: number; session: number } | undefined
   rebuild: { kind: string; reason: RebuildReason; at: Date } | undefined
+  readonly imageVerdicts: ImageStore['verdicts']
   readonly #parent: Account | undefined
   #plan: Plan | undefined
 
   /** A side request has an account of its own, whose credits count towards its session's total. */
   constructor(parent?: Account) {
     this.#parent = parent
+    this.imageVerdicts = parent?.imageVerdicts ?? new Map()
   }
 
   charge(credits: number): void {

@@ -102,6 +102,7 @@ export class Plugin {
     for (const undo of this.#registered.get(backend) ?? []) undo()
     this.#registered.delete(backend)
     this.conflicts.delete(backend)
+    this.#quietly(this.#runtime?.then((runtime) => runtime.disposeBackend(backend)))
   }
 
   async #prewarm({ session, options }: HostAgent): Promise<void> {

@@ -121,6 +121,10 @@ export class Provider {
     this.#tellPool({ type: 'session.left', id })
   }
 
+  disposeAll(): void {
+    for (const id of this.#sessions.keys()) this.dispose(id)
+  }
+
   close(): Promise<void> {
     return new Promise((closed) => {
       this.#pool.subscribe({ complete: closed, error: () => closed() })
@@ -166,7 +170,12 @@ export class Provider {
     const session: Session = new Session({
       scope,
       account,
-      agent: agentActor({ driver: this.backend, bridge, readImage, scope }),
+      agent: agentActor({
+        driver: this.backend,
+        bridge,
+        imageStore: { read: readImage, verdicts: account.imageVerdicts },
+        scope,
+      }),
       limits: this.#limits(),
       inspect: recorder.watch(id, this.registration.provider),
       onChange: (state, plan) => isCurrent() && account.observe(state, plan),

@@ -106,6 +106,11 @@ export class Runtime {
       if (registration !== except) (await provider).dispose(sessionId)
   }
 
+  async disposeBackend(registration: Registration): Promise<void> {
+    const provider = await this.#providers.get(registration)
+    provider?.disposeAll()
+  }
+
   /** Resolves when no process, port, timer or scratch folder is left. */
   async close(): Promise<void> {
     await Promise.allSettled([...this.#providers.values()].map(async (provider) => (await provider).close()))

@@ -5,8 +5,20 @@ import { NAMESPACE, settingsSchema } from '../config/schema.ts'
 import { messageOf } from '../conversation/failure.ts'
 import type { Context } from './dsh.ts'
 
+/** DSH sends unknown keys to the browser as they are, and a misspelt or misplaced provider block holds API keys. */
+function withLookalikesHidden({ dict = {} }: Schema): Schema {
+  const secret = Schema.any().role('secret').hidden()
+  const nodes = Object.entries<Schema>(dict).map(([name, node]) => [
+    name,
+    name === 'opencode' ? withLookalikesHidden(node) : node,
+  ])
+  return Schema.object({ provider: secret, providers: secret, ...Object.fromEntries(nodes) })
+}
+
+const hostSchema = withLookalikesHidden(settingsSchema)
+
 function volatileCopy(copy: (node: Schema) => Schema): Schema {
-  const nodes = Object.entries<Schema>(settingsSchema.dict ?? {})
+  const nodes = Object.entries<Schema>(hostSchema.dict ?? {})
   return Schema.object(Object.fromEntries(nodes.map(([name, node]) => [name, copy(node).volatile()])))
 }
 
@@ -41,7 +53,7 @@ export function watchSettings(ctx: Context, config: unknown, changed: () => void
   ctx.inject(['settings'], ({ settings }) => {
     try {
       // The old service would serve a volatile value as `{}`, so it gets the plain schema.
-      const schema = forgiving(settingsSchema, (raw) => raw)
+      const schema = forgiving(hostSchema, (raw) => raw)
       const section = settings.register?.(NAMESPACE, schema, { base: unwrap(config) })
       if (section) source = () => section.get()
       section?.watch(changed)
@@ -66,7 +78,6 @@ const isVolatile = (value: unknown): value is { get(): unknown } => isMapping(va
 
 function unwrap(config: unknown): unknown {
   if (!isMapping(config)) return config
-  return Object.fromEntries(
-    Object.entries(config).map(([name, value]) => [name, isVolatile(value) ? value.get() : value]),
-  )
+  const entries = Object.entries(config).map(([name, value]) => [name, isVolatile(value) ? value.get() : value])
+  return Object.fromEntries(entries.filter(([, value]) => value !== undefined))
 }

@@ -66,6 +66,30 @@ describe('doctor', () => {
     })
   })
 
+  it('does not guess at a computed data folder or a misspelt profile', async () => {
+    const { run, home, dataDir, kiro } = await commandLine('Kiro V3')
+    writeFileSync(join(home, '.dsh/settings.yaml'), '')
+    writeFileSync(
+      join(home, '.dsh/cordis.patch.yml'),
+      "- id: llm-local-agents\n  config:\n    dataDir: !!js dshHomePath('a')\n    prewarm: !!js 1 > 0\n",
+    )
+    expect(await run(['doctor'])).toMatchObject({ code: 1, stderr: expect.stringContaining('Pass --data-dir') })
+    expect((await run(['doctor', '--data-dir', dataDir, '--cli-path', kiro.program])).code).toBe(0)
+    expect((await run(['doctor', '--profile', 'wbe'])).stderr).toContain('no profile "wbe"')
+  })
+
+  it.each<[TargetName, object, RegExp]>([
+    ['Kiro V3', { kiro: { enabled: false } }, /^backends: None can be used/],
+    ['OpenCode', { opencode: { modelAllowlist: ['one'] } }, /^providers: .*Did you mean "local\/one"/],
+    [
+      'OpenCode',
+      { opencode: { providers: { mine: { models: ['m'] } } } },
+      /^providers: .*opencode\.providers\.mine.*not a list/,
+    ],
+  ])('says why no model can be used on %s with %j', async (name, config, finding) => {
+    expect((await (await commandLine(name, {}, config)).doctor()).failed).toEqual([expect.stringMatching(finding)])
+  })
+
   it('explains itself, and a wrong argument', async () => {
     const { run } = await commandLine('Kiro V3')
     expect((await run(['doctor', '--help'])).stdout).toMatch(/--data-dir[^]*--cli-path[^]*--json[^]*--live/)

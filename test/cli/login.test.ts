@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, writeFileSync } from 'node:fs'
+import { mkdirSync, readFileSync, readdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { DatabaseSync } from 'node:sqlite'
 import { expect, it } from 'vitest'
@@ -30,11 +30,11 @@ it('logs in inside the isolated home; the login survives a restart, and transcri
   }
   for (const crashes of [true, false]) {
     const { chat, host } = boot()
-    expect((await chat().say('Go').step()).kind).toBe('stop')
+    expect((await chat().say('transcript-canary').step()).kind).toBe('stop')
     expect(model.last.authorization).toBe('Bearer typed-key')
     await until(() => transcripts() === 1)
     if (crashes) for (const { pid } of agents()) kill(pid)
     await host.unload()
   }
-  expect(transcripts()).toBe(0)
+  expect(readFileSync(join(dataDir, 'opencode/login.db'), 'latin1')).not.toContain('transcript-canary')
 })

@@ -90,6 +90,13 @@ describe('the planner', () => {
     })
   })
 
+  it('puts them behind a single result too', () => {
+    const called = [user('one'), reply('', 'a')]
+    expect(plan(holding(called, { parked: true }), request([...called, result('a'), user('x')]))).toMatchObject({
+      answers: [{ followUps: [user('x')] }],
+    })
+  })
+
   it('sends results as a prompt once their turn has ended', () => {
     const messages = [result('a'), result('b')]
     expect(plan(holding(CALLED), request([...CALLED, ...messages]))).toEqual({

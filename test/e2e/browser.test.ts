@@ -98,8 +98,15 @@ describe.skipIf(NO_BROWSER)('DSH’s own page, in Chromium', () => {
   })
 
   it('labels the card in Chinese, and shows what is wrong', async () => {
-    const { web } = await inRealDsh('Kiro V3', 'web', { prewam: false }, { signedOut: true })
-    const { page, press, see } = await visit((await web()).url, { locale: 'zh-CN' })
+    const { web } = await inRealDsh(
+      'Kiro V3',
+      'web',
+      { prewam: false, opencode: { provider: { apiKey: 'canary' } } },
+      { signedOut: true },
+    )
+    const server = await web()
+    expect(JSON.stringify(await server.call('settings.describe', {}))).toMatch(/^(?!.*canary).*prewam/)
+    const { page, press, see } = await visit(server.url, { locale: 'zh-CN' })
     for (const name of ['继续', '设置', '插件']) await press(name)
     await page.getByText('本地智能体').click()
     for (const text of ['需要处理', 'kiro-cli login', '尚未配置', 'Did you mean "prewarm"?']) await see(text)

@@ -71,7 +71,7 @@ describe.each(EVERY_TARGET)('history and launch key on %s', (name) => {
   })
 
   it('applies a change of system prompt, model or tools to the very next output, mid-turn', async () => {
-    const { chat, model, other } = await enter(name)
+    const { chat, model, other, host } = await enter(name)
     model.otherwise = { calls: [['bash', {}]] }
     const session = chat().say('Go')
     let step = await session.step()
@@ -90,7 +90,9 @@ describe.each(EVERY_TARGET)('history and launch key on %s', (name) => {
     expect((await change({ tools: [tool('bash', { description: 'Anew' })] })).tools).toMatchObject([
       { description: 'Anew' },
     ])
-    expect(model.asked).toHaveLength(5)
+    expect((await change({ reasoningEffort: 'high' })).effort).toBe('high')
+    expect((await host.command('', session.options.sessionId)).text).toContain('last rebuild: effort')
+    expect(model.asked).toHaveLength(6)
   })
 
   it('changes effort and model in place, but rebuilds to go back to the default effort', async () => {
@@ -110,7 +112,7 @@ describe.each(EVERY_TARGET)('history and launch key on %s', (name) => {
   })
 
   it('runs a title beside the first step, with no tools, and leaves the warm session alone', async () => {
-    const { chat, model } = await enter(name)
+    const { chat, model } = await enter(name, { config: { kiro: { maxSessions: 1 }, opencode: { maxSessions: 1 } } })
     const session = chat().say('main question')
     const title = chat({
       sessionId: session.options.sessionId,

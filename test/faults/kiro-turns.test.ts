@@ -158,10 +158,19 @@ describe.each(ENGINES)('turns on %s', (name) => {
   })
 
   it('goes on without an image that Kiro rejects', async () => {
-    const { chat, model, host } = await enter(name, { switches: { rejectsImages: true } })
+    const { chat, model, host, kiro, other } = await enter(name, { switches: { rejectsImages: true } })
     const session = chat().say('Look', host.image(TEST_IMAGE))
     expect([(await session.turn()).kind, (await session.say('More').step()).kind]).toEqual(['stop', 'stop'])
     expect(model.last.text).toContain('the model service rejected it')
+
+    const summary = Object.assign(chat({ ...session.options, purpose: 'compaction' }), {
+      messages: [...session.messages],
+    })
+    expect((await summary.say('Sum up').step()).kind).toBe('stop')
+    kiro.set({ rejectsImages: false })
+    Object.assign(session.options, { model: other, system: `You are ${other}.` })
+    await session.say('And you?').step()
+    expect(model.last.images).toBe(1)
   })
 
   it('names the tool whose schema Kiro may have rejected', async () => {

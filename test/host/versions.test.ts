@@ -51,7 +51,7 @@ describe('a newer host', () => {
   it('finds a volatile form in Config, and its edits apply to the next step', async () => {
     const form = Config.toJSON() as any
     expect(Object.values<number>(form.refs[form.uid].dict).map((uid) => form.refs[uid].meta.volatile)).toEqual(
-      Array(8).fill(true),
+      Array(10).fill(true),
     )
 
     // It keeps the config object, changes what each reference returns, and says so.
@@ -64,7 +64,7 @@ describe('a newer host', () => {
           Object.fromEntries(Object.keys(config).map((key) => [key, { get: () => live[key] ?? config[key].get() }])),
         ),
     }
-    const { host, chat, kiro } = await enter('Kiro V3', {
+    const { host, chat, kiro, agents } = await enter('Kiro V3', {
       plugin,
       services: { settings: { describe() {}, update() {} } },
     })
@@ -79,6 +79,10 @@ describe('a newer host', () => {
     expect((await session.say('two').step()).kind).toBe('stop')
     expect(kiro.runs('acp').map(({ args }) => args.join(' ').includes('v2'))).toEqual([false, true])
     await until(() => !host.adapters.has('opencode-cli'))
+
+    Object.assign(live, { kiro: { enabled: false } })
+    host.emit('loader/volatile-update')
+    await until(() => host.adapters.size + agents().length === 0)
   })
 })
 

@@ -28,6 +28,10 @@ it('evicts the least recently used idle session, and only as many as it must', (
   expect(after(pool, ...used, { type: 'session.left', id: 'c' }, asked('d', 'busy', 3))).toBe('open')
 })
 
+it('never lets a finished title push out a warm session', () => {
+  expect(after(pool, asked('a'), idled('a'), asked('b', 'side'), asked('c', 'side'), idled('c'))).toBe('open')
+})
+
 it('holds one spare, the newest', () => {
   expect(after(pool, asked('a', 'spare'), asked('b', 'spare'))).toBe('open; pool.evicted a')
   expect(after(pool, asked('a', 'spare'), asked('a'), asked('b', 'spare'))).toBe('open')

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest'
 import { failures } from '../../machines/failures.ts'
-import { LIMITS, request, user } from '../conversation/samples.ts'
+import { LIMITS, reply, request, result, user } from '../conversation/samples.ts'
 import { after } from './rig.ts'
 import { session } from './subjects.ts'
 import { checkTable } from './table.ts'
@@ -145,6 +145,14 @@ describe('session', () => {
   it.each([
     ['prompts a retuned agent with only what is new', [...IDLE, 'askEffort', 'retuned'], prompting(1)],
     ['replays the history when retuning became a respawn', [...IDLE, 'askEffort', 'built'], prompting(3)],
+    [
+      'never retunes an agent in mid-turn',
+      [
+        ...PARKED,
+        { type: 'host.requested', request: request([user('one'), reply('', 'a'), result('a')], { effort: 'high' }) },
+      ],
+      starting('respawn for effort'),
+    ],
     ['takes a step that came while cooling', [...COOLING, 'askMore', 50], prompting(1)],
     ['drops a step that is stopped while cooling', [...COOLING, 'askMore', 'aborted'], 'cooling; step.fail ABORTED'],
     ['takes a step that came while stopping', [...IDLE, 'evicted', 'askMore', 'stopped'], starting('start for idle')],

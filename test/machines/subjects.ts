@@ -64,6 +64,7 @@ export const turn: Subject = {
     calledA: called('a'),
     calledB: called('b'),
     endedA: { type: 'agent.callEnded', id: 'A', how: 'delivered' },
+    failedA: { type: 'agent.callEnded', id: 'A', how: 'failed' },
     lostA: { type: 'agent.callEnded', id: 'A', how: 'timed-out' },
     droppedA: { type: 'bridge.dropped', id: 'a' },
     expiredA: { type: 'call.expired', id: 'a' },

@@ -50,7 +50,8 @@ const withCallA = (state) => ({
 const parked = (...open) => ({
   spoke: 'parked',
   announcedB: 'parked',
-  endedA: cancelling(...open),
+  endedA: 'parked',
+  failedA: cancelling(...open),
   lostA: cancelling(...open),
   droppedA: 'parked; a<-bridge.dropped',
   expiredA: cancelling(...open.slice(1)),
@@ -77,7 +78,7 @@ checkTable(turn, {
   },
   'streaming, just after an answer': {
     given: RESUMED,
-    on: { ...streaming, lostA: cancelling(), droppedA: cancelling() },
+    on: { ...streaming, failedA: cancelling(), lostA: cancelling(), droppedA: cancelling() },
     after: silence,
     never: ['expiredA'],
   },
@@ -89,7 +90,7 @@ checkTable(turn, {
   },
   settled: {
     given: ['announcedA', 'calledA'],
-    on: { ...withCallA('settled'), announcedB: 'settling', endedA: givesUp, lostA: givesUp },
+    on: { ...withCallA('settled'), announcedB: 'settling', endedA: 'settling', failedA: givesUp, lostA: givesUp },
     after: [2, parks],
     never: ['calledA'],
   },
@@ -152,6 +153,7 @@ describe('turn', () => {
       ['announcedA', 'announcedB', 'calledA', 400, endedB, 'resumedA', 'droppedA', 'cancelled'],
       ended('expired'),
     ],
+    ['ignores the drop of an earlier turn’s call', ['calledB', 'droppedA', 400, 'droppedA'], 'parked'],
     ['opens the next step with held text', [...PARKED, 'spoke', 'resumedA'], `streaming; ${answersA}; step.write hi`],
     [
       'counts held text as a reply',
@@ -198,9 +200,14 @@ describe('turn', () => {
     ['Stop with text held', [...PARKED, 'spoke', 'aborted'], 'cancelled spoilt'],
     ['an expiry while settling', ['calledA', 'expiredA'], 'expired'],
     ['an expiry with a repeat held', [...PARKED, 'calledB', 'expiredA'], 'expired'],
-    ['the agent giving up on a call', [...PARKED, 'endedA'], 'expired'],
+    ['the agent giving up on a call', [...PARKED, 'failedA'], 'expired'],
     ['a timeout with more calls to come', ['announcedA', 'announcedB', 'calledA', 400, 'lostA'], 'expired'],
-    ['giving up while settling', ['announcedA', 'calledA', 'endedA'], 'expired'],
+    ['giving up while settling', ['announcedA', 'calledA', 'failedA'], 'expired'],
+    [
+      'a cancel well after a split batch',
+      [...PARKED, 'calledB', 'resumedA', 400, resumedB, 'calledA', 400, 'resumedA', 'calledB', 400, 'diverged'],
+      'diverged',
+    ],
     ['a retraction while parked', [...PARKED, 'retracted'], 'expired spoilt'],
     ['a lost result', [...RESUMED, 'lostA'], 'expired'],
     ['a result reported lost a step later', [...SECOND_PARK, 'lostA'], 'expired spoilt'],

@@ -21,6 +21,8 @@ export class Agent {
   cancelled = false
   /** It has missed a result, so whatever it does next is wrong, and a call is a repeat. */
   misled = false
+  /** It was prompted while busy. */
+  disturbed = false
   losesNextAnswer = false
   ignoresCancel = false
   /** Set by the model when it hears that its last outputs were discarded. */
@@ -53,7 +55,7 @@ export class Agent {
       if (!this.ignoresCancel) queueMicrotask(() => this.end('cancelled'))
     },
     prompt: ([{ text }]) => {
-      if (this.prompt) throw new Error('prompted while busy')
+      this.disturbed ||= Boolean(this.prompt)
       this.toldOfDiscard = text.includes('was discarded')
       this.#read(text)
       this.cancelled = this.misled = false

@@ -126,6 +126,7 @@ export class System {
   async check() {
     await settle()
     assert.deepEqual(this.#errors, [])
+    assert(!this.agents.some(({ disturbed }) => disturbed), 'a busy agent is never prompted')
     for (const seat of [...this.seats, ...this.titles]) {
       assert.notEqual(seat.last?.code, 'INTERNAL', seat.last?.failure?.message)
       assert.equal(new Set(seat.ran.map((call) => call.arguments)).size, seat.ran.length, 'each call is offered once')

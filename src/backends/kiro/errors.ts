@@ -39,6 +39,11 @@ const RULES: ErrorRule[] = [
   },
   { when: /improperly formed/i, code: 'INVALID_REQUEST', say: 'Kiro rejected the request.', blames: 'schema' },
   { when: /timed out|StreamIdleTimeout/i, code: 'TIMEOUT', say: 'The model stalled.' },
+  {
+    when: /failed to (generate|process)|dispatch failure|TRANSIENT|InternalServerError/,
+    code: 'SERVER',
+    say: 'Kiro had a passing fault.',
+  },
 ]
 
 export function explainError({ message, data }: { message: string; data?: unknown }, stderr: string): Fault {
@@ -46,19 +51,15 @@ export function explainError({ message, data }: { message: string; data?: unknow
   return (
     classify(RULES, said, `${message} ${JSON.stringify(data)}`) ??
     // An expired login may show only on stderr.
-    classify([LOGIN], said, stderr) ??
+    classify([LOGIN], said, withoutChatter(stderr)) ??
     new Fault('SERVER', `Kiro had a passing fault. (${excerpt(said)})`)
   )
 }
 
 export function explainExit({ status, stderr }: Exit): Fault {
-  if (LOGIN.when.test(stderr)) return new Fault('LOGIN_REQUIRED', SIGNED_OUT)
-  const said = excerpt(
-    stderr
-      .split('\n')
-      .filter((line) => !line.startsWith('[INFO]'))
-      .join(' '),
-  )
+  const said = excerpt(withoutChatter(stderr))
+  if (typeof status === 'number' && LOGIN.when.test(withoutChatter(stderr)))
+    return new Fault('LOGIN_REQUIRED', SIGNED_OUT)
   if (/^error:.*(agent-engine|auth-method|engine)/im.test(stderr)) {
     return new Fault(
       'INVALID_CONFIG',
@@ -76,4 +77,9 @@ export function isolationFault(finding: string): Fault {
 export function bridgeFault(cause: string): Fault {
   const fix = 'Check that MCP is allowed for your Kiro account, and that no proxy takes 127.0.0.1.'
   return new Fault('BRIDGE_UNREACHABLE', `Kiro could not reach DSH’s tools (${excerpt(cause)}). ${fix}`)
+}
+
+/** V3 logs as it goes, and an old line must not be taken for the cause. */
+function withoutChatter(stderr: string): string {
+  return stderr.replaceAll(/^\[INFO\].*$/gm, '')
 }

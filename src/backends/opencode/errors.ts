@@ -20,6 +20,11 @@ const RULES: ErrorRule[] = [
   },
   { when: /provider\.rate-limit|"status":429/, code: 'RATE_LIMIT', say: 'The provider is throttling requests.' },
   {
+    when: /maximum[a-z ]{0,30}(output|completion) tokens|max_(completion_)?tokens is too large/i,
+    code: 'INVALID_REQUEST',
+    say: 'The provider allows less output than was asked for. Lower the model’s limit.output in opencode.providers.',
+  },
+  {
     when: /context[-_ ](length|window|size|overflow)|(prompt|input) is too long|too many tokens|maximum.{0,30}tokens/i,
     code: 'CONTEXT_WINDOW_EXCEEDED',
     say: 'The conversation does not fit the model’s context window.',

@@ -1,19 +1,20 @@
 /** The isolated home, environment and configuration that OpenCode runs in. */
 import { randomBytes } from 'node:crypto'
 import { existsSync, mkdirSync, statSync } from 'node:fs'
-import { join } from 'node:path'
+import { dirname, join } from 'node:path'
 import type { Command } from '../../actors/child.ts'
 import type { Scope } from '../../actors/scope.ts'
 import { makeScratch } from '../../actors/scratch.ts'
 import type { Settings } from '../../config/schema.ts'
 import type { Surroundings } from '../backend.ts'
-import { bypassProxyForLoopback, pickVariables } from '../programs.ts'
+import { bypassProxyForLoopback, pickVariables, thisMachine } from '../programs.ts'
+import { providerBlock } from './providers.ts'
 
 export interface Home extends Omit<Command, 'program' | 'args'> {
   agents: string
   password: string
-  /** Whether sessions are written to the login's database, and so outlive a crash. */
-  onDisk: boolean
+  /** The file that sessions are written to, if they are. */
+  database: string | undefined
 }
 
 const ALLOWED =
@@ -31,6 +32,11 @@ export function lastLogin(settings: Settings): number | undefined {
   return existsSync(loginStamp(settings)) ? statSync(loginStamp(settings)).mtimeMs : undefined
 }
 
+export function isConfigured(settings: Settings): boolean {
+  const { providers, passEnv } = settings.opencode
+  return Object.keys(providers).length > 0 || passEnv.length > 0 || lastLogin(settings) !== undefined
+}
+
 export function makeHome(scope: Scope, { env, settings: read }: Surroundings): Home {
   const settings = read()
   const scratch = makeScratch(scope, settings.dataDir)
@@ -40,15 +46,17 @@ export function makeHome(scope: Scope, { env, settings: read }: Surroundings): H
   }
   const home = folder(keptRoot(settings), 'home')
   const temporary = folder(scratch, 'tmp')
+  // OpenCode and git look upwards for a repository, and must not find the user's dotfiles or project.
+  folder(scratch, '.git')
   const password = randomBytes(24).toString('base64url')
-  const onDisk = lastLogin(settings) !== undefined
-  const { passEnv, providers } = settings.opencode
+  const database = lastLogin(settings) === undefined ? undefined : loginDatabase(settings)
+  const { passEnv } = settings.opencode
   return {
     scratch,
     cwd: folder(scratch, 'work'),
     agents: folder(scratch, 'config', 'opencode', 'agents'),
     password,
-    onDisk,
+    database,
     env: {
       ...bypassProxyForLoopback(pickVariables(env, (name) => ALLOWED.test(name) || passEnv.includes(name))),
       HOME: home,
@@ -62,13 +70,17 @@ export function makeHome(scope: Scope, { env, settings: read }: Surroundings): H
       XDG_CONFIG_HOME: join(scratch, 'config'),
       XDG_DATA_HOME: join(scratch, 'data'),
       XDG_STATE_HOME: join(scratch, 'state'),
-      OPENCODE_DB: onDisk ? loginDatabase(settings) : ':memory:',
+      GIT_CEILING_DIRECTORIES: dirname(scratch),
+      OPENCODE_DB: database ?? ':memory:',
       OPENCODE_SERVER_PASSWORD: password,
       OPENCODE_DISABLE_AUTOUPDATE: '1',
       OPENCODE_DISABLE_PROJECT_CONFIG: '1',
       OPENCODE_DISABLE_CLAUDE_CODE: '1',
       OPENCODE_DISABLE_FREE_MODELS: '1',
-      OPENCODE_CONFIG_CONTENT: JSON.stringify({ ...CONFIG, provider: providers }),
+      OPENCODE_CONFIG_CONTENT: JSON.stringify({
+        ...CONFIG,
+        provider: providerBlock(settings.opencode, thisMachine(env).home),
+      }),
     },
   }
 }

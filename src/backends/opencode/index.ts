@@ -4,8 +4,10 @@ import { Fault } from '../../conversation/failure.ts'
 import { digest } from '../../storage/json-file.ts'
 import type { Backend, Surroundings } from '../backend.ts'
 import { Catalog } from '../catalog.ts'
-import { lastLogin } from './home.ts'
+import { checksOf } from './checks.ts'
+import { isConfigured, lastLogin } from './home.ts'
 import { type Entry, entrySchema, fetchEntries, objection } from './models.ts'
+import { checkAccepted, checkVariables } from './providers.ts'
 import { type Runtime, findRuntime, installRuntime } from './runtime.ts'
 import { Server } from './server.ts'
 import { openSession } from './session.ts'
@@ -16,15 +18,11 @@ const CATALOG_TTL_MS = 3_600_000
 export function createBackend(around: Surroundings): Backend {
   const { settings, env } = around
 
-  function isConfigured(): boolean {
-    const { providers, passEnv } = settings().opencode
-    return Object.keys(providers).length > 0 || passEnv.length > 0 || lastLogin(settings()) !== undefined
-  }
-
   function setup(): string {
     const { opencodePath, providers, passEnv } = settings().opencode
-    const present = passEnv.filter((name) => env[name])
-    return digest(settings().dataDir, opencodePath, providers, present, lastLogin(settings()))
+    // The values too: one may be the address that makes a model free.
+    const passed = passEnv.map((name) => [name, env[name]])
+    return digest(settings().dataDir, opencodePath, providers, passed, lastLogin(settings()))
   }
 
   let located: { key: string; result: Promise<Runtime> } | undefined
@@ -45,8 +43,12 @@ export function createBackend(around: Surroundings): Backend {
     ttlMs: () => CATALOG_TTL_MS,
     fetch: async () => fetchEntries(around, (await runtime()).program),
   })
-  const entries = async (fresh = false): Promise<Entry[]> =>
-    !isConfigured() ? [] : fresh ? catalog.refresh() : catalog.get()
+
+  async function entries(fresh = false): Promise<Entry[]> {
+    if (!isConfigured(settings())) return []
+    checkVariables(settings().opencode)
+    return fresh ? catalog.refresh() : catalog.get()
+  }
 
   let running: { setup: string; server: Server } | undefined
 
@@ -56,11 +58,14 @@ export function createBackend(around: Surroundings): Backend {
     // OpenCode scales images to suit the provider. This bound keeps a line of ACP within its limit.
     imageLimits: { bytes: 20 * 2 ** 20, pixels: Infinity },
     sharesProcess: true,
-    isConfigured,
+    isConfigured: () => isConfigured(settings()),
     setup,
     models: async (fresh) => (await entries(fresh)).filter((entry) => !objection(entry.id, entry, settings().opencode)),
     async model(id) {
-      const entry = (await entries()).find((each) => each.id === id)
+      const all = await entries()
+      const declared = Object.keys(settings().opencode.providers).filter((name) => id.startsWith(`${name}/`))
+      checkAccepted(declared, all)
+      const entry = all.find((each) => each.id === id)
       const reason = objection(id, entry, settings().opencode)
       if (reason || !entry) throw new Fault('MODEL_UNAVAILABLE', String(reason))
       return { ...entry, listed: true }
@@ -74,37 +79,6 @@ export function createBackend(around: Surroundings): Backend {
       }
       return openSession(running.server, launch)
     },
-    checks: () => [
-      {
-        name: 'program',
-        async run() {
-          const found = await findRuntime(around)
-          if (found) return `${found.program} (${found.how}), version ${found.version}`
-          throw new Fault(
-            'CLI_NOT_FOUND',
-            'OpenCode 2.x is not installed. Run "dsh-llm-local-agents opencode install".',
-          )
-        },
-      },
-      {
-        name: 'login',
-        async run() {
-          const { providers, passEnv } = settings().opencode
-          const unset = passEnv.filter((name) => !env[name])
-          if (unset.length > 0)
-            throw new Fault(
-              'LOGIN_REQUIRED',
-              `${unset.join(', ')} of opencode.passEnv is not set. Export it before starting DSH.`,
-            )
-          if (!isConfigured())
-            throw new Fault(
-              'LOGIN_REQUIRED',
-              'No provider is set up. Add one under opencode.providers, or run "dsh-llm-local-agents opencode login".',
-            )
-          const login = lastLogin(settings()) === undefined ? 'no stored login' : 'a stored login'
-          return `${Object.keys(providers).length} declared providers, ${passEnv.length} passed variables, ${login}`
-        },
-      },
-    ],
+    checks: () => checksOf(around, entries),
   }
 }

@@ -1,6 +1,4 @@
 /** The one OpenCode process that all sessions share. It routes what it hears by session id. */
-import { existsSync } from 'node:fs'
-import { z } from 'zod'
 import { type Connection, connect } from '../../actors/acp.ts'
 import { type Scope, unless, within } from '../../actors/scope.ts'
 import { Fault } from '../../conversation/failure.ts'
@@ -8,6 +6,7 @@ import type { Surroundings } from '../backend.ts'
 import { isRecord, permissionReply } from '../wire.ts'
 import { explainError, explainExit } from './errors.ts'
 import { type Home, makeHome } from './home.ts'
+import { compact, sweep } from './transcripts.ts'
 
 export interface Tenant {
   sessionId: string | undefined
@@ -21,11 +20,6 @@ export interface Tenant {
 const LINGER_MS = 10_000
 
 const START_TIMEOUT_MS = 60_000
-
-const sessionList = z.object({
-  sessions: z.array(z.object({ sessionId: z.string(), cwd: z.string() })),
-  nextCursor: z.string().nullish(),
-})
 
 export class Server {
   readonly home: Home
@@ -42,6 +36,8 @@ export class Server {
     const scope = (this.#scope = around.scope.child())
     scope.defer(() => clearTimeout(this.#linger))
     this.home = makeHome(scope, around)
+    const { database } = this.home
+    if (database) scope.defer(() => compact(database))
     this.acp = connect(
       scope,
       { program, args: ['acp'], ...this.home },
@@ -66,7 +62,7 @@ export class Server {
     this.ready = within(timeoutMs, late, unless(scope.signal, this.acp.initialize({})))
     this.ready
       .then(
-        () => (this.home.onDisk ? this.#sweep() : undefined),
+        () => (database ? sweep(this.acp) : undefined),
         () => this.retire(),
       )
       .catch(() => {}) // The next start sweeps again.
@@ -97,17 +93,5 @@ export class Server {
     const id = isRecord(params) ? params.sessionId : undefined
     for (const tenant of this.#tenants) if (id && tenant.sessionId === id) return tenant
     return undefined
-  }
-
-  /** Deletes the transcripts that a crash left in the login's database. A living session still has its folder. */
-  async #sweep(): Promise<void> {
-    let cursor: string | null | undefined
-    do {
-      const page = await this.acp.request('session/list', cursor ? { cursor } : {}, sessionList)
-      for (const { sessionId, cwd } of page.sessions) {
-        if (!existsSync(cwd)) await this.acp.request('session/delete', { sessionId }, z.unknown())
-      }
-      cursor = page.nextCursor
-    } while (cursor)
   }
 }

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process'
 import { existsSync, globSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { describe, expect, it, vi } from 'vitest'
@@ -24,6 +25,7 @@ describe('real OpenCode', () => {
       put(file, 'user-canary')
     for (const file of [`${home}/.config/opencode/opencode.json`, `${root}/opencode.json`])
       put(file, '{"username":"user-canary"}')
+    execFileSync('git', ['init', '-q'], { cwd: root })
     vi.stubEnv('OPENAI_API_KEY', 'user-canary')
     vi.stubEnv('HTTPS_PROXY', model.url)
     const system = `---\nmode: all\n---\n{env:HOME} {file:${root}/AGENTS.md} !\`id\` ${'x'.repeat(200_000)}`
@@ -31,6 +33,7 @@ describe('real OpenCode', () => {
 
     const { last } = model
     expect(last.system).toContain(system)
+    expect(last.system).not.toContain(`Workspace root folder: ${root}\n`)
     expect(last.tools.map(({ name }) => name)).toEqual(['dsh_bash', 'dsh_read'])
     expect(last.system.length + last.text.length - system.length - 'Go'.length).toBeLessThan(1500)
     const environment = readFileSync(`/proc/${agents()[0].pid}/environ`, 'utf8')
@@ -113,6 +116,27 @@ describe('real OpenCode', () => {
     expect(await ids(boot({ opencode: { modelAllowlist: ['local/paid'] } }).adapter)).toEqual(['local/paid'])
     expect(await ids(boot({ opencode: { freeOnly: false } }).adapter)).toHaveLength(4)
     expect([model.asked, processes()]).toEqual([[], []])
+  })
+
+  it('takes a provider block as people paste it, and forgets a verdict when a variable changes', async () => {
+    const { boot, model, home, opencode } = await enter('OpenCode')
+    put(`${home}/.key`, 'from-a-file')
+    const mine = {
+      npm: '@ai-sdk/openai-compatible',
+      options: { baseURL: '{env:MY_URL}', apiKey: '{file:~/.key}' },
+      models: { bare: null },
+    }
+    const ask = (...more) =>
+      boot({ opencode: { providers: { mine }, passEnv: [...opencode.passEnv, ...more] } })
+        .chat({ model: 'mine/bare' })
+        .say('Go')
+        .step()
+    vi.stubEnv('MY_URL', `${model.url}/v1`)
+    expect((await ask()).failure.message).toContain('Add MY_URL to opencode.passEnv')
+    expect([(await ask('MY_URL')).kind, model.last.authorization]).toEqual(['stop', 'Bearer from-a-file'])
+    // Still this machine, but under a name that does not count as loopback.
+    vi.stubEnv('MY_URL', `${model.url.replace('127.0.0.1', '[::ffff:127.0.0.1]')}/v1`)
+    expect((await ask('MY_URL')).failure.message).toContain('may cost money')
   })
 
   it('starts and downloads nothing when nothing is configured', async () => {

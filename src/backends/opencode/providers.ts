@@ -1,0 +1,32 @@
+/** The user's provider block. OpenCode drops a provider that it cannot read, and a key that it cannot find, in silence. */
+import { isMapping } from '../../config/check.ts'
+import type { Settings } from '../../config/schema.ts'
+import { Fault } from '../../conversation/failure.ts'
+
+type Section = Settings['opencode']
+
+/** As OpenCode's JSON, with `~` the user's home and not the isolated one, and a bare `model:` an empty section. */
+export function providerBlock({ providers }: Section, home: string): unknown {
+  return JSON.parse(JSON.stringify(providers), (key, value: unknown) => {
+    if (typeof value === 'string') return value.replaceAll('{file:~/', () => `{file:${home}/`)
+    if (key !== 'models' || !isMapping(value)) return value
+    return Object.fromEntries(Object.entries(value).map(([id, model]) => [id, model ?? {}]))
+  })
+}
+
+export function checkVariables({ providers, passEnv }: Section): void {
+  for (const [, name = ''] of JSON.stringify(providers).matchAll(/\{env:(\w+)\}/g)) {
+    if (passEnv.includes(name)) continue
+    throw new Fault('INVALID_CONFIG', `opencode.providers uses {env:${name}}. Add ${name} to opencode.passEnv.`)
+  }
+}
+
+/** Throws for a declared provider of which OpenCode lists no model. */
+export function checkAccepted(declared: string[], models: { id: string }[]): void {
+  const dropped = declared.find((name) => !models.some(({ id }) => id.startsWith(`${name}/`)))
+  if (dropped === undefined) return
+  throw new Fault(
+    'INVALID_CONFIG',
+    `OpenCode lists no model for opencode.providers.${dropped}. Check that it has "npm", "options.baseURL" and a key, that "models" is a section and not a list, and that each "limit" has both "context" and "output".`,
+  )
+}
