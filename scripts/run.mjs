@@ -1,5 +1,7 @@
 // Every npm script but the build: each sets up what it needs, then runs.
-import { buildAll, findNode, install, run } from './set-up.mjs'
+import { spawn } from 'node:child_process'
+import { availableParallelism } from 'node:os'
+import { buildAll, findNode, install, root, run } from './set-up.mjs'
 
 const [task, ...args] = process.argv.slice(2)
 const node = findNode()
@@ -18,12 +20,27 @@ async function withHost(then) {
   then()
 }
 
+/** A million sequences, shared out among the cores, each with its own seed. */
+function soak() {
+  const cores = availableParallelism()
+  const sequences = Math.ceil(Number(process.env.SEQUENCES ?? 1_000_000) / cores)
+  for (let core = 0; core < cores; core++) {
+    const env = { ...process.env, SEQUENCES: sequences, SEED: Number(process.env.SEED ?? 1) + core }
+    const shard = spawn(node, ['node_modules/vitest/vitest.mjs', 'run', 'test/model/composed'], {
+      cwd: root,
+      env,
+      stdio: 'inherit',
+    })
+    shard.on('exit', (code) => (process.exitCode ||= code ?? 1))
+  }
+}
+
 const tasks = {
   start: () => withHost(() => script('test/demo/main.ts')),
   test: () => withHost(() => vitest({})),
   slow: () => withHost(() => vitest({ SLOW: '1' }, 'test/e2e/slow-tool')),
   bench: () => withHost(() => script('test/bench/main.ts', '--expose-gc')),
-  soak: () => vitest({ SEQUENCES: '1000000' }, 'test/model/composed'),
+  soak,
   mutation: () => tool('@stryker-mutator/core/bin/stryker.js', 'run'),
   lint() {
     tool('oxlint/bin/oxlint', '--type-aware', '--deny-warnings')

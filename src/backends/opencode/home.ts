@@ -79,10 +79,20 @@ export function makeHome(scope: Scope, { env, settings: read }: Surroundings): H
       OPENCODE_DISABLE_FREE_MODELS: '1',
       OPENCODE_CONFIG_CONTENT: JSON.stringify({
         ...CONFIG,
+        plugins: pluginsOff(settings),
         provider: providerBlock(settings.opencode, thisMachine(env).home),
       }),
     },
   }
+}
+
+/**
+ * Skills are the user's, and `claude-agent` runs another agent from PATH. The rest probe their usual ports, and would
+ * offer whatever answers there as a free model, so each runs only for a provider of its name.
+ */
+function pluginsOff({ opencode }: Settings): string[] {
+  const probing = ['ollama', 'lmstudio', 'vllm'].filter((name) => !(name in opencode.providers))
+  return ['-opencode.tool.skill', ...['claude-agent', ...probing].map((name) => `-opencode.provider.${name}`)]
 }
 
 const CONFIG = {
@@ -93,7 +103,6 @@ const CONFIG = {
   formatter: false,
   compaction: { auto: false, prune: false },
   tool_output: { max_lines: 10_000_000, max_bytes: 1_000_000_000 },
-  plugins: ['-opencode.tool.skill'],
   // A session that somehow missed its own agent file gets one that can do nothing.
   default_agent: 'locked',
   agent: {

@@ -7,13 +7,16 @@ import { Catalog } from '../catalog.ts'
 import { checksOf } from './checks.ts'
 import { isConfigured, lastLogin } from './home.ts'
 import { type Entry, entrySchema, fetchEntries, objection } from './models.ts'
-import { checkAccepted, checkVariables } from './providers.ts'
+import { checkAccepted, checkVariables, droppedProvider } from './providers.ts'
 import { type Runtime, findRuntime, installRuntime } from './runtime.ts'
 import { Server } from './server.ts'
 import { openSession } from './session.ts'
 
 /** A refresh starts a process of 400 MB. */
 const CATALOG_TTL_MS = 3_600_000
+
+/** A local server that was down is usually started right after. */
+const INCOMPLETE_TTL_MS = 10_000
 
 export function createBackend(around: Surroundings): Backend {
   const { settings, env } = around
@@ -36,13 +39,16 @@ export function createBackend(around: Surroundings): Backend {
     })
   }
 
-  const catalog = new Catalog({
+  const catalog: Catalog<Entry> = new Catalog({
     entry: entrySchema,
     file: () => join(settings().dataDir, 'cache', 'opencode-models.json'),
     setup,
-    ttlMs: () => CATALOG_TTL_MS,
+    ttlMs: () => (isIncomplete() ? INCOMPLETE_TTL_MS : CATALOG_TTL_MS),
     fetch: async () => fetchEntries(around, (await runtime()).program),
   })
+
+  const isIncomplete = (): boolean =>
+    droppedProvider(Object.keys(settings().opencode.providers), catalog.known()) !== undefined
 
   async function entries(fresh = false): Promise<Entry[]> {
     if (!isConfigured(settings())) return []
@@ -79,6 +85,6 @@ export function createBackend(around: Surroundings): Backend {
       }
       return openSession(running.server, launch)
     },
-    checks: () => checksOf(around, entries),
+    checks: () => checksOf(around, () => entries(isIncomplete())),
   }
 }

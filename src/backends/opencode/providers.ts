@@ -21,12 +21,16 @@ export function checkVariables({ providers, passEnv }: Section): void {
   }
 }
 
-/** Throws for a declared provider of which OpenCode lists no model. */
+/** The first declared provider of which OpenCode lists no model. */
+export function droppedProvider(declared: string[], models: { id: string }[]): string | undefined {
+  return declared.find((name) => !models.some(({ id }) => id.startsWith(`${name}/`)))
+}
+
 export function checkAccepted(declared: string[], models: { id: string }[]): void {
-  const dropped = declared.find((name) => !models.some(({ id }) => id.startsWith(`${name}/`)))
+  const dropped = droppedProvider(declared, models)
   if (dropped === undefined) return
   throw new Fault(
     'INVALID_CONFIG',
-    `OpenCode lists no model for opencode.providers.${dropped}. Check that it has "npm", "options.baseURL" and a key, that "models" is a section and not a list, and that each "limit" has both "context" and "output".`,
+    `OpenCode lists no model for opencode.providers.${dropped}. Check that its server is up, that it has "npm", "options.baseURL" and a key, that "models" is a section and not a list, and that each "limit" has both "context" and "output".`,
   )
 }

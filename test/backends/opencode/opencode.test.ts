@@ -139,6 +139,17 @@ describe('real OpenCode', () => {
     expect((await ask('MY_URL')).failure.message).toContain('may cost money')
   })
 
+  it('takes a local server’s own model list, and probes for no server that is not declared', async () => {
+    const { boot, model, agents } = await enter('OpenCode')
+    const { chat, adapter } = boot({ opencode: { providers: { vllm: { options: { baseURL: `${model.url}/v1` } } } } })
+    expect((await adapter.resolveModel('opencode-cli', 'vllm/found')).context).toEqual({ contextWindow: 64_000 })
+    expect((await chat({ model: 'vllm/found' }).say('Go').step()).failure).toBeUndefined()
+    const turnedOff = readFileSync(`/proc/${agents()[0].pid}/environ`, 'utf8').match(
+      /(?<=-opencode\.provider\.)[\w-]+/g,
+    )
+    expect(turnedOff).toEqual(['claude-agent', 'ollama', 'lmstudio'])
+  })
+
   it('starts and downloads nothing when nothing is configured', async () => {
     const { host, dataDir } = await enter('Kiro V3')
     expect([await ids(host.adapters.get('opencode-cli')), existsSync(dataDir)]).toEqual([[], false])
