@@ -127,15 +127,17 @@ export const turnSetup = setup({
       enqueue.assign({ heldCalls: [...context.heldCalls, event.call] })
     }),
     offerHeld: enqueueActions(({ context, enqueue }) => {
-      for (const output of context.heldOutput)
+      for (const output of context.heldOutput) {
         enqueue.sendTo(host, { type: 'step.write', output } satisfies HostCommand)
+      }
       for (const { id } of context.heldCalls) enqueue.sendTo(id, { type: 'turn.offered' } satisfies ToolCallEvent)
       const spoke = context.spoke || context.heldOutput.length > 0
       enqueue.assign({ batch: openCalls(context), heldCalls: [], heldOutput: [], spoke })
     }),
     finishStep: enqueueActions(({ context, event, enqueue }) => {
-      for (const { id } of listening(context.batch, event))
+      for (const { id } of listening(context.batch, event)) {
         enqueue.sendTo(id, { type: 'turn.parked' } satisfies ToolCallEvent)
+      }
       enqueue.sendTo(host, { type: 'step.finish', calls: context.batch } satisfies HostCommand)
       enqueue.assign({ spoke: false })
     }),
@@ -162,8 +164,9 @@ export const turnSetup = setup({
       enqueue.sendTo(event.id, { type: 'bridge.dropped' } satisfies ToolCallEvent)
     }),
     withdrawCalls: enqueueActions(({ context, event, enqueue }) => {
-      for (const { id } of listening(openCalls(context), event))
+      for (const { id } of listening(openCalls(context), event)) {
         enqueue.sendTo(id, { type: 'turn.withdrew' } satisfies ToolCallEvent)
+      }
       enqueue.assign({ batch: [], heldCalls: [], heldOutput: [] })
     }),
     refuseCall: sendTo(agent, ({ event }): AgentCommand => {

@@ -14,8 +14,9 @@ for (const [folder, pattern] of [
   ['src/inspector/page', /\.(html|css)$/],
   ['visualizations', /\.svg$/],
 ]) {
-  for (const name of readdirSync(folder).filter((each) => pattern.test(each)))
+  for (const name of readdirSync(folder).filter((each) => pattern.test(each))) {
     copyFileSync(join(folder, name), join('dist/page', name))
+  }
 }
 
 const inputs = results.flatMap(({ metafile }) => Object.keys(metafile.inputs))

@@ -23,8 +23,9 @@ export function readSettings(profile: string | undefined, overrides: object): Ch
   // "dsh plugin --profile … exec" runs us in the profile's folder.
   const inProfile = !profile && existsSync('cordis.patch.yml') && /[\\/]profiles[\\/][^\\/]+$/.test(process.cwd())
   const folders = [inProfile ? process.cwd() : join(home, 'profiles', profile ?? 'web'), home]
-  if (profile && !existsSync(join(home, 'profiles', profile)))
+  if (profile && !existsSync(join(home, 'profiles', profile))) {
     throw new Error(`DSH has no profile "${profile}" in ${home}.`)
+  }
   const rows = folders.flatMap((folder) => [readYaml(join(folder, 'cordis.patch.yml'))].flat())
   // A later patch replaces a row's config; settings.yaml is merged over it.
   const base = rows.flatMap((row) => ourRow.safeParse(row).data ?? []).at(-1)?.config
@@ -57,8 +58,9 @@ function merge(under: unknown, over: unknown): unknown {
 }
 
 function withoutComputed(value: unknown, key: string): unknown {
-  if (value === COMPUTED && FLAGS[key])
+  if (value === COMPUTED && FLAGS[key]) {
     throw new Error(`${key} is a !!js expression, which only DSH can work out. Pass ${FLAGS[key]}.`)
+  }
   if (!isMapping(value)) return value === COMPUTED ? undefined : value
   return Object.fromEntries(Object.entries(value).map(([name, inner]) => [name, withoutComputed(inner, name)]))
 }

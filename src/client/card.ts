@@ -40,8 +40,9 @@ function Form({ labels }: { labels: Labels }): ReactNode {
     if (section) readStatus().then(setStatus, () => setStatus('unknown'))
   }, [section])
 
-  if (typeof section !== 'object')
+  if (typeof section !== 'object') {
     return h('p', { style: { margin: 16 } }, section ? labels.unreadable : labels.checking)
+  }
 
   const save = (event: FormEvent): void => {
     event.preventDefault()

@@ -56,8 +56,9 @@ export function valueOf(draft: Draft, { kind }: Field): unknown {
 }
 
 export function control({ key, kind }: Field, draft: Draft, edit: (draft: Draft) => void): ReactNode {
-  if (typeof draft === 'boolean')
+  if (typeof draft === 'boolean') {
     return h('input', { name: key, type: 'checkbox', checked: draft, onChange: () => edit(!draft) })
+  }
   const onChange = ({ target }: ChangeEvent<HTMLInputElement | HTMLSelectElement>): void => edit(target.value)
   const common = {
     name: key,
@@ -65,8 +66,9 @@ export function control({ key, kind }: Field, draft: Draft, edit: (draft: Draft)
     onChange,
     style: { ...box, flex: '0 0 46%', minWidth: 0, boxSizing: 'border-box' },
   } as const
-  if (kind === 'engine')
+  if (kind === 'engine') {
     return h('select', common, ...['auto', 'v2', 'v3'].map((engine) => h('option', { value: engine }, engine)))
+  }
   return h(
     'input',
     kind === 'count'

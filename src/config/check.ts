@@ -51,9 +51,9 @@ function sift(section: Schema, raw: unknown, path: string, problems: Problem[]):
   for (const [name, value] of Object.entries(raw)) {
     const key = path ? `${path}.${name}` : name
     const node = Object.hasOwn(nodes, name) ? nodes[name] : undefined
-    if (!node)
+    if (!node) {
       problems.push({ key, message: `"${key}" is not a setting. Did you mean ${nearestKey(name, path, nodes)}?` })
-    else if (node.dict) kept[name] = sift(node, value, key, problems)
+    } else if (node.dict) kept[name] = sift(node, value, key, problems)
     else if (accepts(node, value)) kept[name] = structuredClone(value)
     else problems.push({ key, message: `${key} must be ${expectation(node, value)}` })
   }

@@ -44,4 +44,9 @@ export const settingsSchema = Schema.object({
   }),
 })
 
-export type Settings = ReturnType<typeof settingsSchema>
+/** Schemastery's object types also admit any other key, as `any`. */
+type Declared<Section> = { [Key in keyof Section as string extends Key ? never : Key]: Section[Key] }
+
+type Parsed = Declared<ReturnType<typeof settingsSchema>>
+
+export type Settings = { [Key in keyof Parsed]: Parsed[Key] extends object ? Declared<Parsed[Key]> : Parsed[Key] }

@@ -31,8 +31,9 @@ export class Chat {
   }
 
   answer({ calls }: Said, result: (input: string) => string): this {
-    for (const call of calls)
+    for (const call of calls) {
       this.#messages.push({ role: 'tool', toolCallId: call.id, content: result(call.arguments) })
+    }
     return this
   }
 
@@ -62,8 +63,9 @@ export class Chat {
     let said = await this.step()
     while (said.calls.length > 0) {
       this.answer(said, result)
-      if (rounds.push(said.calls.length) > MAX_ROUNDS)
+      if (rounds.push(said.calls.length) > MAX_ROUNDS) {
         throw new Error('The model kept calling tools. Try another model.')
+      }
       said = await this.step()
     }
     return { text: said.text, rounds }

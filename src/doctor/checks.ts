@@ -38,8 +38,9 @@ function checkProxy(env: NodeJS.ProcessEnv): string {
   const proxies = Object.entries(env).filter(([name, value]) => /^(https?|all)_proxy$/i.test(name) && value)
   const described = proxies.map(([name, value = '']) => {
     const url = URL.parse(value.includes('://') ? value : `http://${value}`)
-    if (!url?.host)
+    if (!url?.host) {
       throw new Error(`${name} is not a URL. Set it to something like http://127.0.0.1:7890, or unset it.`)
+    }
     return `${name} is ${url.protocol}//${url.host}`
   })
   return described.length > 0 ? `${described.join(', ')}; loopback is exempt` : 'none set'
@@ -72,8 +73,9 @@ async function checkBackend(runtime: Runtime, registration: Registration, named:
       name: 'catalog',
       async run() {
         const models = await backend.models(true)
-        if (!models[0])
+        if (!models[0]) {
           throw new Error(`No model is allowed. Check the ${subject} settings: by default only free models are.`)
+        }
         model = models[0].id
         return `${models.length} ${models.length === 1 ? 'model' : 'models'}`
       },

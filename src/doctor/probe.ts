@@ -44,8 +44,9 @@ export function withProbe<Value>(target: Target, use: (probe: Probe) => Promise<
     const first: Probe['first'] = async (type, ms) => {
       const find = (): Extract<Report, { type: typeof type }> | undefined =>
         heard.find((fact): fact is Extract<Report, { type: typeof type }> => fact.type === type)
-      if (!find())
+      if (!find()) {
         await within(ms, new Fault('TIMEOUT', ''), once(news, type, { signal: scope.signal })).catch(() => {})
+      }
       return find()
     }
 

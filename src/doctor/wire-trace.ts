@@ -11,14 +11,16 @@ export class WireTrace {
   readonly #start = Date.now()
 
   readonly tap: Tap = (direction, message) => {
-    if (this.messages.length < MAX_MESSAGES)
+    if (this.messages.length < MAX_MESSAGES) {
       this.messages.push({ ms: Date.now() - this.#start, direction, message: shapeOf(message, '') })
+    }
   }
 }
 
 function shapeOf(value: unknown, key: string): unknown {
-  if (typeof value === 'string')
+  if (typeof value === 'string') {
     return PROTOCOL_WORDS.test(key) && /^[\w./:-]{1,64}$/.test(value) ? value : `<${value.length} characters>`
+  }
   if (Array.isArray(value)) return value.map((item) => shapeOf(item, key))
   return isRecord(value)
     ? Object.fromEntries(Object.entries(value).map(([name, item]) => [name, shapeOf(item, name)]))

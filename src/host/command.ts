@@ -27,8 +27,9 @@ export async function runCommand(plugin: Plugin, sessionId: string, input: strin
       text: [formatReport(report), ...plugin.conflicts.values()].join('\n'),
     }
   }
-  if (verb === 'inspect' && !word)
+  if (verb === 'inspect' && !word) {
     return success(`Inspector: ${await runtime.inspector.start()}\nTurn it off with "/agents inspect off".`)
+  }
   if (verb === 'inspect' && word === 'off') return runtime.inspector.stop().then(() => success('The inspector is off.'))
   if (verb === 'trace') {
     const file = runtime.saveTrace(sessionId)
@@ -42,8 +43,9 @@ export async function runCommand(plugin: Plugin, sessionId: string, input: strin
 }
 
 function describe({ backend, model, state, context, credits, rebuild }: Account): string {
-  if (!backend)
+  if (!backend) {
     return `This session has not used ${BACKENDS.map(({ name }) => name).join(' or ')} since DSH started.\n${USAGE}`
+  }
   const number = (value: number): string => value.toLocaleString('en', { maximumFractionDigits: 3 })
   return [
     `${backend} · ${model} · ${flatten(state)}`,

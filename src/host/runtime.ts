@@ -102,18 +102,19 @@ export class Runtime {
 
   /** Closes its agent session with every provider, or with every provider but one. */
   async disposeSession(sessionId: string, except?: Registration): Promise<void> {
-    for (const [registration, provider] of this.#providers)
-      if (registration !== except) (await provider).dispose(sessionId)
+    for (const [registration, provider] of this.#providers) {
+      if (registration !== except) (await provider).sessions.dispose(sessionId)
+    }
   }
 
   async disposeBackend(registration: Registration): Promise<void> {
     const provider = await this.#providers.get(registration)
-    provider?.disposeAll()
+    provider?.sessions.disposeAll()
   }
 
   /** Resolves when no process, port, timer or scratch folder is left. */
   async close(): Promise<void> {
-    await Promise.allSettled([...this.#providers.values()].map(async (provider) => (await provider).close()))
+    await Promise.allSettled([...this.#providers.values()].map(async (provider) => (await provider).sessions.drain()))
     await this.scope.close()
   }
 }

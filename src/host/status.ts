@@ -12,8 +12,9 @@ export async function serveStatus(plugin: Plugin, request: IncomingMessage, resp
   // DSH's web server checks nothing. A page on another site, or one that rebinds its name, must not start programs.
   const host = URL.parse(`http://${request.headers.host}`)?.hostname.replaceAll(/[[\]]/g, '') ?? ''
   const site = request.headers['sec-fetch-site'] ?? 'none'
-  if (!(host === 'localhost' || isIP(host)) || !['same-origin', 'none'].includes(site))
+  if (!(host === 'localhost' || isIP(host)) || !['same-origin', 'none'].includes(site)) {
     return void response.writeHead(403).end()
+  }
 
   const runtime = await plugin.runtime()
   const status: Status = {
@@ -38,7 +39,7 @@ async function statusOf(
     if (!provider.backend.isConfigured()) return { section, name, state: 'unconfigured' }
     const { length: models } = await provider.models()
     for (const check of provider.backend.checks()) await check.run()
-    return { section, name, state: 'ready', models, agents: provider.agents }
+    return { section, name, state: 'ready', models, agents: provider.sessions.agents }
   } catch (error) {
     return { section, name, state: 'problem', message: redact(messageOf(error), runtime.env) }
   }

@@ -51,8 +51,9 @@ async function serve(
   options: InspectorOptions,
 ): Promise<void> {
   const [path = ''] = request.url?.split('?') ?? []
-  if (request.method !== 'GET' || !path.startsWith(base) || !isFromLoopback(request))
+  if (request.method !== 'GET' || !path.startsWith(base) || !isFromLoopback(request)) {
     return void response.writeHead(403).end()
+  }
   const name = path.slice(base.length) || 'index.html'
   if (name === 'events') return stream(response, options)
 

@@ -107,8 +107,9 @@ export class Recorder implements Source {
   #endMachines(session: string): void {
     const ring = this.#rings.get(session)
     for (const { actor, chart } of ring?.running.values() ?? []) {
-      if (ring && chart)
+      if (ring && chart) {
         this.#add(ring, { at: Date.now(), actor, event: 'xstate.stop', detail: {}, chart: { ...chart, active: false } })
+      }
     }
   }
 

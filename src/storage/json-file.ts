@@ -32,8 +32,9 @@ export function writePrivate(file: string, text: string): void {
 export function keepNewest(folder: string, count: number): void {
   const age = (file: string): number => -(statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0)
   const files = readdirSync(folder).map((name) => ({ file: join(folder, name), age: age(join(folder, name)) }))
-  for (const { file } of files.sort((a, b) => a.age - b.age).slice(count))
+  for (const { file } of files.sort((a, b) => a.age - b.age).slice(count)) {
     rmSync(file, { force: true, recursive: true })
+  }
 }
 
 export function digest(...values: unknown[]): string {

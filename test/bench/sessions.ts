@@ -16,8 +16,9 @@ export function warmTurn() {
     const { chat } = await boot()
     async function measure(count) {
       const session = chat()
-      for (let n = 0; n < count; n++)
+      for (let n = 0; n < count; n++) {
         session.add(n % 2 ? 'assistant' : 'user', [text(`${n} `.padEnd(2048, 'x'))], { kind: 'user' })
+      }
       const samples = await repeat(40, async () => {
         await pause()
         const start = process.hrtime.bigint()
@@ -100,8 +101,9 @@ export async function effort() {
         '10×',
         ratio >= 10 && replays === 0,
       ])
-      if (name === 'OpenCode')
+      if (name === 'OpenCode') {
         row('The floor: an OpenCode turn with no change', '', spread(await repeat(10, () => change({}))), '')
+      }
     })
   }
 }

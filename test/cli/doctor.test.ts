@@ -34,8 +34,9 @@ describe('doctor', () => {
       const { run, model, kiro, section } = await commandLine(name)
       const { code, stdout } = await run(['doctor', section], { HTTPS_PROXY: 'http://me:proxy-canary@127.0.0.1:9' })
       expect(code).toBe(0)
-      for (const check of ['folders', 'proxy', 'program', 'login', 'catalog', 'bridge', 'isolation'])
+      for (const check of ['folders', 'proxy', 'program', 'login', 'catalog', 'bridge', 'isolation']) {
         expect(stdout).toMatch(new RegExp(`✓ \\w+ ${check}: `))
+      }
       expect(stdout).not.toMatch(/canary|user@example/)
       expect([model.asked, model.askedAside, kiro.journal('prompt')]).toEqual([[], [], []])
     },
@@ -107,8 +108,9 @@ describe('doctor', () => {
 /** A model that does as it is asked, from what it was really given. */
 function obliging({ news, text, system, images }: Asked): Reply {
   const request = /look up the keys? (.*?)(?:,? and tell|once)/i.exec(news)?.[1]
-  if (request && !/Use no tool|<result/.test(news))
+  if (request && !/Use no tool|<result/.test(news)) {
     return { calls: request.match(/(?<=")\w+(?=")/g).map((key) => ['lookup', { key }]) }
+  }
   return { text: `${(system + text).match(/\b\d{6}\b/g)?.join(' ')} ${images > 0 ? 'Red' : ''}` }
 }
 

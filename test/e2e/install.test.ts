@@ -20,8 +20,9 @@ function gitUrl(folder) {
     ['init', '-q'],
     ['add', '-A'],
     ['commit', '-qm', 'copy'],
-  ])
+  ]) {
     git(folder, ...args)
+  }
   return `git+file://${folder}`
 }
 

@@ -50,8 +50,9 @@ describe.each(EVERY_TARGET)('real DSH, on the web, on %s', (name) => {
     await chat.select({ provider, model: other, reasoningEffort: 'high' })
     expect(await chat.turn('After the switch')).toEqual(completed)
     expect(model.last).toMatchObject({ model: other.split('/').at(-1), effort: 'high', prompts: 1 })
-    for (const said of ['First question', 'First answer', 'Also mind the gap'])
+    for (const said of ['First question', 'First answer', 'Also mind the gap']) {
       expect(occurrences(model.last.text, said)).toBe(1)
+    }
 
     model.aside = { text: 'The summary so far.' }
     expect((await chat.command('/compact')).kind).toBe('success')
@@ -90,11 +91,13 @@ describe('real DSH, on the web', () => {
     expect(withTools()).toHaveLength(2)
   })
 
-  it('reaps at the next start what outlived a killed DSH', async () => {
-    const { web, processes, scratch, model } = await inRealDsh('Kiro V2', 'web', {}, { launcher: true, stubborn: true })
+  it.each(EVERY_TARGET)('reaps at the next start what outlived a killed DSH, on %s', async (name) => {
+    const { web, processes, scratch, model } = await inRealDsh(name, 'web', {}, { launcher: true, stubborn: true })
     const server = await web()
     await (await server.open()).turn('Hello')
     await until(() => model.askedAside.length === 1)
+    // OpenCode would end with its stdin, so it is frozen first.
+    if (name === 'OpenCode') for (const { pid } of processes()) process.kill(pid, 'SIGSTOP')
     await server.stop('SIGKILL')
     expect(processes().length).toBeGreaterThanOrEqual(2)
 

@@ -99,6 +99,18 @@ describe.each(EVERY_TARGET)('failures on %s', (name) => {
     expect((await session.say('More').step()).code).toBe('TIMEOUT')
   })
 
+  it('times out an agent that has frozen, and goes on with a new one', async () => {
+    const { chat, processes } = await enter(name, {
+      config: { kiro: { requestTimeoutMs: 2000 }, opencode: { requestTimeoutMs: 4000 } },
+    })
+    const session = chat()
+    await session.say('one').turn()
+    const frozen = processes().map(({ pid }) => pid)
+    for (const pid of frozen) process.kill(pid, 'SIGSTOP')
+    expect([(await session.say('two').step()).code, (await session.turn()).kind]).toEqual(['TIMEOUT', 'stop'])
+    await until(() => !processes().some(({ pid }) => frozen.includes(pid)))
+  })
+
   it('finishes twelve subagents at once, unmixed, and then shrinks the pool to eight', async () => {
     const { chat, model, agents, dataDir, scratch } = await enter(name)
     const allParked = Promise.withResolvers<void>()

@@ -25,8 +25,9 @@ describe.each(ENGINES)('the process on %s', (name) => {
       DSH_HOME: 'canary',
       KIRO_AGENT_CONFIG_DIR: 'canary',
     }
-    for (const [variable, value] of Object.entries({ ...secrets, KIRO_API_KEY: 'theirs', no_proxy: 'corp.test' }))
+    for (const [variable, value] of Object.entries({ ...secrets, KIRO_API_KEY: 'theirs', no_proxy: 'corp.test' })) {
       vi.stubEnv(variable, value)
+    }
     await chat().say('Go').step()
 
     const [session] = kiro.journal('session')
@@ -78,10 +79,11 @@ describe.each(ENGINES)('the process on %s', (name) => {
     expect((await chat().say('Go').step()).code).toBe('ISOLATION_FAILED')
     await until(() => agents().length === 0)
     expect(kiro.journal('native tool ran')).toEqual([])
-    if (native.announced === false)
+    if (native.announced === false) {
       expect(kiro.journal('permission')).toMatchObject([
         { choice: native.canReject === false ? 'cancelled' : 'reject_once' },
       ])
+    }
   })
 
   it('names the login, opens no browser, and recovers: at the start and on the third turn', async () => {

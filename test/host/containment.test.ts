@@ -3,6 +3,7 @@ import { readFileSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterEach, describe, expect, it, vi } from 'vitest'
 import { V3 } from '../../src/backends/kiro/v3.ts'
+import { Dialect } from '../../src/backends/opencode/dialect.ts'
 import { Account } from '../../src/host/account.ts'
 import { Step } from '../../src/host/step.ts'
 import { Recorder } from '../../src/recorder/recorder.ts'
@@ -61,4 +62,15 @@ describe.each(Object.entries(PLACES))('a throw in %s', (_, plant) => {
       /^(?![^]*secret-canary)[^]*victim failed INTERNAL/,
     )
   })
+})
+
+it('keeps OpenCode’s shared process, and the session parked in it, through a throw for another session', async () => {
+  const { chat, model } = await enter('OpenCode')
+  model.will({ calls: [['bash', {}]] })
+  const [bystander, victim] = [chat().say('Go'), chat().say('Go')]
+  const [waiting] = (await bystander.step()).calls
+  await victim.step()
+  vi.spyOn(Dialect.prototype, 'notified').mockImplementationOnce(bug)
+  expect((await victim.say('More').step()).code).toBe('INTERNAL')
+  expect([(await bystander.result(waiting, 'fine').step()).kind, model.last.results]).toEqual(['stop', ['fine']])
 })

@@ -59,8 +59,9 @@ it(
     await heap()
 
     expect({ wrong, processes: processes(), scratch: scratch() }).toEqual({ wrong: [], processes: [], scratch: [] })
-    for (const kind of new Set(handles()))
+    for (const kind of new Set(handles())) {
       expect([kind, occurrences(handles().join(), kind) <= occurrences(before.join(), kind)]).toEqual([kind, true])
+    }
     // Over the last 600 turns, by when the flight recorder's rings are all in use.
     const growth = (heaps.at(-1) - heaps[6]) / 2 ** 20
     console.log(`The heap grew by ${growth.toFixed(1)} MB.`)

@@ -87,6 +87,13 @@ describe('a newer host', () => {
 })
 
 describe('any host', () => {
+  it('is refused a step, retryably, at four times maxSessions', async () => {
+    const { chat, model } = await enter('Kiro V3', { config: { kiro: { maxSessions: 1 } } })
+    model.otherwise = { calls: [['bash', {}]] }
+    const steps = await Promise.all([1, 2, 3, 4, 5].map(() => chat().say('Go').step()))
+    expect(steps.map(({ kind, code }) => code ?? kind)).toEqual([...Array(4).fill('tool-calls'), 'RATE_LIMIT'])
+  })
+
   it('is told why, when our provider id is taken', async () => {
     const { boot } = await enter('Kiro V3')
     const { host } = boot({}, ({ adapters }) => adapters.set('kiro', 'theirs'))

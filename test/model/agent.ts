@@ -82,9 +82,9 @@ export class Agent {
     this.misled = true
     const everyCallAnnounced = call.announced && this.batch.every(({ announced }) => announced)
     this.batch = []
-    if (everyCallAnnounced)
+    if (everyCallAnnounced) {
       this.launch.report({ type: 'agent.callEnded', id: call.id.toUpperCase(), error: 'timed out' })
-    else this.#endpoint.route.emit({ type: 'bridge.dropped', id: call.id, how: 'closed' })
+    } else this.#endpoint.route.emit({ type: 'bridge.dropped', id: call.id, how: 'closed' })
   }
 
   /** An unfinished batch is lost with the prompt, results and all. */
@@ -104,8 +104,9 @@ export class Agent {
       return this.giveUp(call)
     }
     call.answer = text
-    if (this.batch.every(({ answer }) => answer !== undefined))
+    if (this.batch.every(({ answer }) => answer !== undefined)) {
       for (const { answer } of this.batch.splice(0)) this.#read(answer)
+    }
   }
 
   #read(text) {

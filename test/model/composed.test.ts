@@ -70,10 +70,11 @@ it.skipIf(process.env.REPLAY)(`keeps the promises through ${SEQUENCES} sequences
     numRuns: SEQUENCES,
     seed: SEED,
   })
-  if (failed)
+  if (failed) {
     throw new Error(`Replay with: REPLAY=${fc.stringify(counterexample[0])} npm test -- composed`, {
       cause: errorInstance,
     })
+  }
   expect([...made.keys()].sort()).toEqual(Object.keys(MOVES).sort())
   console.log(`${[...made.values()].reduce((sum, count) => sum + count)} moves`)
 })

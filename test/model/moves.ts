@@ -53,8 +53,9 @@ export const MOVES: Record<string, Move> = {
     async (scene) => {
       const { system, seat, agent } = scene
       const offered = tokensIn(JSON.stringify(seat.ran))
-      for (const token of agent?.own ?? [])
+      for (const token of agent?.own ?? []) {
         if (token.startsWith('#c') && !offered.includes(token)) system.forbidden.add(token)
+      }
       seat.stop()
       await settle()
       assert(!seat.open, 'Stop ends the step at once')

@@ -10,8 +10,9 @@ import * as subjects from '../machines/subjects.ts'
 const POSSIBLE = {
   turn(name, { context: { batch, heldCalls, heldOutput, answered } }) {
     const has = (id) => [...batch, ...heldCalls].some((call) => call.id === id)
-    if (name.startsWith('called'))
+    if (name.startsWith('called')) {
       return ![has(name.at(-1).toLowerCase()), answered.includes(name.at(-1).toLowerCase())].includes(true)
+    }
     if (name === 'resumedA') return batch.length === 1 && batch[0].id === 'a'
     return name === 'expiredA' ? has('a') : name !== 'spoke' || heldOutput.length === 0
   },

@@ -81,8 +81,9 @@ export async function startModel() {
   async function answer(request, response) {
     // As a vLLM server lists its models.
     if (request.url === '/health') return response.end()
-    if (request.url === '/v1/models')
+    if (request.url === '/v1/models') {
       return response.end('{"data":[{"id":"found","owned_by":"vllm","max_model_len":64000}]}')
+    }
     if (request.method !== 'POST') return response.writeHead(404).end()
     const asked = describe(await json(request), request.headers.authorization)
     const hasTools = asked.tools.length > 0

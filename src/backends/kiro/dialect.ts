@@ -98,8 +98,9 @@ export abstract class Dialect {
   }
 
   asked(method: string, params: unknown): object | undefined {
-    if (method === '_kiro/terminal/shell_type')
+    if (method === '_kiro/terminal/shell_type') {
       return { shellType: process.platform === 'win32' ? 'powershell' : 'bash' }
+    }
     if (method !== 'session/request_permission') return undefined
     const allow = this.#isOurs(permission.safeParse(params).data)
     // After the refusal has been written, since failing ends the process.

@@ -58,8 +58,9 @@ export function explainError({ message, data }: { message: string; data?: unknow
 
 export function explainExit({ status, stderr }: Exit): Fault {
   const said = excerpt(withoutChatter(stderr))
-  if (typeof status === 'number' && LOGIN.when.test(withoutChatter(stderr)))
+  if (typeof status === 'number' && LOGIN.when.test(withoutChatter(stderr))) {
     return new Fault('LOGIN_REQUIRED', SIGNED_OUT)
+  }
   if (/^error:.*(agent-engine|auth-method|engine)/im.test(stderr)) {
     return new Fault(
       'INVALID_CONFIG',

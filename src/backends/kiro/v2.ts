@@ -130,8 +130,9 @@ export class V2 extends Dialect {
   #metadata(said: z.infer<typeof notice>): void {
     const credits = said.meteringUsage?.map(({ value }) => value)
     this.measure(said.contextUsagePercentage, credits)
-    if (said.reasoning && this.#model && this.modelHasSpoken)
+    if (said.reasoning && this.#model && this.modelHasSpoken) {
       this.learnEfforts(this.#model, said.reasoning.effortLevels)
+    }
     // The prompt may still end with `end_turn`.
     if (said.refusal || said.stopReason === 'CONTENT_FILTERED') {
       const why = said.refusal?.explanation ?? 'content filter'

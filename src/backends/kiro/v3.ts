@@ -57,8 +57,9 @@ export class V3 extends Dialect {
   }
 
   async verify(acp: Connection, { sessionId, modes, configOptions: options }: NewSession): Promise<void> {
-    if (!modes?.availableModes.some(({ id }) => id === PROFILE))
+    if (!modes?.availableModes.some(({ id }) => id === PROFILE)) {
       throw isolationFault('it did not load our agent profile')
+    }
     this.#mode ??= modes.currentModeId
     // An update may have overtaken this response.
     this.#take([...options.filter(({ id }) => id !== 'mode' && !this.#option(id)), ...this.#options])
@@ -113,8 +114,9 @@ export class V3 extends Dialect {
       case '_kiro/mcp/status': {
         const ours = mcpStatus.safeParse(params).data?.servers.find(({ name }) => name === BRIDGE_NAME)
         if (ours?.status === 'connected') this.bridgeConnection.resolve()
-        if (ours?.status === 'failed' || ours?.status === 'disabled')
+        if (ours?.status === 'failed' || ours?.status === 'disabled') {
           this.fail(bridgeFault(ours.errorMessage ?? ours.status))
+        }
       }
     }
   }

@@ -6,7 +6,8 @@ import type { Backend, Surroundings } from '../backend.ts'
 import { Catalog } from '../catalog.ts'
 import { checksOf } from './checks.ts'
 import { isConfigured, lastLogin } from './home.ts'
-import { type Entry, entrySchema, fetchEntries, objection } from './models.ts'
+import { fetchEntries } from './listing.ts'
+import { type Entry, entrySchema, objection } from './models.ts'
 import { checkAccepted, checkVariables, droppedProvider } from './providers.ts'
 import { type Runtime, findRuntime, installRuntime } from './runtime.ts'
 import { Server } from './server.ts'
@@ -31,8 +32,9 @@ export function createBackend(around: Surroundings): Backend {
   let located: { key: string; result: Promise<Runtime> } | undefined
   async function runtime(): Promise<Runtime> {
     const key = digest(settings().dataDir, settings().opencode.opencodePath)
-    if (located?.key !== key)
+    if (located?.key !== key) {
       located = { key, result: findRuntime(around).then((found) => found ?? installRuntime(around)) }
+    }
     return located.result.catch((error: unknown) => {
       located = undefined
       throw error

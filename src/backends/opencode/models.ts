@@ -1,20 +1,10 @@
 /** OpenCode's models with their prices, and which of them the settings allow. */
-import { get } from 'node:http'
-import { createInterface } from 'node:readline'
-import { json } from 'node:stream/consumers'
-import { setTimeout as sleep } from 'node:timers/promises'
 import { z } from 'zod'
-import { parseObject } from '../../actors/acp.ts'
-import { type Child, startChild } from '../../actors/child.ts'
-import { unless, within } from '../../actors/scope.ts'
 import type { Settings } from '../../config/schema.ts'
-import { Fault, messageOf } from '../../conversation/failure.ts'
-import type { Surroundings } from '../backend.ts'
 import { modelSchema } from '../catalog.ts'
 import { orderEfforts } from '../efforts.ts'
 import { maybe } from '../wire.ts'
-import { FREE_TIER, explainExit } from './errors.ts'
-import { makeHome } from './home.ts'
+import { FREE_TIER } from './errors.ts'
 
 export const entrySchema = modelSchema.extend({ free: z.boolean(), usable: z.boolean(), hosted: z.boolean() })
 
@@ -41,9 +31,6 @@ const served = z.object({
 })
 
 const DEFAULT_WINDOW = 128_000
-const POLL_MS = 250
-/** The list is empty, or partial, while OpenCode loads its providers. */
-const EMPTY_AFTER_MS = 8000
 
 export function toEntries(list: unknown[]): Entry[] {
   return list.flatMap((item) => {
@@ -86,53 +73,13 @@ export function objection(id: string, entry: Entry | undefined, settings: Settin
       ? undefined
       : `"${id}" is not in opencode.modelAllowlist. Add it there to use it.`
   }
-  if (!entry.usable)
+  if (!entry.usable) {
     return `"${id}" is deprecated, or writes no text. To use it anyway, add it to opencode.modelAllowlist.`
+  }
   if (entry.free || !freeOnly) return undefined
   return `"${id}" may cost money. To use it, add it to opencode.modelAllowlist, or set opencode.freeOnly to false.`
 }
 
 function isLoopback(address: string | undefined): boolean {
   return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(URL.parse(address ?? '')?.hostname ?? '')
-}
-
-/** ACP gives no prices or limits, so this asks a short-lived `opencode serve`, which ends with its stdin. */
-export function fetchEntries(around: Surroundings, program: string): Promise<Entry[]> {
-  return around.scope.during((scope) => {
-    const home = makeHome(scope, around)
-    const child = startChild(scope, {
-      program,
-      args: ['serve', '--stdio', '--hostname', '127.0.0.1', '--port', '0'],
-      ...home,
-    })
-    const late = new Fault('TIMEOUT', 'OpenCode did not list its models in time. Run "/agents doctor".')
-    return within(45_000, late, unless(scope.signal, poll(child, home.password, scope.signal)))
-  })
-}
-
-async function poll(child: Child, password: string, signal: AbortSignal): Promise<Entry[]> {
-  const url = new URL('/api/model', await addressOf(child))
-  let last: Entry[] = []
-  for (let waited = 0; ; waited += POLL_MS) {
-    const body = await new Promise((resolve, reject) =>
-      get(url, { auth: `opencode:${password}`, agent: false, signal }, (response) => resolve(json(response))).on(
-        'error',
-        reject,
-      ),
-    ).catch((error: unknown) => {
-      throw new Fault('TRANSPORT', `OpenCode did not list its models (${messageOf(error)}). Run "/agents doctor".`)
-    })
-    const entries = toEntries(z.object({ data: z.array(z.unknown()) }).safeParse(body).data?.data ?? [])
-    if ((entries.length > 0 && entries.length === last.length) || waited >= EMPTY_AFTER_MS) return entries
-    last = entries
-    await sleep(POLL_MS, undefined, { signal })
-  }
-}
-
-async function addressOf(child: Child): Promise<string> {
-  for await (const line of createInterface({ input: child.stdout })) {
-    const ready = z.object({ url: z.string() }).safeParse(parseObject(line))
-    if (ready.success) return ready.data.url
-  }
-  throw explainExit(await child.exited)
 }

@@ -27,8 +27,9 @@ export async function findRuntime(around: Surroundings): Promise<Runtime | undef
 
   for (const program of new Set(programs)) {
     const version = await versionOf(program, around)
-    if (version?.startsWith('2.'))
+    if (version?.startsWith('2.')) {
       return { program, version, how: opencodePath ? 'from opencode.opencodePath' : 'on PATH' }
+    }
     if (opencodePath) {
       const found = version ? `is OpenCode ${version}, and only 2.x is supported` : 'gave no version'
       throw new Fault('CLI_NOT_FOUND', `${program} ${found}. ${fix}`)

@@ -38,34 +38,27 @@ export class Server {
     this.home = makeHome(scope, around)
     const { database } = this.home
     if (database) scope.defer(() => compact(database))
-    this.acp = connect(
-      scope,
-      { program, args: ['acp'], ...this.home },
-      {
-        notified: (method, params) => method === 'session/update' && this.#tenantOf(params)?.notified(params),
-        asked: (method, params) => {
-          if (method !== 'session/request_permission') return undefined
-          this.#tenantOf(params)?.askedPermission()
-          return permissionReply(params, false)
-        },
-        lost: (error) => {
-          for (const tenant of this.#tenants) tenant.lost(error)
-          void scope.close()
-        },
-        explainExit,
-        explainError,
-        tap: around.tap,
+    const command = { program, args: ['acp'], ...this.home }
+    this.acp = connect(scope, command, {
+      notified: (method, params) => method === 'session/update' && this.#route(params),
+      asked: (method, params) => {
+        if (method !== 'session/request_permission') return undefined
+        this.#tenantOf(params)?.askedPermission()
+        return permissionReply(params, false)
       },
-    )
+      lost: (error) => {
+        for (const tenant of this.#tenants) tenant.lost(error)
+        void scope.close()
+      },
+      explainExit,
+      explainError,
+      tap: around.tap,
+    })
     const late = new Fault('TIMEOUT', 'OpenCode did not finish starting. Run "/agents doctor".')
     const timeoutMs = Math.min(START_TIMEOUT_MS, around.settings().opencode.requestTimeoutMs)
     this.ready = within(timeoutMs, late, unless(scope.signal, this.acp.initialize({})))
-    this.ready
-      .then(
-        () => (database ? sweep(this.acp) : undefined),
-        () => this.retire(),
-      )
-      .catch(() => {}) // The next start sweeps again.
+    this.ready.catch(() => this.retire())
+    if (database) this.ready.then(() => sweep(this.acp)).catch(() => {}) // The next start sweeps again.
   }
 
   get admits(): boolean {
@@ -87,6 +80,16 @@ export class Server {
     })
     clearTimeout(this.#linger)
     this.#tenants.add(tenant)
+  }
+
+  /** A bug in reading one session's update must not cost the others their process. */
+  #route(params: unknown): void {
+    const tenant = this.#tenantOf(params)
+    try {
+      tenant?.notified(params)
+    } catch (error) {
+      tenant?.lost(error)
+    }
   }
 
   #tenantOf(params: unknown): Tenant | undefined {

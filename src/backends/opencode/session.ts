@@ -57,8 +57,9 @@ export async function openSession(server: Server, launch: Launch): Promise<Agent
 
   let selected: string | undefined
   async function retune({ model, effort }: Tuning): Promise<void> {
-    if (model !== selected && !(await set('model', model)))
+    if (model !== selected && !(await set('model', model))) {
       throw new Fault('MODEL_UNAVAILABLE', `OpenCode did not accept "${model}". Choose another.`)
+    }
     selected = model
     if (effort !== undefined && !(await set('effort', effort))) {
       throw new Fault('UNSUPPORTED', `OpenCode did not accept the effort "${effort}". Choose another, or Default.`)

@@ -44,8 +44,9 @@ const isRebuild = ({ actor, event, detail }: Entry): boolean =>
 function kindOf(entry: Entry): string {
   const { actor, event } = entry
   if (/fail|crashed/.test(event)) return 'failure'
-  if (isRebuild(entry) || leafOf(entry) === 'expired' || (event === 'host.aborted' && actor === 'session'))
+  if (isRebuild(entry) || leafOf(entry) === 'expired' || (event === 'host.aborted' && actor === 'session')) {
     return 'notable'
+  }
   if (event === 'step.finish' || event === 'host.requested') return 'step'
   const tells =
     !entry.chart ||

@@ -51,8 +51,9 @@ async function smallRelease() {
 describe('the download', () => {
   it('pins what the registry publishes', () => {
     const { packages } = JSON.parse(readFileSync(join(ROOT, 'test/support/dsh-host/package-lock.json'), 'utf8'))
-    for (const [build, integrity] of Object.entries(INTEGRITY))
+    for (const [build, integrity] of Object.entries(INTEGRITY)) {
       expect(packages[`node_modules/@opencode/cli-${build}`]).toMatchObject({ version: VERSION, integrity })
+    }
   })
 
   it('leaves nothing after a cut, corrupt or missing file, and goes on to the mirror', async () => {
@@ -105,8 +106,9 @@ describe('the download', () => {
   it('takes the registry from the user’s .npmrc, then npmmirror', async () => {
     const { root } = await smallRelease()
     writeFileSync(join(root, '.npmrc'), 'registry=http://127.0.0.1:1/\nhttps-proxy=http://127.0.0.1:2/\n')
-    for (const name of Object.keys(process.env).filter((each) => /^npm_config_/i.test(each)))
+    for (const name of Object.keys(process.env).filter((each) => /^npm_config_/i.test(each))) {
       vi.stubEnv(name, undefined)
+    }
     vi.stubEnv('npm_config_userconfig', join(root, '.npmrc'))
     expect(usersSources()).toMatchObject({
       registries: ['http://127.0.0.1:1/', 'https://registry.npmmirror.com/'],
@@ -120,10 +122,11 @@ describe('the managed runtime, from the real package', () => {
   /** Installing the test host has put it in npm's cache. */
   function realPackage() {
     const file = join(CACHE, `opencode-cli-${RELEASE.build}-${VERSION}.tgz`)
-    if (!existsSync(file))
+    if (!existsSync(file)) {
       execFileSync('npm', ['pack', '--silent', '--prefer-offline', `@opencode/cli-${RELEASE.build}@${VERSION}`], {
         cwd: CACHE,
       })
+    }
     return readFileSync(file)
   }
 

@@ -21,10 +21,12 @@ describe('real OpenCode', () => {
       `${home}/.claude/CLAUDE.md`,
       `${root}/AGENTS.md`,
       `${root}/data/AGENTS.md`,
-    ])
+    ]) {
       put(file, 'user-canary')
-    for (const file of [`${home}/.config/opencode/opencode.json`, `${root}/opencode.json`])
+    }
+    for (const file of [`${home}/.config/opencode/opencode.json`, `${root}/opencode.json`]) {
       put(file, '{"username":"user-canary"}')
+    }
     execFileSync('git', ['init', '-q'], { cwd: root })
     vi.stubEnv('OPENAI_API_KEY', 'user-canary')
     vi.stubEnv('HTTPS_PROXY', model.url)

@@ -14,12 +14,13 @@ export function serveAcp(v3, agentFlag, switches: Switches) {
     async initialize({ clientInfo, clientCapabilities }) {
       record('initialize', { clientInfo, clientCapabilities })
       await sleep(switches.startMs?.initialize ?? 0)
-      if (v3)
+      if (v3) {
         return {
           protocolVersion: 1,
           agentCapabilities: { ...capabilities, _meta: { kiro: { extensionMethods: [] } } },
           authMethods: [{ id: 'x', name: 'x' }],
         }
+      }
       return {
         protocolVersion: 1,
         agentCapabilities: capabilities,

@@ -60,12 +60,13 @@ export class Session {
 
     const availableModes = [this.#defaultMode(), this.#available?.name].filter(Boolean).map((id) => ({ id, name: id }))
     const modes = { currentModeId: ignoreProfile === 'echo' ? wanted : this.#mode(), availableModes }
-    if (this.v3)
+    if (this.v3) {
       return {
         sessionId: this.id,
         modes,
         configOptions: this.#options().filter(({ id }) => !lateModelOption || id !== 'model'),
       }
+    }
     return {
       sessionId: this.id,
       modes,

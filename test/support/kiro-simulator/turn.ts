@@ -50,9 +50,11 @@ export class Turn {
     this.#credits.push(model.rate / 10)
 
     if (kiro.fallback) frames.fallback({ from: model.id, to: 'auto', cause: kiro.fallback, promoted: true })
-    if (kiro.longLine)
-      for (let mib = 0; mib < kiro.longLine; mib++)
+    if (kiro.longLine) {
+      for (let mib = 0; mib < kiro.longLine; mib++) {
         await new Promise((done) => process.stdout.write('x'.repeat(2 ** 20), done))
+      }
+    }
     if (kiro.discarded !== undefined) {
       frames.chunk('message', kiro.discarded)
       frames.discard()
