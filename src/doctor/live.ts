@@ -66,8 +66,18 @@ export async function converse({ provider, models: [first, second], slowMs }: Li
       chat.answer(said, () => 'The user stopped this call.').say(`Never mind. Reply with the number ${code}.`)
       return expect((await chat.finish()).text, [code], 'the message after a Stop')
     },
+    async 'model switch'() {
+      if (!second) return 'not tried: there is only one model'
+      chat.model = second
+      return expect(
+        (await chat.say('What was the value of "alpha"? Use no tool.').finish()).text,
+        [codes.alpha],
+        `the history, on ${second}`,
+      )
+    },
+    // After the switch, so that a rejected image fails this check alone.
     async image() {
-      if (!(await provider.model(first)).seesImages) return 'not tried: this model reads only text'
+      if (!(await provider.model(chat.model)).seesImages) return 'not tried: this model reads only text'
       const attachment = {
         attachmentId: 'square',
         mediaType: 'image/png',
@@ -77,15 +87,6 @@ export async function converse({ provider, models: [first, second], slowMs }: Li
       }
       const { text } = await chat.say('What colour is this image?', { type: 'image', attachment }).finish()
       return expect(text.toLowerCase(), ['red'], 'the image')
-    },
-    async 'model switch'() {
-      if (!second) return 'not tried: there is only one model'
-      chat.model = second
-      return expect(
-        (await chat.say('What was the value of "alpha"? Use no tool.').finish()).text,
-        [codes.alpha],
-        `the history, on ${second}`,
-      )
     },
     ...(slowMs && {
       async 'slow tool'() {

@@ -118,7 +118,11 @@ export class Recorder implements Source {
     const ended = [...this.#rings.values()].filter((ring) => ring !== newest && !isInUse(ring))
     const lastHeard = ({ entries }: Ring): number => entries.at(-1)?.at ?? 0
     const surplus = ended.sort((a, b) => lastHeard(a) - lastHeard(b)).slice(0, this.#rings.size - MAX_TRACES)
-    for (const { session } of surplus) this.#rings.delete(session)
+    for (const { session, entries } of surplus) {
+      this.#rings.delete(session)
+      // A cold session's callback still holds the ring.
+      entries.length = 0
+    }
   }
 }
 

@@ -23,7 +23,9 @@ it(
   async () => {
     let seed = 1
     const chance = (odds) => (seed = (seed * 48_271) % 2_147_483_647) / 2_147_483_647 < odds
-    const { chat, model, host, agents, processes, scratch } = await enter('Kiro V3', { config: { parkTimeoutMs: 500 } })
+    const { chat, model, host, agents, processes, scratch } = await enter('Kiro V3', {
+      config: { parkTimeoutMs: 500, idleTimeoutMs: 3000 },
+    })
     const before = handles()
     const wrong = []
 
