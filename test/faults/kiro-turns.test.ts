@@ -12,6 +12,7 @@ const echo = (call) => `got ${JSON.parse(call.arguments).n}`
 describe.each(ENGINES)('turns on %s', (name) => {
   it.each<Switches>([
     { sequential: true },
+    { bareCalls: true },
     { announce: 'late' },
     { announce: 'never' },
     { staggerMs: 250 },

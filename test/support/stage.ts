@@ -65,7 +65,12 @@ export async function setStage(name: TargetName, switches: Switches = {}) {
     model,
     kiro,
     opencode,
-    env: { HOME: home, PATH: [dirname(process.execPath), '/usr/bin', '/bin'].join(delimiter), ...offline },
+    env: {
+      HOME: home,
+      XDG_DATA_HOME: join(root, 'default-data'),
+      PATH: [dirname(process.execPath), '/usr/bin', '/bin'].join(delimiter),
+      ...offline,
+    },
     config: { dataDir, kiro: { cliPath: kiro.program }, opencode: name === 'OpenCode' ? opencode : {} },
     /** Every living process that the plugin started here, found by the mark that it gives them. */
     processes: () => processesUnder(join(dataDir, 'scratch')),

@@ -43,7 +43,7 @@ const permission = z.object({
 
 const fallback = z.object({ from: maybe(z.string()), to: maybe(z.string()), cause: maybe(z.string()) })
 
-/** `plumbing` is the model loading or addressing one of our tools; `housekeeping` is Kiro's own start-up. */
+/** `plumbing` is harmless, but not known to reach the bridge; `housekeeping` is Kiro's own start-up. */
 export type Owner = 'dsh' | 'plumbing' | 'housekeeping' | 'native'
 
 export type LearnEfforts = (model: string, efforts: string[]) => void

@@ -82,7 +82,9 @@ export class V2 extends Dialect {
     return login.status === 0 && run(scope, { ...command, args }, 3000)
   }
 
-  protected ownerOf({ _meta }: ToolCall): Owner {
+  protected ownerOf({ _meta, kind }: ToolCall): Owner {
+    // Older builds may send no metadata. A built-in has a kind, and an MCP call does not.
+    if (!_meta && !kind) return 'plumbing'
     const { mcpServerName, toolName } = _meta?.kiro ?? {}
     // An alias never equals a built-in's name, so it identifies a call on builds that leave the server out.
     const ours = mcpServerName ? mcpServerName === BRIDGE_NAME : this.launch.bridge?.aliases.has(String(toolName))

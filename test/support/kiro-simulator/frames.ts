@@ -1,10 +1,12 @@
 /** The notifications and requests in which the two engines differ. */
 import { MODELS } from './models.ts'
+import { readSwitches } from './switches.ts'
 
 const kinds = ['allow_once', 'allow_always', 'reject_once']
 
 export function framesFor(v3, wire, session) {
   const sessionId = session.id
+  const { bareCalls } = readSwitches()
   const update = (body) => wire.notify('session/update', { sessionId, update: body })
   const dev = (method, params) => wire.notify(`_kiro.dev/${method}`, { sessionId, ...params })
   const info = (kiro) => update({ sessionUpdate: 'session_info_update', _meta: { kiro } })
@@ -35,7 +37,7 @@ export function framesFor(v3, wire, session) {
         toolCallId,
         title: `Running: @${server}/${toolName}`,
         rawInput: { __tool_use_purpose: 'to go on', ...input },
-        _meta: { kiro: { toolName, mcpServerName: server } },
+        ...(!bareCalls && { _meta: { kiro: { toolName, mcpServerName: server } } }),
       }),
     announceNative: (toolCallId, toolName, title) =>
       update({

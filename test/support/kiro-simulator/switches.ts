@@ -30,6 +30,8 @@ export interface Switches {
   /** How it lets go of a request, at its deadline or on a cancel. */
   drop?: 'close' | 'notify' | 'leave'
   sequential?: boolean
+  /** V2 announces an MCP call without metadata, as builds before 2.27 may. */
+  bareCalls?: boolean
   announce?: 'late' | 'never'
   /** Between one call of a batch and the next, at the bridge. */
   staggerMs?: number
