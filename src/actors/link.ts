@@ -1,7 +1,7 @@
 /** One agent session with its bridge route: carries out the machines' commands, and reports facts in wire order. */
 import { randomBytes } from 'node:crypto'
 import type { AgentCommand, AgentFact, Output } from '../../machines/protocol.ts'
-import { type Failure, failureOf } from '../conversation/failure.ts'
+import { type Failure, Fault, failureOf } from '../conversation/failure.ts'
 import { type Framing, frameAnswer, framePrompt, instructions } from '../conversation/framing.ts'
 import type { Part } from '../conversation/message.ts'
 import type { LaunchKey } from '../conversation/request.ts'
@@ -9,7 +9,7 @@ import { aliasTools } from '../conversation/tools.ts'
 import type { Bridge, Endpoint } from './bridge.ts'
 import type { AgentSession, Block, Driver, Report } from './driver.ts'
 import { type ImageStore, Images } from './images.ts'
-import type { Scope } from './scope.ts'
+import { type Scope, unless, within } from './scope.ts'
 import { Verdicts } from './verdicts.ts'
 
 export interface LinkParts {
@@ -31,6 +31,8 @@ interface Opened {
 
 const RELEASED = 'The connection was cut. Do not repeat this call: if it ran, its result comes in the next message.'
 
+const RELEASE_WAIT_MS = 500
+
 export class Link {
   readonly #parts: LinkParts
   readonly #images: Images
@@ -40,6 +42,7 @@ export class Link {
   #queue: Promise<Opened | undefined>
   /** Deltas of one read from the pipe travel as one event. */
   #output: Output | undefined
+  #prompt: Promise<void> = Promise.resolve()
 
   constructor(parts: LinkParts) {
     this.#parts = parts
@@ -77,7 +80,7 @@ export class Link {
   async #run(command: LinkCommand, { session, endpoint, framing }: Opened): Promise<void> {
     switch (command.type) {
       case 'agent.prompt':
-        session
+        this.#prompt = session
           .prompt(await this.#load(framePrompt(framing, command.prompt)))
           .then((ending) => this.#send({ type: 'agent.replied', ending }))
           .catch((error: unknown) => this.#fail(error))
@@ -96,8 +99,16 @@ export class Link {
         return endpoint?.answer(callId, { content, isError })
       }
       case 'bridge.release':
-        return endpoint?.answer(command.id, { content: [{ type: 'text', text: RELEASED }], isError: true })
+        return void this.#promptEnd().then(() =>
+          endpoint?.answer(command.id, { content: [{ type: 'text', text: RELEASED }], isError: true }),
+        )
     }
+  }
+
+  /** A release that overtook the cancel would set off a paid model call. An agent may need it in order to cancel, though. */
+  #promptEnd(): Promise<void> {
+    const ended = unless(this.#parts.scope.signal, this.#prompt)
+    return within(RELEASE_WAIT_MS, new Fault('TIMEOUT', 'The cancel is still under way.'), ended).catch(() => {})
   }
 
   #load(parts: Part[]): Promise<Block[]> {

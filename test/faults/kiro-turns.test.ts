@@ -83,6 +83,15 @@ describe.each(ENGINES)('turns on %s', (name) => {
     expect(session.ran).toHaveLength(1)
   })
 
+  it('does not set off a model call by releasing a call before its cancel has had effect', async () => {
+    const { chat, model } = await enter(name, { switches: { cancelMs: 100 }, config: { parkTimeoutMs: 100 } })
+    model.will(batch(1))
+    await chat()
+      .say('Go')
+      .turn(() => sleep(400, 'late result'))
+    expect(model.asked.map(({ prompts }) => prompts)).toEqual([1, 2])
+  })
+
   it('rebuilds when a cancel is never acknowledged', async () => {
     const { chat, model } = await enter(name, { switches: { hangOnCancel: true }, config: { parkTimeoutMs: 100 } })
     model.will(batch(1))

@@ -67,6 +67,7 @@ export function serveAcp(v3, agentFlag, switches: Switches) {
     if (id === undefined) {
       if (method !== 'session/cancel') return
       record('cancel')
+      if (switches.cancelMs) await sleep(switches.cancelMs)
       return session?.turn?.cancel()
     }
     try {

@@ -39,6 +39,8 @@ export interface Switches {
   askPermission?: 'named' | 'bare'
   /** V3 cuts results over 30,000 characters. */
   cutResults?: boolean
+  /** How long a cancel takes to have effect. */
+  cancelMs?: number
   /** Never answers a prompt that is cancelled with a call parked. */
   hangOnCancel?: boolean
   /** Sends a chunk after the response to a prompt. */
