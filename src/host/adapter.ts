@@ -1,4 +1,5 @@
 /** The object that DSH calls. It answers from the runtime, which is loaded at the first call. */
+import { failures } from '../../machines/failures.ts'
 import { unless } from '../actors/scope.ts'
 import type { Model } from '../backends/catalog.ts'
 import { EFFORTS } from '../backends/efforts.ts'
@@ -23,9 +24,7 @@ export function createAdapter({ provider: id, name }: Registration, load: () => 
     try {
       yield* (await load()).stream(options)
     } catch (error) {
-      yield failureChunk(
-        options.signal?.aborted ? { code: 'ABORTED', message: 'The request was stopped.' } : failureOf(error),
-      )
+      yield failureChunk(options.signal?.aborted ? failures.stopped : failureOf(error))
     }
   }
 

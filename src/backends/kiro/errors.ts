@@ -5,6 +5,8 @@ import { type ErrorRule, classify, excerpt } from '../wire.ts'
 
 export const SIGNED_OUT = 'Kiro CLI is signed out. Run "kiro-cli login", then send your message again.'
 
+const PASSING_FAULT = 'Kiro had a passing fault.'
+
 const LOGIN: ErrorRule = {
   when: /not logged in|AccessDenied|Access denied|ExpiredToken|bearer token.*invalid|\b(status|HTTP|code)\W{0,3}40[13]\b|\b401 Unauthorized|\b403 Forbidden/i,
   code: 'LOGIN_REQUIRED',
@@ -25,7 +27,7 @@ const RULES: ErrorRule[] = [
   },
   { when: /throttl|too many requests|high traffic|temporarily unavailable/i, code: 'RATE_LIMIT', say: 'Kiro is busy.' },
   LOGIN,
-  { when: /ModelRegistryUnavailable/, code: 'SERVER', say: 'Kiro had a passing fault.' },
+  { when: /ModelRegistryUnavailable/, code: 'SERVER', say: PASSING_FAULT },
   {
     when: /model.* is not available|invalid ?model|model_?unavailable/i,
     code: 'MODEL_UNAVAILABLE',
@@ -42,7 +44,7 @@ const RULES: ErrorRule[] = [
   {
     when: /failed to (generate|process)|dispatch failure|TRANSIENT|InternalServerError/,
     code: 'SERVER',
-    say: 'Kiro had a passing fault.',
+    say: PASSING_FAULT,
   },
 ]
 
@@ -52,13 +54,14 @@ export function explainError({ message, data }: { message: string; data?: unknow
     classify(RULES, said, `${message} ${JSON.stringify(data)}`) ??
     // An expired login may show only on stderr.
     classify([LOGIN], said, withoutChatter(stderr)) ??
-    new Fault('SERVER', `Kiro had a passing fault. (${excerpt(said)})`)
+    new Fault('SERVER', `${PASSING_FAULT} (${excerpt(said)})`)
   )
 }
 
 export function explainExit({ status, stderr }: Exit): Fault {
-  const said = excerpt(withoutChatter(stderr))
-  if (typeof status === 'number' && LOGIN.when.test(withoutChatter(stderr))) {
+  const lastWords = withoutChatter(stderr)
+  const said = excerpt(lastWords)
+  if (typeof status === 'number' && LOGIN.when.test(lastWords)) {
     return new Fault('LOGIN_REQUIRED', SIGNED_OUT)
   }
   if (/^error:.*(agent-engine|auth-method|engine)/im.test(stderr)) {
