@@ -68,6 +68,8 @@ export async function startModel() {
     asked: [] as Asked[],
     /** Those that did not: titles and summaries. */
     askedAside: [] as Asked[],
+    /** What it lists when it is asked as an Ollama server. */
+    ollamaTags: [] as object[],
     script: [] as Line[],
     otherwise: { text: 'Done.' } as Line,
     aside: { text: 'A title' } as Line,
@@ -84,6 +86,8 @@ export async function startModel() {
     if (request.url === '/v1/models') {
       return response.end('{"data":[{"id":"found","owned_by":"vllm","max_model_len":64000}]}')
     }
+    if (request.url === '/api/tags') return response.end(JSON.stringify({ models: model.ollamaTags }))
+    if (request.url === '/api/show') return response.end('{"capabilities":["completion","tools"]}')
     if (request.method !== 'POST') return response.writeHead(404).end()
     const asked = describe(await json(request), request.headers.authorization)
     const hasTools = asked.tools.length > 0

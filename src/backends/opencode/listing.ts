@@ -18,7 +18,7 @@ const POLL_MS = 250
 const EMPTY_AFTER_MS = 8000
 
 export function fetchEntries(around: Surroundings, program: string): Promise<Entry[]> {
-  return around.scope.during((scope) => {
+  return around.scope.during(async (scope) => {
     const home = makeHome(scope, around)
     const child = startChild(scope, {
       program,
@@ -26,13 +26,14 @@ export function fetchEntries(around: Surroundings, program: string): Promise<Ent
       ...home,
     })
     const late = new Fault('TIMEOUT', 'OpenCode did not list its models in time. Run "/agents doctor".')
-    return within(45_000, late, unless(scope.signal, poll(child, home.password, scope.signal)))
+    const list = await within(45_000, late, unless(scope.signal, poll(child, home.password, scope.signal)))
+    return toEntries(list, around.settings().opencode.providers)
   })
 }
 
-async function poll(child: Child, password: string, signal: AbortSignal): Promise<Entry[]> {
+async function poll(child: Child, password: string, signal: AbortSignal): Promise<unknown[]> {
   const url = new URL('/api/model', await addressOf(child))
-  let last: Entry[] = []
+  let last: unknown[] = []
   for (let waited = 0; ; waited += POLL_MS) {
     const body = await new Promise((resolve, reject) =>
       get(url, { auth: `opencode:${password}`, agent: false, signal }, (response) => resolve(json(response))).on(
@@ -42,7 +43,7 @@ async function poll(child: Child, password: string, signal: AbortSignal): Promis
     ).catch((error: unknown) => {
       throw new Fault('TRANSPORT', `OpenCode did not list its models (${messageOf(error)}). Run "/agents doctor".`)
     })
-    const entries = toEntries(z.object({ data: z.array(z.unknown()) }).safeParse(body).data?.data ?? [])
+    const entries = z.object({ data: z.array(z.unknown()) }).safeParse(body).data?.data ?? []
     if ((entries.length > 0 && entries.length === last.length) || waited >= EMPTY_AFTER_MS) return entries
     last = entries
     await sleep(POLL_MS, undefined, { signal })

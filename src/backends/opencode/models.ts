@@ -5,14 +5,18 @@ import { modelSchema } from '../catalog.ts'
 import { orderEfforts } from '../efforts.ts'
 import { maybe } from '../wire.ts'
 import { FREE_TIER } from './errors.ts'
+import { type Offer, billingOf, billingSchema, forwardedModels, isLoopback } from './prices.ts'
+import { declaresPrice } from './providers.ts'
 
-export const entrySchema = modelSchema.extend({ free: z.boolean(), usable: z.boolean(), hosted: z.boolean() })
+export const entrySchema = modelSchema.extend({ billing: billingSchema, usable: z.boolean(), hosted: z.boolean() })
 
 export type Entry = z.infer<typeof entrySchema>
 
 /** `settings` also holds the provider's key, which this schema drops unread. */
 const served = z.object({
   id: z.string().min(1),
+  /** The provider's own name for it. */
+  modelID: maybe(z.string()),
   providerID: z.string(),
   name: maybe(z.string().min(1)),
   status: maybe(z.string()),
@@ -32,35 +36,47 @@ const served = z.object({
 
 const DEFAULT_WINDOW = 128_000
 
-export function toEntries(list: unknown[]): Entry[] {
-  return list.flatMap((item) => {
-    const model = served.safeParse(item).data
-    if (!model || model.enabled === false) return []
-    const prices = model.cost.flatMap(({ input, output, cache }) => [
-      input,
-      output,
-      cache?.read ?? 0,
-      cache?.write ?? 0,
-    ])
-    const costless = prices.every((price) => price === 0)
-    const free = prices.length > 0 ? costless : isLoopback(model.settings?.baseURL)
-    const [tier] = model.cost
-    // By what it sets, not by its name: a variant may be no more than a temperature.
-    const efforts = model.variants.filter((variant) =>
-      /effort|thinking|reasoning/i.test(JSON.stringify({ ...variant, id: '' })),
-    )
-    return {
-      id: `${model.providerID}/${model.id}`,
-      name: `${model.name ?? model.id} (${model.providerID})`,
-      description: free ? 'Free' : tier ? `$${tier.input} in, $${tier.output} out per million tokens` : 'Price unknown',
-      contextWindow: model.limit?.context ?? DEFAULT_WINDOW,
-      seesImages: model.capabilities.input.includes('image'),
-      efforts: orderEfforts(efforts.map(({ id }) => id)),
-      free,
-      usable: model.status !== 'deprecated' && model.capabilities.output.includes('text'),
-      hosted: model.providerID === 'opencode' && costless,
-    }
+type Served = z.infer<typeof served>
+
+const LABELS = { 'own-server': 'On your own server', free: 'Free', unknown: 'Price unknown' }
+
+export async function toEntries(list: unknown[], providers: Settings['opencode']['providers']): Promise<Entry[]> {
+  const models = list.flatMap((item) => served.safeParse(item).data ?? []).filter(({ enabled }) => enabled !== false)
+  const addresses = new Set(models.flatMap(({ settings }) => settings?.baseURL ?? []).filter(isLoopback))
+  const forwarded = new Map<string | undefined, string[]>(
+    await Promise.all([...addresses].map(async (address) => [address, await forwardedModels(address)] as const)),
+  )
+  return models.map((model) => {
+    const { providerID: provider, id, modelID = id, settings, cost } = model
+    return toEntry(model, {
+      provider,
+      id: modelID,
+      address: settings?.baseURL,
+      prices: cost.flatMap(({ input, output, cache }) => [input, output, cache?.read ?? 0, cache?.write ?? 0]),
+      declared: declaresPrice(providers[provider], id),
+      forwarded: forwarded.get(settings?.baseURL)?.includes(modelID) ?? false,
+    })
   })
+}
+
+function toEntry(model: Served, offer: Offer): Entry {
+  const billing = billingOf(offer)
+  const [tier] = model.cost
+  // By what it sets, not by its name: a variant may be no more than a temperature.
+  const efforts = model.variants.filter((variant) =>
+    /effort|thinking|reasoning/i.test(JSON.stringify({ ...variant, id: '' })),
+  )
+  return {
+    id: `${model.providerID}/${model.id}`,
+    name: `${model.name ?? model.id} (${model.providerID})`,
+    description: billing === 'priced' ? `$${tier?.input} in, $${tier?.output} out per million tokens` : LABELS[billing],
+    contextWindow: model.limit?.context ?? DEFAULT_WINDOW,
+    seesImages: model.capabilities.input.includes('image'),
+    efforts: orderEfforts(efforts.map(({ id }) => id)),
+    billing,
+    usable: model.status !== 'deprecated' && model.capabilities.output.includes('text'),
+    hosted: /^opencode(-go)?$/.test(model.providerID) && billing !== 'priced',
+  }
 }
 
 /** Why the model may not be used, if it may not. */
@@ -76,10 +92,6 @@ export function objection(id: string, entry: Entry | undefined, settings: Settin
   if (!entry.usable) {
     return `"${id}" is deprecated, or writes no text. To use it anyway, add it to opencode.modelAllowlist.`
   }
-  if (entry.free || !freeOnly) return undefined
+  if (entry.billing === 'free' || entry.billing === 'own-server' || !freeOnly) return undefined
   return `"${id}" may cost money. To use it, add it to opencode.modelAllowlist, or set opencode.freeOnly to false.`
-}
-
-function isLoopback(address: string | undefined): boolean {
-  return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(URL.parse(address ?? '')?.hostname ?? '')
 }

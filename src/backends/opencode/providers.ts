@@ -14,6 +14,11 @@ export function providerBlock({ providers }: Section, home: string): unknown {
   })
 }
 
+export function declaresPrice(provider: unknown, id: string): boolean {
+  const model = isMapping(provider) && isMapping(provider.models) ? provider.models[id] : undefined
+  return isMapping(model) && isMapping(model.cost)
+}
+
 export function checkVariables({ providers, passEnv }: Section): void {
   for (const [, name = ''] of JSON.stringify(providers).matchAll(/\{env:(\w+)\}/g)) {
     if (passEnv.includes(name)) continue
