@@ -1,11 +1,11 @@
 /** The one interface between a backend and the rest of the plugin. */
-import type { Tap } from '../actors/acp.ts'
-import type { Driver } from '../actors/driver.ts'
-import type { Scope } from '../actors/scope.ts'
+import type { Tap } from '../actors/agent/acp-connection.ts'
+import type { Driver } from '../actors/agent/driver.ts'
 import type { Settings } from '../config/schema.ts'
+import type { Scope } from '../system/scope.ts'
 import type { Model } from './catalog.ts'
 
-export interface Surroundings {
+export interface Environment {
   /** Ends with the plugin. */
   scope: Scope
   /** Read at each use, so that a change needs no restart. */

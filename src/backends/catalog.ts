@@ -1,6 +1,6 @@
 /** A backend's model list, cached so that DSH's model picker waits for a CLI only the very first time. */
 import { z } from 'zod'
-import { readJson, writeJson } from '../storage/json-file.ts'
+import { readJson, writeJson } from '../system/files.ts'
 
 export const modelSchema = z.object({
   id: z.string().min(1),

@@ -1,15 +1,15 @@
 /** `dsh-llm-local-agents doctor`. */
 import { join } from 'node:path'
-import { BACKENDS, type Registration } from '../backends/registry.ts'
+import { BACKENDS, type BackendDefinition } from '../backends/registry.ts'
 import type { Checked } from '../config/check.ts'
 import { diagnose } from '../doctor/checks.ts'
 import { converse } from '../doctor/live.ts'
-import { withProbe } from '../doctor/probe.ts'
-import { observe } from '../doctor/questions.ts'
 import { type Finding, examine, formatReport, toReport } from '../doctor/report.ts'
 import { WireTrace } from '../doctor/wire-trace.ts'
-import type { Runtime } from '../host/runtime.ts'
-import { writePrivate } from '../storage/json-file.ts'
+import { withProbe } from '../runtime/agent/probe.ts'
+import { observe } from '../runtime/agent/questions.ts'
+import type { Runtime } from '../runtime/runtime.ts'
+import { writePrivate } from '../system/files.ts'
 import { withRuntime } from './lifetime.ts'
 import { readSettings } from './settings.ts'
 
@@ -46,7 +46,11 @@ export async function doctor(section: string | undefined, options: DoctorOptions
   return report.ok
 }
 
-async function checkLive(runtime: Runtime, registration: Registration, options: DoctorOptions): Promise<Finding[]> {
+async function checkLive(
+  runtime: Runtime,
+  registration: BackendDefinition,
+  options: DoctorOptions,
+): Promise<Finding[]> {
   const { section } = registration
   const provider = await runtime.provider(registration)
   const ids = (await provider.models()).map(({ id }) => id)
@@ -66,7 +70,7 @@ async function checkLive(runtime: Runtime, registration: Registration, options: 
 }
 
 /** Kiro has said that V2 will be removed, but not when. */
-function tryV2({ settings, problems }: Checked, registration: Registration, model: string): Promise<Finding> {
+function tryV2({ settings, problems }: Checked, registration: BackendDefinition, model: string): Promise<Finding> {
   const checked: Checked = { problems, settings: { ...settings, kiro: { ...settings.kiro, engine: 'v2' } } }
   return withRuntime({ checked: () => checked }, async (runtime) => {
     const { backend } = await runtime.provider(registration)

@@ -1,5 +1,5 @@
 import { TEST_IMAGE } from '../doctor/live.ts'
-import { Runtime, type RuntimeParts } from '../host/runtime.ts'
+import { Runtime, type RuntimeParts } from '../runtime/runtime.ts'
 
 /** Gives a command its own runtime, and leaves nothing running, even on Ctrl-C. */
 export async function withRuntime<Value>(

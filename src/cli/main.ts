@@ -2,15 +2,15 @@
 /** The `dsh-llm-local-agents` command. */
 import { Argument, Command } from 'commander'
 import manifest from '../../package.json' with { type: 'json' }
-import { Scope } from '../actors/scope.ts'
-import type { Surroundings } from '../backends/backend.ts'
+import type { Environment } from '../backends/backend.ts'
+import { auth, install } from '../backends/opencode/commands.ts'
 import { BACKENDS } from '../backends/registry.ts'
 import { problemsOf } from '../config/check.ts'
 import { messageOf } from '../conversation/failure.ts'
-import { loadTrace } from '../recorder/trace.ts'
+import { loadTrace } from '../inspector/trace.ts'
+import { Scope } from '../system/scope.ts'
 import { type DoctorOptions, doctor } from './doctor.ts'
 import { withRuntime } from './lifetime.ts'
-import { auth, install } from './opencode.ts'
 import { readSettings } from './settings.ts'
 
 type Place = Pick<DoctorOptions, 'profile' | 'dataDir'>
@@ -20,7 +20,10 @@ const withPlace = (command: Command): Command =>
     .option('--data-dir <folder>', 'the data folder (default: as set in DSH)')
     .option('--profile <name>', 'the DSH profile whose config is read (default: the current one, else web)')
 
-function inOpenCodeHome({ profile, dataDir }: Place, use: (around: Surroundings) => Promise<unknown>): Promise<void> {
+function inOpenCodeHome(
+  { profile, dataDir }: Place,
+  use: (environment: Environment) => Promise<unknown>,
+): Promise<void> {
   const checked = readSettings(profile, { dataDir })
   const [problem] = problemsOf(checked, 'opencode')
   if (problem) throw new Error(problem.message)
@@ -54,7 +57,7 @@ for (const verb of ['login', 'logout'] as const) {
     .description(`run OpenCode's own ${verb} inside the isolated home`)
     .argument('[arguments...]', `passed to "opencode auth ${verb}"`)
     .allowUnknownOption()
-    .action((args: string[], place: Place) => inOpenCodeHome(place, (around) => auth(around, verb, args)))
+    .action((args: string[], place: Place) => inOpenCodeHome(place, (environment) => auth(environment, verb, args)))
 }
 
 program

@@ -1,8 +1,8 @@
 /** Plays DSH's part for the live check: it keeps the history and takes steps through the provider. */
 import { randomUUID } from 'node:crypto'
 import type { Block, Options } from '../host/dsh.ts'
-import type { Provider } from '../host/provider.ts'
-import { LOOKUP } from './probe.ts'
+import { LOOKUP } from '../runtime/agent/probe.ts'
+import type { Provider } from '../runtime/provider.ts'
 
 export interface Said {
   text: string

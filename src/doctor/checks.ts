@@ -1,13 +1,13 @@
 /** The checks that send no prompt and spend nothing. */
-import { makeScratch } from '../actors/scratch.ts'
 import type { Check } from '../backends/backend.ts'
-import { BACKENDS, type Registration } from '../backends/registry.ts'
+import { BACKENDS, type BackendDefinition } from '../backends/registry.ts'
 import { failureOf } from '../conversation/failure.ts'
-import type { Runtime } from '../host/runtime.ts'
-import { withProbe } from './probe.ts'
+import { withProbe } from '../runtime/agent/probe.ts'
+import type { Runtime } from '../runtime/runtime.ts'
+import { makeScratch } from '../system/scratch.ts'
 import { type Finding, type Report, examine, toReport } from './report.ts'
 
-export async function diagnose(runtime: Runtime, only?: Registration): Promise<Report> {
+export async function diagnose(runtime: Runtime, only?: BackendDefinition): Promise<Report> {
   const findings = [
     await examine('plugin', 'settings', () => checkSettings(runtime)),
     await examine('plugin', 'folders', () => checkFolders(runtime)),
@@ -46,7 +46,7 @@ function checkProxy(env: NodeJS.ProcessEnv): string {
   return described.length > 0 ? `${described.join(', ')}; loopback is exempt` : 'none set'
 }
 
-async function checkBackend(runtime: Runtime, registration: Registration, named: boolean): Promise<Finding[]> {
+async function checkBackend(runtime: Runtime, registration: BackendDefinition, named: boolean): Promise<Finding[]> {
   const subject = registration.section
   const skip = (name: string, detail: string): Finding => ({ subject, name, status: 'skipped', detail })
   const { enabled, requestTimeoutMs: timeoutMs } = runtime.settings()[subject]

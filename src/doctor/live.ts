@@ -1,7 +1,7 @@
 /** A short real conversation through the machines. It spends the user's credits. */
 import { randomInt } from 'node:crypto'
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { Provider } from '../host/provider.ts'
+import type { Provider } from '../runtime/provider.ts'
 import { Chat, type Said } from './chat.ts'
 import { type Finding, examine } from './report.ts'
 

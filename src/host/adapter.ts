@@ -1,23 +1,23 @@
 /** The object that DSH calls. It answers from the runtime, which is loaded at the first call. */
 import { failures } from '../../machines/failures.ts'
-import { unless } from '../actors/scope.ts'
 import type { Model } from '../backends/catalog.ts'
 import { EFFORTS } from '../backends/efforts.ts'
-import type { Registration } from '../backends/registry.ts'
+import type { BackendDefinition } from '../backends/registry.ts'
 import { failureOf } from '../conversation/failure.ts'
+import type { Provider } from '../runtime/provider.ts'
+import { abortable } from '../system/scope.ts'
+import { failureChunk } from './chunk-writer.ts'
 import type { Adapter, Chunk, ModelInfo, Options } from './dsh.ts'
-import type { Provider } from './provider.ts'
-import { failureChunk } from './step.ts'
 
 const NEVER = new AbortController().signal
 
-export function createAdapter({ provider: id, name }: Registration, load: () => Promise<Provider>): Adapter {
+export function createAdapter({ provider: id, name }: BackendDefinition, load: () => Promise<Provider>): Adapter {
   async function resolveModel(_: string, model: string, signal: AbortSignal = NEVER): Promise<ModelInfo> {
     // DSH drops the code of an error thrown here, and never retries it. The step meets the same error, and reports it.
     const found = load()
       .then((provider) => provider.backend.model(model))
       .catch(() => unresolved(model))
-    return describe(id, await unless(signal, found))
+    return describe(id, await abortable(signal, found))
   }
 
   async function* stream(options: Options): AsyncIterable<Chunk> {

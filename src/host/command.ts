@@ -3,7 +3,7 @@ import type { StateValue } from 'xstate'
 import { BACKENDS } from '../backends/registry.ts'
 import { diagnose } from '../doctor/checks.ts'
 import { formatReport } from '../doctor/report.ts'
-import type { Account } from './account.ts'
+import type { ChatStatus } from '../runtime/chat-status.ts'
 import type { CommandResult } from './dsh.ts'
 import type { Plugin } from './plugin.ts'
 
@@ -42,7 +42,7 @@ export async function runCommand(plugin: Plugin, sessionId: string, input: strin
   return { kind: 'error', text: USAGE }
 }
 
-function describe({ backend, model, state, context, credits, rebuild }: Account): string {
+function describe({ backend, model, state, context, credits, rebuild }: ChatStatus): string {
   if (!backend) {
     return `This session has not used ${BACKENDS.map(({ name }) => name).join(' or ')} since DSH started.\n${USAGE}`
   }

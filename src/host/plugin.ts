@@ -1,21 +1,21 @@
 /** Wires the plugin into DSH. Nothing here may throw or reject: either would stop DSH. */
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
-import { BACKENDS, type Registration } from '../backends/registry.ts'
+import { BACKENDS, type BackendDefinition } from '../backends/registry.ts'
 import type { Checked } from '../config/check.ts'
 import { NAMESPACE } from '../config/schema.ts'
 import { Fault, messageOf } from '../conversation/failure.ts'
-import { Log } from '../storage/log.ts'
+import type { Runtime, RuntimeParts } from '../runtime/runtime.ts'
+import { Log } from '../system/log.ts'
 import { createAdapter, inheritHostDefaults } from './adapter.ts'
 import type { Context, HostAgent } from './dsh.ts'
-import type { Runtime, RuntimeParts } from './runtime.ts'
 import { watchSettings } from './settings.ts'
 
 export class Plugin {
   /** Why a provider could not be registered. */
-  readonly conflicts = new Map<Registration, string>()
+  readonly conflicts = new Map<BackendDefinition, string>()
   readonly #ctx: Context
-  readonly #registered = new Map<Registration, (() => void)[]>()
+  readonly #registered = new Map<BackendDefinition, (() => void)[]>()
   readonly #log = new Log(() => this.#checked().settings.dataDir)
   readonly #reaped = new Map<string, Promise<void>>()
   readonly #checked: () => Checked
@@ -53,7 +53,7 @@ export class Plugin {
         return (await store.readImage(image.attachment, signal)).data
       },
     }
-    this.#runtime ??= import('./runtime.ts').then((module) => new module.Runtime(parts))
+    this.#runtime ??= import('../runtime/runtime.ts').then((module) => new module.Runtime(parts))
     return this.#runtime
   }
 
@@ -71,12 +71,12 @@ export class Plugin {
       this.#quietly(this.runtime().then((runtime) => runtime.inspector.followSettings()))
     }
     if (!this.#reaped.has(settings.dataDir) && existsSync(join(settings.dataDir, 'scratch'))) {
-      const reaping = import('../actors/scratch.ts').then(({ reap }) => reap(settings.dataDir))
+      const reaping = import('../system/scratch.ts').then(({ reap }) => reap(settings.dataDir))
       this.#reaped.set(settings.dataDir, reaping.catch(this.#log.bug))
     }
   }
 
-  #register(backend: Registration): void {
+  #register(backend: BackendDefinition): void {
     const { provider, name } = backend
     const { llm } = this.#ctx
     const adapter = createAdapter(backend, async () => (await this.runtime()).provider(backend))
@@ -98,7 +98,7 @@ export class Plugin {
     this.#quietly(inheritHostDefaults(adapter))
   }
 
-  #unregister(backend: Registration): void {
+  #unregister(backend: BackendDefinition): void {
     for (const undo of this.#registered.get(backend) ?? []) undo()
     this.#registered.delete(backend)
     this.conflicts.delete(backend)

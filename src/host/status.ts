@@ -1,12 +1,12 @@
 /** What the settings card shows about each backend. */
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import { isIP } from 'node:net'
-import { BACKENDS, type Registration } from '../backends/registry.ts'
+import { BACKENDS, type BackendDefinition } from '../backends/registry.ts'
 import type { BackendStatus, Status } from '../client/status.ts'
 import { messageOf } from '../conversation/failure.ts'
 import { redact } from '../doctor/report.ts'
+import type { Runtime } from '../runtime/runtime.ts'
 import type { Plugin } from './plugin.ts'
-import type { Runtime } from './runtime.ts'
 
 export async function serveStatus(plugin: Plugin, request: IncomingMessage, response: ServerResponse): Promise<void> {
   // DSH's web server checks nothing. A page on another site, or one that rebinds its name, must not start programs.
@@ -28,7 +28,7 @@ export async function serveStatus(plugin: Plugin, request: IncomingMessage, resp
 
 async function statusOf(
   runtime: Runtime,
-  registration: Registration,
+  registration: BackendDefinition,
   conflict: string | undefined,
 ): Promise<BackendStatus> {
   const { section, name } = registration

@@ -3,10 +3,9 @@ import { randomBytes } from 'node:crypto'
 import { readFile } from 'node:fs/promises'
 import { type IncomingMessage, type ServerResponse, createServer } from 'node:http'
 import { extname } from 'node:path'
-import { isFromLoopback } from '../actors/bridge-request.ts'
-import { listenOnLoopback } from '../actors/listen.ts'
-import type { Scope } from '../actors/scope.ts'
-import type { Listener, Source } from '../recorder/recorder.ts'
+import { isFromLoopback, listenOnLoopback } from '../system/loopback.ts'
+import type { Scope } from '../system/scope.ts'
+import type { Listener, Source } from './recorder.ts'
 import { statelyFeed } from './stately.ts'
 
 export interface InspectorOptions {

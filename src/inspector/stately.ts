@@ -1,7 +1,7 @@
 /** Tells recorded entries in Stately's inspection protocol. It sees only what the recorder let through. */
 import { type StatelyInspectionEvent, createInspector } from '@statelyai/inspect'
 import { MACHINES } from '../../machines/index.ts'
-import type { Listener } from '../recorder/recorder.ts'
+import type { Listener } from './recorder.ts'
 
 /** Functions, such as a machine's `context` and `input`, are left out by JSON. */
 const DEFINITIONS = new Map<string, string>(MACHINES.map(({ id, config }) => [id, JSON.stringify(config)]))

@@ -1,9 +1,9 @@
 import { once } from 'node:events'
 import { request } from 'node:http'
 import { describe, expect, it, onTestFinished, vi } from 'vitest'
-import { Bridge } from '../../src/actors/bridge.ts'
-import { Scope } from '../../src/actors/scope.ts'
+import { Bridge } from '../../src/actors/bridge/server.ts'
 import { aliasTools } from '../../src/conversation/tools.ts'
+import { Scope } from '../../src/system/scope.ts'
 import { text, tool } from '../support/chat.ts'
 import { until } from '../support/world.ts'
 

@@ -2,10 +2,10 @@
 import { request } from 'node:http'
 import { Readable } from 'node:stream'
 import { pipeline } from 'node:stream/promises'
-import { Bridge } from '../../src/actors/bridge.ts'
-import { lineReader } from '../../src/actors/lines.ts'
-import { Scope } from '../../src/actors/scope.ts'
+import { Bridge } from '../../src/actors/bridge/server.ts'
 import { aliasTools } from '../../src/conversation/tools.ts'
+import { lineReader } from '../../src/system/lines.ts'
+import { Scope } from '../../src/system/scope.ts'
 
 function* gigabyte() {
   for (let n = 0; n < 1024; n++) yield Buffer.alloc(2 ** 20, ' ')

@@ -5,9 +5,9 @@ import type { AddressInfo } from 'node:net'
 import { json } from 'node:stream/consumers'
 import { build } from 'esbuild'
 import { nodeBundle } from '../../scripts/bundles.mjs'
-import { Scope } from '../../src/actors/scope.ts'
 import { createBackend } from '../../src/backends/opencode/index.ts'
 import { checkSettings } from '../../src/config/check.ts'
+import { Scope } from '../../src/system/scope.ts'
 import { text } from '../support/chat.ts'
 import { McpClient } from '../support/kiro-simulator/mcp-client.ts'
 import { ENGINES } from '../support/stage.ts'
@@ -121,7 +121,7 @@ export async function recorderCost() {
   const contents = 'export class Recorder { watch() { return () => {} } listen() {} }'
   const absent = {
     name: 'no recorder',
-    setup: (bundler) => bundler.onLoad({ filter: /recorder[\\/]recorder\.ts$/ }, () => ({ contents })),
+    setup: (bundler) => bundler.onLoad({ filter: /inspector[\\/]recorder\.ts$/ }, () => ({ contents })),
   }
   await build({ ...nodeBundle, outdir: '.cache/no-recorder', plugins: [absent] })
   await onBench('Kiro V3', {}, async (bench) => {

@@ -2,7 +2,7 @@
  * An agent in memory, written from how the real ones behave and not from our machines. Every message and output
  * carries a token such as `#u3`, and the agent keeps the tokens that its model has been given.
  */
-import type { Launch } from '../../src/actors/driver.ts'
+import type { Launch } from '../../src/actors/agent/driver.ts'
 import { Fault } from '../../src/conversation/failure.ts'
 
 export const tokensIn = (text: string): string[] => text.match(/#[a-z]\d+/g) ?? []

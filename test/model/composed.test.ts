@@ -6,12 +6,12 @@ import { System } from './system.ts'
 
 const disk = vi.hoisted(() => new Map())
 
-vi.mock('../../src/storage/json-file.ts', () => ({
+vi.mock('../../src/system/files.ts', () => ({
   readJson: (file) => disk.get(file),
   writeJson: (file, value) => disk.set(file, value),
 }))
-vi.mock('../../src/recorder/trace.ts', () => ({ saveTrace() {} }))
-vi.mock('../../src/storage/log.ts', () => ({
+vi.mock('../../src/inspector/trace.ts', () => ({ saveTrace() {} }))
+vi.mock('../../src/system/log.ts', () => ({
   Log: class {
     write() {}
     bug = (error) => console.warn(error)

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict'
 import { checkSettings } from '../../src/config/check.ts'
 import { createAdapter } from '../../src/host/adapter.ts'
-import { Runtime } from '../../src/host/runtime.ts'
+import { Runtime } from '../../src/runtime/runtime.ts'
 import { Chat } from '../support/chat.ts'
 import { Agent, isOwn, tokensIn } from './agent.ts'
 import { Clock, settle } from './clock.ts'

@@ -1,18 +1,18 @@
 /** Where the Kiro CLI is. */
 import { Fault } from '../../conversation/failure.ts'
-import { type Machine, pathsOf, placesOf } from '../programs.ts'
+import { type Computer, pathsOf, placesOf } from '../../system/programs.ts'
 
 export interface Found {
   program: string
   how: string
 }
 
-export function findKiro(cliPath: string, machine: Machine): Found {
+export function findKiro(cliPath: string, computer: Computer): Found {
   const searches =
-    cliPath === 'kiro-cli' ? defaultSearches(machine) : { 'from kiro.cliPath': placesOf(cliPath, machine) }
+    cliPath === 'kiro-cli' ? defaultSearches(computer) : { 'from kiro.cliPath': placesOf(cliPath, computer) }
   for (const [how, places] of Object.entries(searches)) {
     for (const place of places) {
-      const program = machine.executable(place)
+      const program = computer.executable(place)
       if (program) return { program, how }
     }
   }
@@ -23,18 +23,18 @@ export function findKiro(cliPath: string, machine: Machine): Found {
   )
 }
 
-function defaultSearches(machine: Machine): Record<string, string[]> {
-  const paths = pathsOf(machine)
-  const local = paths.join(machine.home, '.local', 'bin')
+function defaultSearches(computer: Computer): Record<string, string[]> {
+  const paths = pathsOf(computer)
+  const local = paths.join(computer.home, '.local', 'bin')
   return {
-    'the kiro-proxy wrapper': [paths.join(local, 'kiro-proxy'), ...placesOf('kiro-proxy', machine)],
-    'on PATH': placesOf('kiro-cli', machine),
+    'the kiro-proxy wrapper': [paths.join(local, 'kiro-proxy'), ...placesOf('kiro-proxy', computer)],
+    'on PATH': placesOf('kiro-cli', computer),
     // A DSH started from the desktop has a bare PATH.
-    'in a usual install folder': [local, ...installFolders(machine)].map((folder) => paths.join(folder, 'kiro-cli')),
+    'in a usual install folder': [local, ...installFolders(computer)].map((folder) => paths.join(folder, 'kiro-cli')),
   }
 }
 
-function installFolders({ platform, env, home }: Machine): string[] {
+function installFolders({ platform, env, home }: Computer): string[] {
   if (platform === 'darwin') return ['/opt/homebrew/bin', '/usr/local/bin', '/Applications/Kiro CLI.app/Contents/MacOS']
   if (platform !== 'win32') return ['/usr/local/bin', '/usr/bin']
   return [

@@ -1,7 +1,7 @@
 /** Kiro's errors in DSH's codes, for both engines. V2 puts the cause in `data`; its `message` is "Internal error". */
-import type { Exit } from '../../actors/child.ts'
 import { Fault } from '../../conversation/failure.ts'
-import { type ErrorRule, classify, excerpt } from '../wire.ts'
+import type { Exit } from '../../system/child.ts'
+import { type ErrorRule, classify, excerpt } from '../error-table.ts'
 
 export const SIGNED_OUT = 'Kiro CLI is signed out. Run "kiro-cli login", then send your message again.'
 

@@ -2,13 +2,13 @@
 import { existsSync, mkdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { z } from 'zod'
-import type { Command } from '../../actors/child.ts'
-import type { Scope } from '../../actors/scope.ts'
-import { makeScratch } from '../../actors/scratch.ts'
 import { Fault, messageOf } from '../../conversation/failure.ts'
-import { writePrivate } from '../../storage/json-file.ts'
-import type { Surroundings } from '../backend.ts'
-import { bypassProxyForLoopback, pickVariables, thisMachine } from '../programs.ts'
+import type { Command } from '../../system/child.ts'
+import { writePrivate } from '../../system/files.ts'
+import { bypassProxyForLoopback, pickVariables, thisComputer } from '../../system/programs.ts'
+import type { Scope } from '../../system/scope.ts'
+import { makeScratch } from '../../system/scratch.ts'
+import type { Environment } from '../backend.ts'
 
 export const PROFILE = 'dsh-local-agents'
 
@@ -28,7 +28,7 @@ const OVERRIDES = {
 const SECRET = /KEY|TOKEN|SECRET|PASSW|CREDENTIAL|^DSH_|^DEEPSEEK_/i
 
 /** `shared` keeps the user's KIRO_HOME, for an installation whose login does not survive a private one. */
-export function makeHome(scope: Scope, { env, settings }: Surroundings, shared: boolean): Home {
+export function makeHome(scope: Scope, { env, settings }: Environment, shared: boolean): Home {
   const scratch = makeScratch(scope, settings().dataDir)
   const cwd = join(scratch, 'work')
   const kiroHome = shared ? join(cwd, '.kiro') : join(scratch, 'home')
@@ -53,7 +53,7 @@ export function makeHome(scope: Scope, { env, settings }: Surroundings, shared: 
 
 /** Running without them would undo the user's telemetry and content-sharing opt-outs, so a broken file is an error. */
 function usersSettings(env: NodeJS.ProcessEnv): Record<string, unknown> {
-  const file = join(env.KIRO_HOME || join(thisMachine(env).home, '.kiro'), 'settings', 'cli.json')
+  const file = join(env.KIRO_HOME || join(thisComputer(env).home, '.kiro'), 'settings', 'cli.json')
   if (!existsSync(file)) return {}
   try {
     const text = new TextDecoder().decode(readFileSync(file))

@@ -1,7 +1,7 @@
 /** The Kiro CLI backend. */
 import { join } from 'node:path'
-import { digest } from '../../storage/json-file.ts'
-import type { Backend, Surroundings } from '../backend.ts'
+import { digest } from '../../system/files.ts'
+import type { Backend, Environment } from '../backend.ts'
 import { Catalog, type Model, modelSchema } from '../catalog.ts'
 import { orderEfforts } from '../efforts.ts'
 import { type Installation, KiroCli } from './cli.ts'
@@ -12,9 +12,9 @@ const BUILT_INS = `code glob goal grep introspect knowledge read shell subagent 
   fs_read fs_write execute_bash execute_cmd use_subagent aws delegate report report_issue session summary thinking todo
   tool_search dummy tool_load tool_call disclose_context`
 
-export function createBackend(around: Surroundings): Backend {
-  const cli = new KiroCli(around)
-  const settings = around.settings
+export function createBackend(environment: Environment): Backend {
+  const cli = new KiroCli(environment)
+  const settings = environment.settings
   const ttlMs = (): number => settings().kiro.modelCacheTtlSeconds * 1000
   const setup = (): string => digest(settings().dataDir, settings().kiro.cliPath, settings().kiro.engine)
 
@@ -57,7 +57,7 @@ export function createBackend(around: Surroundings): Backend {
       try {
         const found = await installation()
         launch.report({ type: 'agent.progressed' })
-        return await openSession(around, found, launch, learn)
+        return await openSession(environment, found, launch, learn)
       } catch (error) {
         inspected = undefined
         throw error

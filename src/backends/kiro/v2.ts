@@ -1,13 +1,14 @@
 /** Kiro's V2 engine: the profile is a flag, and its extensions are `_kiro.dev/…`. */
 import { z } from 'zod'
-import type { Connection } from '../../actors/acp.ts'
-import { type Command, run } from '../../actors/child.ts'
-import { BRIDGE_NAME } from '../../actors/driver.ts'
-import { Scope } from '../../actors/scope.ts'
+import type { Connection } from '../../actors/agent/acp-connection.ts'
+import { updateIn } from '../../actors/agent/acp-messages.ts'
+import { BRIDGE_NAME } from '../../actors/bridge/route.ts'
 import { Fault } from '../../conversation/failure.ts'
 import type { Tuning } from '../../conversation/request.ts'
-import { maybe, updateIn } from '../wire.ts'
-import { Dialect, type NewSession, type Owner, type ToolCall, effortFault } from './dialect.ts'
+import { type Command, run } from '../../system/child.ts'
+import { maybe } from '../../system/json.ts'
+import { Scope } from '../../system/scope.ts'
+import { Engine, type NewSession, type Owner, type ToolCall, effortFault } from './engine.ts'
 import { bridgeFault, isolationFault } from './errors.ts'
 import { PROFILE } from './home.ts'
 
@@ -25,7 +26,7 @@ const notice = z
   })
   .catch({})
 
-export class V2 extends Dialect {
+export class V2 extends Engine {
   readonly args = ['acp', '--agent-engine', 'v2', '--agent', PROFILE]
   /** The classic engine cut results at 400,000 bytes, and a character may take three. Images reach the model as JSON. */
   readonly capacity = { characters: 130_000, images: false }

@@ -1,12 +1,13 @@
 /** Kiro's V3 engine: the profile is a session mode, settings are config options, and its extensions are `_kiro/…`. */
 import { EventEmitter, once } from 'node:events'
 import { z } from 'zod'
-import type { Connection } from '../../actors/acp.ts'
-import { BRIDGE_NAME } from '../../actors/driver.ts'
+import type { Connection } from '../../actors/agent/acp-connection.ts'
+import { type ConfigOptions, configOptions, updateIn } from '../../actors/agent/acp-messages.ts'
+import { BRIDGE_NAME } from '../../actors/bridge/route.ts'
 import { Fault } from '../../conversation/failure.ts'
 import type { Tuning } from '../../conversation/request.ts'
-import { type ConfigOptions, configOptions, maybe, updateIn } from '../wire.ts'
-import { Dialect, type NewSession, type Owner, type ToolCall, effortFault } from './dialect.ts'
+import { maybe } from '../../system/json.ts'
+import { Engine, type NewSession, type Owner, type ToolCall, effortFault } from './engine.ts'
 import { bridgeFault, isolationFault } from './errors.ts'
 import { PROFILE } from './home.ts'
 
@@ -28,7 +29,7 @@ const modelMeta = z.object({ kiro: z.object({ hasEffort: z.boolean(), effortLeve
 const PLUMBING_IDS = new Set<unknown>(['tool_load', 'tool_call'])
 const PLUMBING_TITLES = new Set<unknown>(['Tool Load', 'Tool Call'])
 
-export class V3 extends Dialect {
+export class V3 extends Engine {
   readonly args = ['acp', '--agent-engine=v3', '--auth-method=cli']
   /** V3 may replace a longer result with its head and tail, whatever the client asks. */
   readonly capacity = { characters: 30_000, images: true }

@@ -1,23 +1,23 @@
 /** The doctor's checks on OpenCode. None of them downloads it. */
 import { closest } from 'fastest-levenshtein'
-import type { Check, Surroundings } from '../backend.ts'
+import type { Check, Environment } from '../backend.ts'
 import { isConfigured, lastLogin } from './home.ts'
 import type { Entry } from './models.ts'
+import { findProgram } from './program.ts'
 import { checkAccepted } from './providers.ts'
-import { findRuntime } from './runtime.ts'
 
-export function checksOf(around: Surroundings, entries: () => Promise<Entry[]>): Check[] {
-  const settings = around.settings()
+export function checksOf(environment: Environment, entries: () => Promise<Entry[]>): Check[] {
+  const settings = environment.settings()
   const { providers, passEnv, modelAllowlist } = settings.opencode
 
   async function program(): Promise<string> {
-    const found = await findRuntime(around)
+    const found = await findProgram(environment)
     if (!found) throw new Error('OpenCode 2.x is not installed. Run "dsh-llm-local-agents opencode install".')
     return `${found.program} (${found.how}), version ${found.version}`
   }
 
   async function login(): Promise<string> {
-    const unset = passEnv.find((name) => !around.env[name])
+    const unset = passEnv.find((name) => !environment.env[name])
     if (unset) throw new Error(`${unset}, of opencode.passEnv, is not set. Export it before starting DSH.`)
     if (!isConfigured(settings)) {
       throw new Error(

@@ -1,9 +1,11 @@
 /** Turns one OpenCode session's updates into reports. */
 import { z } from 'zod'
 import type { Measure } from '../../../machines/protocol.ts'
-import { BRIDGE_NAME, type Launch } from '../../actors/driver.ts'
+import { callUpdateIn, outputIn, updateIn } from '../../actors/agent/acp-messages.ts'
+import type { Launch } from '../../actors/agent/driver.ts'
+import { BRIDGE_NAME } from '../../actors/bridge/route.ts'
 import { failureOf } from '../../conversation/failure.ts'
-import { callUpdateIn, maybe, outputIn, updateIn } from '../wire.ts'
+import { maybe } from '../../system/json.ts'
 import { isolationFault, retriedFailure } from './errors.ts'
 import type { Tenant } from './server.ts'
 

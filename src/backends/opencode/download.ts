@@ -7,8 +7,8 @@ import { pipeline } from 'node:stream/promises'
 import loadNpmConfig from '@pnpm/npm-conf'
 import { extract } from 'tar'
 import { EnvHttpProxyAgent, interceptors, request } from 'undici'
-import type { Scope } from '../../actors/scope.ts'
 import { Fault, messageOf } from '../../conversation/failure.ts'
+import type { Scope } from '../../system/scope.ts'
 import { type Release, VERSION } from './release.ts'
 
 export interface Sources {

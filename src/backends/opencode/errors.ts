@@ -1,8 +1,9 @@
 /** OpenCode's errors, and those of the providers behind it, in DSH's codes. */
 import { z } from 'zod'
-import type { Exit } from '../../actors/child.ts'
 import { type Failure, Fault } from '../../conversation/failure.ts'
-import { type ErrorRule, classify, excerpt, maybe } from '../wire.ts'
+import type { Exit } from '../../system/child.ts'
+import { maybe } from '../../system/json.ts'
+import { type ErrorRule, classify, excerpt } from '../error-table.ts'
 
 export const FREE_TIER =
   'OpenCode’s hosted free models may be used only in OpenCode itself. Use a local model or a provider of your own ' +

@@ -2,12 +2,12 @@
 import { randomBytes } from 'node:crypto'
 import { existsSync, mkdirSync, statSync } from 'node:fs'
 import { dirname, join } from 'node:path'
-import type { Command } from '../../actors/child.ts'
-import type { Scope } from '../../actors/scope.ts'
-import { makeScratch } from '../../actors/scratch.ts'
 import type { Settings } from '../../config/schema.ts'
-import type { Surroundings } from '../backend.ts'
-import { bypassProxyForLoopback, pickVariables, thisMachine } from '../programs.ts'
+import type { Command } from '../../system/child.ts'
+import { bypassProxyForLoopback, pickVariables, thisComputer } from '../../system/programs.ts'
+import type { Scope } from '../../system/scope.ts'
+import { makeScratch } from '../../system/scratch.ts'
+import type { Environment } from '../backend.ts'
 import { providerBlock } from './providers.ts'
 
 export interface Home extends Omit<Command, 'program' | 'args'> {
@@ -37,7 +37,7 @@ export function isConfigured(settings: Settings): boolean {
   return Object.keys(providers).length > 0 || passEnv.length > 0 || lastLogin(settings) !== undefined
 }
 
-export function makeHome(scope: Scope, { env, settings: read }: Surroundings): Home {
+export function makeHome(scope: Scope, { env, settings: read }: Environment): Home {
   const settings = read()
   const scratch = makeScratch(scope, settings.dataDir)
   const folder = (...path: string[]): string => {
@@ -80,7 +80,7 @@ export function makeHome(scope: Scope, { env, settings: read }: Surroundings): H
       OPENCODE_CONFIG_CONTENT: JSON.stringify({
         ...CONFIG,
         plugins: pluginsOff(settings),
-        provider: providerBlock(settings.opencode, thisMachine(env).home),
+        provider: providerBlock(settings.opencode, thisComputer(env).home),
       }),
     },
   }

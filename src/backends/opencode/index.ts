@@ -1,15 +1,15 @@
 /** The OpenCode backend. */
 import { join } from 'node:path'
 import { Fault } from '../../conversation/failure.ts'
-import { digest } from '../../storage/json-file.ts'
-import type { Backend, Surroundings } from '../backend.ts'
+import { digest } from '../../system/files.ts'
+import type { Backend, Environment } from '../backend.ts'
 import { Catalog } from '../catalog.ts'
 import { checksOf } from './checks.ts'
 import { isConfigured, lastLogin } from './home.ts'
 import { fetchEntries } from './listing.ts'
 import { type Entry, entrySchema, objection } from './models.ts'
+import { type Program, findProgram, installProgram } from './program.ts'
 import { checkAccepted, checkVariables, droppedProvider } from './providers.ts'
-import { type Runtime, findRuntime, installRuntime } from './runtime.ts'
 import { Server } from './server.ts'
 import { openSession } from './session.ts'
 
@@ -19,8 +19,8 @@ const CATALOG_TTL_MS = 3_600_000
 /** A local server that was down is usually started right after. */
 const INCOMPLETE_TTL_MS = 10_000
 
-export function createBackend(around: Surroundings): Backend {
-  const { settings, env } = around
+export function createBackend(environment: Environment): Backend {
+  const { settings, env } = environment
 
   function setup(): string {
     const { opencodePath, providers, passEnv } = settings().opencode
@@ -29,11 +29,11 @@ export function createBackend(around: Surroundings): Backend {
     return digest(settings().dataDir, opencodePath, providers, passed, lastLogin(settings()))
   }
 
-  let located: { key: string; result: Promise<Runtime> } | undefined
-  async function runtime(): Promise<Runtime> {
+  let located: { key: string; result: Promise<Program> } | undefined
+  async function runtime(): Promise<Program> {
     const key = digest(settings().dataDir, settings().opencode.opencodePath)
     if (located?.key !== key) {
-      located = { key, result: findRuntime(around).then((found) => found ?? installRuntime(around)) }
+      located = { key, result: findProgram(environment).then((found) => found ?? installProgram(environment)) }
     }
     return located.result.catch((error: unknown) => {
       located = undefined
@@ -46,7 +46,7 @@ export function createBackend(around: Surroundings): Backend {
     file: () => join(settings().dataDir, 'cache', 'opencode-models.json'),
     setup,
     ttlMs: () => (isIncomplete() ? INCOMPLETE_TTL_MS : CATALOG_TTL_MS),
-    fetch: async () => fetchEntries(around, (await runtime()).program),
+    fetch: async () => fetchEntries(environment, (await runtime()).program),
   })
 
   const isIncomplete = (): boolean =>
@@ -83,10 +83,10 @@ export function createBackend(around: Surroundings): Backend {
       launch.scope.signal.throwIfAborted()
       if (running?.setup !== setup() || !running.server.admits) {
         running?.server.retire()
-        running = { setup: setup(), server: new Server(around, program) }
+        running = { setup: setup(), server: new Server(environment, program) }
       }
       return openSession(running.server, launch)
     },
-    checks: () => checksOf(around, () => entries(isIncomplete())),
+    checks: () => checksOf(environment, () => entries(isIncomplete())),
   }
 }

@@ -4,11 +4,11 @@ import { createInterface } from 'node:readline'
 import { json } from 'node:stream/consumers'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { z } from 'zod'
-import { parseObject } from '../../actors/acp.ts'
-import { type Child, startChild } from '../../actors/child.ts'
-import { unless, within } from '../../actors/scope.ts'
 import { Fault, messageOf } from '../../conversation/failure.ts'
-import type { Surroundings } from '../backend.ts'
+import { type Child, startChild } from '../../system/child.ts'
+import { parseObject } from '../../system/json.ts'
+import { abortable, withTimeout } from '../../system/scope.ts'
+import type { Environment } from '../backend.ts'
 import { explainExit } from './errors.ts'
 import { makeHome } from './home.ts'
 import { type Entry, toEntries } from './models.ts'
@@ -17,17 +17,17 @@ const POLL_MS = 250
 /** The list is empty, or partial, while OpenCode loads its providers. */
 const EMPTY_AFTER_MS = 8000
 
-export function fetchEntries(around: Surroundings, program: string): Promise<Entry[]> {
-  return around.scope.during(async (scope) => {
-    const home = makeHome(scope, around)
+export function fetchEntries(environment: Environment, program: string): Promise<Entry[]> {
+  return environment.scope.during(async (scope) => {
+    const home = makeHome(scope, environment)
     const child = startChild(scope, {
       program,
       args: ['serve', '--stdio', '--hostname', '127.0.0.1', '--port', '0'],
       ...home,
     })
     const late = new Fault('TIMEOUT', 'OpenCode did not list its models in time. Run "/agents doctor".')
-    const list = await within(45_000, late, unless(scope.signal, poll(child, home.password, scope.signal)))
-    return toEntries(list, around.settings().opencode.providers)
+    const list = await withTimeout(45_000, late, abortable(scope.signal, poll(child, home.password, scope.signal)))
+    return toEntries(list, environment.settings().opencode.providers)
   })
 }
 

@@ -1,9 +1,9 @@
 /** OpenCode's models with their prices, and which of them the settings allow. */
 import { z } from 'zod'
 import type { Settings } from '../../config/schema.ts'
+import { maybe } from '../../system/json.ts'
 import { modelSchema } from '../catalog.ts'
 import { orderEfforts } from '../efforts.ts'
-import { maybe } from '../wire.ts'
 import { FREE_TIER } from './errors.ts'
 import { type Offer, billingOf, billingSchema, forwardedModels, isLoopback } from './prices.ts'
 import { declaresPrice } from './providers.ts'

@@ -1,8 +1,8 @@
 /** The OpenCode release that the plugin fetches, and which of its builds suits a machine. */
 import { readFileSync } from 'node:fs'
 import { MUSL, family } from 'detect-libc'
-import { thisSystem } from '../../actors/process-tree.ts'
 import { Fault } from '../../conversation/failure.ts'
+import { thisSystem } from '../../system/process-tree.ts'
 
 export const VERSION = '2.2.5'
 

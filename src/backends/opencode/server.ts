@@ -1,9 +1,10 @@
 /** The one OpenCode process that all sessions share. It routes what it hears by session id. */
-import { type Connection, connect } from '../../actors/acp.ts'
-import { type Scope, unless, within } from '../../actors/scope.ts'
+import { type Connection, connect } from '../../actors/agent/acp-connection.ts'
+import { permissionReply } from '../../actors/agent/acp-messages.ts'
 import { Fault } from '../../conversation/failure.ts'
-import type { Surroundings } from '../backend.ts'
-import { isRecord, permissionReply } from '../wire.ts'
+import { isRecord } from '../../system/json.ts'
+import { type Scope, abortable, withTimeout } from '../../system/scope.ts'
+import type { Environment } from '../backend.ts'
 import { explainError, explainExit } from './errors.ts'
 import { type Home, makeHome } from './home.ts'
 import { compact, sweep } from './transcripts.ts'
@@ -26,16 +27,16 @@ export class Server {
   readonly acp: Connection
   readonly ready: Promise<void>
   readonly #scope: Scope
-  readonly #around: Surroundings
+  readonly #environment: Environment
   readonly #tenants = new Set<Tenant>()
   #linger: NodeJS.Timeout | undefined
   #admits = true
 
-  constructor(around: Surroundings, program: string) {
-    this.#around = around
-    const scope = (this.#scope = around.scope.child())
+  constructor(environment: Environment, program: string) {
+    this.#environment = environment
+    const scope = (this.#scope = environment.scope.child())
     scope.defer(() => clearTimeout(this.#linger))
-    this.home = makeHome(scope, around)
+    this.home = makeHome(scope, environment)
     const { database } = this.home
     if (database) scope.defer(() => compact(database))
     const command = { program, args: ['acp'], ...this.home }
@@ -52,11 +53,11 @@ export class Server {
       },
       explainExit,
       explainError,
-      tap: around.tap,
+      tap: environment.tap,
     })
     const late = new Fault('TIMEOUT', 'OpenCode did not finish starting. Run "/agents doctor".')
-    const timeoutMs = Math.min(START_TIMEOUT_MS, around.settings().opencode.requestTimeoutMs)
-    this.ready = within(timeoutMs, late, unless(scope.signal, this.acp.initialize({})))
+    const timeoutMs = Math.min(START_TIMEOUT_MS, environment.settings().opencode.requestTimeoutMs)
+    this.ready = withTimeout(timeoutMs, late, abortable(scope.signal, this.acp.initialize({})))
     this.ready.catch(() => this.retire())
     if (database) this.ready.then(() => sweep(this.acp)).catch(() => {}) // The next start sweeps again.
   }
@@ -76,7 +77,7 @@ export class Server {
       this.#tenants.delete(tenant)
       if (this.#tenants.size > 0) return
       if (!this.admits) return this.#scope.close()
-      this.#linger = setTimeout(() => this.retire(), Math.min(LINGER_MS, this.#around.settings().idleTimeoutMs))
+      this.#linger = setTimeout(() => this.retire(), Math.min(LINGER_MS, this.#environment.settings().idleTimeoutMs))
     })
     clearTimeout(this.#linger)
     this.#tenants.add(tenant)

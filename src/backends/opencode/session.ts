@@ -5,11 +5,12 @@ import { rm } from 'node:fs/promises'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { z } from 'zod'
-import { type AgentSession, BRIDGE_NAME, type Launch } from '../../actors/driver.ts'
-import { within } from '../../actors/scope.ts'
+import { configOptions, endingOf, mcpServersOf } from '../../actors/agent/acp-messages.ts'
+import type { AgentSession, Launch } from '../../actors/agent/driver.ts'
+import { BRIDGE_NAME } from '../../actors/bridge/route.ts'
 import { Fault } from '../../conversation/failure.ts'
 import type { Tuning } from '../../conversation/request.ts'
-import { configOptions, endingOf, mcpServersOf } from '../wire.ts'
+import { withTimeout } from '../../system/scope.ts'
 import { Dialect, promptResult } from './dialect.ts'
 import { Truncation, isolationFault } from './errors.ts'
 import type { Server } from './server.ts'
@@ -104,7 +105,7 @@ function create(server: Server, launch: Launch, cwd: string): Promise<{ sessionI
       return acp.request('session/delete', { sessionId }, z.unknown())
     })
     const hung = new Fault('TIMEOUT', 'OpenCode did not delete a session in time.')
-    await within(DELETE_TIMEOUT_MS, hung, deleted).catch((error: unknown) => error === hung && server.retire())
+    await withTimeout(DELETE_TIMEOUT_MS, hung, deleted).catch((error: unknown) => error === hung && server.retire())
   })
   return created
 }

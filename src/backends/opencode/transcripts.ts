@@ -1,7 +1,7 @@
 /** Once there is a login, OpenCode writes sessions into the database that holds it. These keep them from staying there. */
 import { existsSync } from 'node:fs'
 import { z } from 'zod'
-import type { Connection } from '../../actors/acp.ts'
+import type { Connection } from '../../actors/agent/acp-connection.ts'
 
 const sessionList = z.object({
   sessions: z.array(z.object({ sessionId: z.string(), cwd: z.string() })),

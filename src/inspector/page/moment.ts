@@ -1,6 +1,6 @@
 /** What a session's machines were doing at one point of its timeline. */
 import type { StateValue } from 'xstate'
-import type { Entry } from '../../recorder/entry.ts'
+import type { Entry } from '../entry.ts'
 
 export interface Running extends Entry {
   chart: NonNullable<Entry['chart']>

@@ -1,6 +1,6 @@
 /** The offline page: it collects the stream's entries, and shows one session at one moment. */
 import * as z from 'zod/mini'
-import { type Entry, entrySchema } from '../../recorder/entry.ts'
+import { type Entry, entrySchema } from '../entry.ts'
 import { descriptionOf, loadCharts, showCharts } from './charts.ts'
 import { fill, make, part } from './dom.ts'
 import { offerStately } from './hand-over.ts'

@@ -1,5 +1,5 @@
 /** The list of events, with steps, rebuilds and failures picked out. */
-import type { Entry } from '../../recorder/entry.ts'
+import type { Entry } from '../entry.ts'
 import { make, part } from './dom.ts'
 import { leafOf } from './moment.ts'
 

@@ -1,0 +1,38 @@
+/** What the agent actor needs from a backend to run one agent session. */
+import type { AgentFact, Ending } from '../../../machines/protocol.ts'
+import type { Block, ImageLimits } from '../../conversation/images.ts'
+import type { Capacity } from '../../conversation/plan.ts'
+import type { Tuning } from '../../conversation/request.ts'
+import type { ToolRules } from '../../conversation/tools.ts'
+import type { Scope } from '../../system/scope.ts'
+import type { Endpoint } from '../bridge/server.ts'
+
+/** A backend reports a failed call's text, and the actor decides whether that is one of our own results. */
+export type Report =
+  Exclude<AgentFact, { type: 'agent.callEnded' }> | { type: 'agent.callEnded'; id: string; error: string | undefined }
+
+export interface Launch {
+  /** Closing it ends the agent session, whether or not it has finished starting. */
+  scope: Scope
+  tuning: Tuning
+  instructions: string
+  /** Absent when there are no tools. */
+  bridge: (Endpoint & { aliases: ReadonlySet<string> }) | undefined
+  report: (report: Report) => void
+}
+
+export interface AgentSession {
+  capacity: Capacity
+  prompt(blocks: Block[]): Promise<Ending>
+  cancel(): void
+  retune(tuning: Tuning): Promise<void>
+}
+
+export interface Driver {
+  toolRules: ToolRules
+  /** What the model must know to call DSH's tools through this agent. */
+  toolAdvice: string
+  imageLimits: ImageLimits
+  /** Resolves once the agent has DSH's tools and none of its own. It need not time out: the charts do. */
+  open(launch: Launch): Promise<AgentSession>
+}

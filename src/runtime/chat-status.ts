@@ -1,0 +1,35 @@
+/** What is known of a DSH session beyond the life of its agent. Most of it is for `/agents`. */
+import type { StateValue } from 'xstate'
+import type { ImageStore } from '../conversation/images.ts'
+import type { Plan, RebuildReason } from '../conversation/plan.ts'
+
+export class ChatStatus {
+  backend = ''
+  model = ''
+  state: StateValue = 'cold'
+  context: { used: number; window: number } | undefined
+  credits: { turn: number; session: number } | undefined
+  rebuild: { kind: string; reason: RebuildReason; at: Date } | undefined
+  readonly imageVerdicts: ImageStore['verdicts']
+  readonly #parent: ChatStatus | undefined
+  #plan: Plan | undefined
+
+  /** A side request has an account of its own, whose credits count towards its session's total. */
+  constructor(parent?: ChatStatus) {
+    this.#parent = parent
+    this.imageVerdicts = parent?.imageVerdicts ?? new Map()
+  }
+
+  charge(credits: number): void {
+    const payer = this.#parent ?? this
+    const { turn = 0, session = 0 } = payer.credits ?? {}
+    payer.credits = { turn: this.#parent ? turn : credits, session: session + credits }
+  }
+
+  observe(state: StateValue, plan: Plan | undefined): void {
+    this.state = state
+    if (!plan || !('reason' in plan) || plan.reason === 'first' || plan === this.#plan) return
+    this.#plan = plan
+    this.rebuild = { ...plan, at: new Date() }
+  }
+}

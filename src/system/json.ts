@@ -1,0 +1,19 @@
+/** Reading JSON that another program wrote. */
+import type { z } from 'zod'
+
+/** A field that may be absent, null or of a shape that we do not know. */
+export const maybe = <Schema extends z.ZodType>(schema: Schema): z.ZodCatch<z.ZodOptional<Schema>> =>
+  schema.optional().catch(undefined)
+
+export const isRecord = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null
+
+/** Agents write log lines, and even `null`, between their messages. */
+export function parseObject(text: string): object | undefined {
+  try {
+    const value: unknown = JSON.parse(text)
+    return typeof value === 'object' && value !== null ? value : undefined
+  } catch {
+    return undefined
+  }
+}

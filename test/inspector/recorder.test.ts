@@ -1,0 +1,32 @@
+import { readdirSync, rmSync, statSync } from 'node:fs'
+import { join } from 'node:path'
+import { expect, it, onTestFinished } from 'vitest'
+import { createActor } from 'xstate'
+import { poolMachine } from '../../machines/pool.ts'
+import { MAX_TRACES, RING_SIZE, Recorder } from '../../src/inspector/recorder.ts'
+import { loadTrace, saveTrace } from '../../src/inspector/trace.ts'
+import { Log } from '../../src/system/log.ts'
+import { scratchFolder } from '../support/paths.ts'
+
+it('bounds each ring and their number, dropping finished sessions first', () => {
+  const recorder = new Recorder()
+  const start = (name) => createActor(poolMachine, { inspect: recorder.watch(name, 'p') }).start()
+  const busy = start('busy')
+  for (let n = 0; n < 2 * RING_SIZE; n++) busy.send({ type: 'session.left', id: String(n) })
+  for (let n = 0; n < 2 * MAX_TRACES; n++) start(`brief-${n}`).stop()
+  expect(recorder.traces()).toHaveLength(MAX_TRACES)
+  expect(recorder.traceOf('busy').entries).toHaveLength(RING_SIZE)
+})
+
+it('bounds the saved traces and the log, and keeps them inside the data folder', () => {
+  const dataDir = scratchFolder()
+  onTestFinished(() => rmSync(dataDir, { recursive: true }))
+  const trace = (n) => ({ format: 1 as const, session: `../../${n}`, provider: 'p', entries: [] })
+  for (let n = 0; n < 30; n++) expect(loadTrace(saveTrace(dataDir, trace(n)))).toEqual(trace(n))
+  expect(readdirSync(join(dataDir, 'traces'))).toHaveLength(20)
+
+  const log = new Log(() => dataDir)
+  for (let n = 0; n < 1000; n++) log.write('x'.repeat(5000))
+  expect(readdirSync(dataDir).sort()).toEqual(['plugin.log', 'plugin.log.1', 'traces'])
+  expect(statSync(log.file).size).toBeLessThan(260 * 1024)
+})

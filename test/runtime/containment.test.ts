@@ -1,0 +1,76 @@
+/** A bug in our own code costs one session one step. An uncaught error would fail this whole run. */
+import { readFileSync, readdirSync } from 'node:fs'
+import { join } from 'node:path'
+import { afterEach, describe, expect, it, vi } from 'vitest'
+import { V3 } from '../../src/backends/kiro/v3.ts'
+import { Dialect } from '../../src/backends/opencode/dialect.ts'
+import { Step } from '../../src/host/chunk-writer.ts'
+import { Recorder } from '../../src/inspector/recorder.ts'
+import { ChatStatus } from '../../src/runtime/chat-status.ts'
+import { enter, until } from '../support/world.ts'
+
+const planted = vi.hoisted(() => ({ in: '' }))
+
+vi.mock('../../src/conversation/plan.ts', async (original) => {
+  const real: any = await original()
+  return { ...real, plan: (...args) => (planted.in === 'plan' ? bug() : real.plan(...args)) }
+})
+
+function bug(): never {
+  planted.in = ''
+  throw new Error('planted, with secret-canary')
+}
+
+const watch = Reflect.get(Recorder.prototype, 'watch')
+
+const PLACES = {
+  'an action': () => (planted.in = 'plan'),
+  'an actor, on a timer': () => vi.spyOn(Step.prototype, 'finish').mockImplementationOnce(bug),
+  'a subscriber': () => vi.spyOn(ChatStatus.prototype, 'observe').mockImplementationOnce(bug),
+  'an inspection listener': () => (planted.in = 'inspect'),
+  'a wire listener': () => vi.spyOn(V3.prototype, 'notified').mockImplementationOnce(bug),
+}
+
+afterEach(() => vi.restoreAllMocks())
+
+describe.each(Object.entries(PLACES))('a throw in %s', (_, plant) => {
+  it('fails that step, kills that process, and leaves the other session running', async () => {
+    vi.spyOn(Recorder.prototype, 'watch').mockImplementation(function (session, provider) {
+      const inspect = watch.call(this, session, provider)
+      return (event) => (planted.in === 'inspect' && session === 'victim' ? bug() : inspect(event))
+    })
+    const { chat, model, agents, dataDir } = await enter('Kiro V3')
+    model.will({ calls: [['bash', {}]] }, { calls: [['bash', {}]] }, { calls: [['bash', {}]] })
+    const [bystander, victim] = [chat().say('Go'), chat({ sessionId: 'victim' }).say('Go')]
+    const [waiting] = (await bystander.step()).calls
+    const [survivor] = agents()
+    victim.result((await victim.step()).calls[0], 'ok')
+
+    plant()
+    expect((await victim.step()).failure).toMatchObject({
+      code: 'INTERNAL',
+      message: expect.stringContaining('planted'),
+    })
+    await until(() => agents().length === 1)
+    expect(agents()).toEqual([survivor])
+
+    model.script.length = 0
+    expect([(await bystander.result(waiting, 'fine').step()).kind, model.last.results]).toEqual(['stop', ['fine']])
+    expect((await victim.step()).kind).toBe('stop')
+    expect(readdirSync(join(dataDir, 'traces'))).toEqual([expect.stringContaining('victim')])
+    expect(readFileSync(join(dataDir, 'plugin.log'), 'utf8')).toMatch(
+      /^(?![^]*secret-canary)[^]*victim failed INTERNAL/,
+    )
+  })
+})
+
+it('keeps OpenCode’s shared process, and the session parked in it, through a throw for another session', async () => {
+  const { chat, model } = await enter('OpenCode')
+  model.will({ calls: [['bash', {}]] })
+  const [bystander, victim] = [chat().say('Go'), chat().say('Go')]
+  const [waiting] = (await bystander.step()).calls
+  await victim.step()
+  vi.spyOn(Dialect.prototype, 'notified').mockImplementationOnce(bug)
+  expect((await victim.say('More').step()).code).toBe('INTERNAL')
+  expect([(await bystander.result(waiting, 'fine').step()).kind, model.last.results]).toEqual(['stop', ['fine']])
+})
