@@ -8,7 +8,16 @@ export const failures = {
   brokeOff: { code: 'SERVER', message: 'The agent broke off its reply.' },
   retracted: { code: 'SERVER', message: 'The agent took back its reply.' },
   undelivered: { code: 'TRANSPORT', message: 'The agent answered without having received a tool result.' },
-  silent: { code: 'TIMEOUT', message: 'The agent went silent. If the model is just slow, raise requestTimeoutMs.' },
-  neverReady: { code: 'TIMEOUT', message: 'The agent did not finish starting. Run "/agents doctor".' },
+  silent: { code: 'TIMEOUT', message: 'The model went silent. If it is just slow, raise requestTimeoutMs.' },
+  frozen: { code: 'TIMEOUT', message: 'The CLI stopped answering, and will be restarted. Send your message again.' },
+  disconnected: { code: 'TRANSPORT', message: 'The connection to the CLI broke. Send your message again.' },
+  serverStuck: { code: 'TIMEOUT', message: 'The CLI did not finish starting. Run "/agents doctor".' },
   overflowed: { code: 'CONTEXT_WINDOW_EXCEEDED', message: 'The context window is full. Run "/compact", then go on.' },
 } satisfies Record<string, Failure>
+
+export function startTimedOut(awaited: string): Failure {
+  return {
+    code: 'TIMEOUT',
+    message: `The agent did not finish starting: we waited in vain for ${awaited}. Run "/agents doctor".`,
+  }
+}

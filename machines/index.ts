@@ -1,15 +1,21 @@
 import type { AnyStateMachine } from 'xstate'
+import { lookupMachine } from './lookup.ts'
 import { poolMachine } from './pool.ts'
 import { rebuildMachine } from './rebuild.ts'
+import { requestMachine } from './request.ts'
+import { serverMachine } from './server.ts'
 import { sessionMachine } from './session.ts'
 import { toolCallMachine } from './tool-call.ts'
 import { turnMachine } from './turn.ts'
 
 /** Every chart, for the inspector, the diagrams and the coverage check. */
 export const MACHINES: readonly AnyStateMachine[] = [
+  lookupMachine,
   sessionMachine,
   turnMachine,
   toolCallMachine,
   rebuildMachine,
   poolMachine,
+  requestMachine,
+  serverMachine,
 ]

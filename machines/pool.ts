@@ -1,6 +1,6 @@
 /** Which sessions of one backend may keep an agent. */
 import { assertEvent, assign, emit, enqueueActions, setup } from 'xstate'
-import { typed } from './protocol.ts'
+import { machineTypes } from './support.ts'
 
 /** `side`: a one-shot session. `spare`: pre-warmed, and not used yet. */
 export type Use = 'busy' | 'side' | 'idle' | 'spare'
@@ -37,12 +37,16 @@ function surplus({ seats, maxSessions }: PoolContext): Seat[] {
 }
 
 export const poolMachine = setup({
-  types: typed<{ context: PoolContext; events: PoolEvent; emitted: PoolOrder }>(),
+  types: machineTypes<{ context: PoolContext; events: PoolEvent; emitted: PoolOrder }>(),
   guards: {
-    /** A one-shot session is never used again, and must not push out one that will be. */
-    willBeReused: ({ context, event }) => {
+    /** A spare stays a spare until it is used. A one-shot session is never used again, and must not push out one that will be. */
+    wasBusy: ({ context, event }) => {
       assertEvent(event, 'session.idled')
-      return withUse(context.seats, 'side').every(({ id }) => id !== event.id)
+      return withUse(context.seats, 'busy').some(({ id }) => id === event.id)
+    },
+    isSeated: ({ context, event }) => {
+      assertEvent(event, 'session.left')
+      return context.seats.some(({ id }) => id === event.id)
     },
     hasRoom: ({ context: { seats }, event }) => {
       assertEvent(event, 'host.asked')
@@ -79,8 +83,8 @@ export const poolMachine = setup({
       description: 'Admits steps, and evicts the least recently used idle sessions.',
       on: {
         'host.asked': { guard: 'hasRoom', actions: ['vacate', 'admit', 'evictSurplus'] },
-        'session.idled': { guard: 'willBeReused', actions: ['vacate', 'seatAsIdle', 'evictSurplus'] },
-        'session.left': { actions: 'vacate' },
+        'session.idled': { guard: 'wasBusy', actions: ['vacate', 'seatAsIdle', 'evictSurplus'] },
+        'session.left': { guard: 'isSeated', actions: 'vacate' },
         'host.unloaded': 'draining',
       },
     },

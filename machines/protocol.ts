@@ -1,31 +1,18 @@
 /**
- * What the machines hear and say. A fact is `source.fact`; a command is `target.verb`, and goes to one of the two
+ * What an agent's machines hear and say. A fact is `source.fact`; a command is `target.verb`, and goes to one of the two
  * actors that every session runs: `agent` (the child process and its bridge) and `host` (DSH's open step).
  */
-import type { AnyActorRef } from 'xstate'
 import type { Failure } from '../src/conversation/failure.ts'
 import type { Call } from '../src/conversation/message.ts'
 import type { Answer, Capacity, Prompt } from '../src/conversation/plan.ts'
 import type { LaunchKey, Tuning } from '../src/conversation/request.ts'
+import type { Output } from '../src/conversation/step.ts'
+import { actorNamed } from './support.ts'
 
-export interface Output {
-  kind: 'text' | 'reasoning'
-  text: string
-}
-
-export interface Usage {
-  inputTokens: number
-  outputTokens: number
-  cacheReadTokens?: number
-  cacheWriteTokens?: number
-  reasoningTokens?: number
-}
-
-/** Agents tell the context's size in different ways. */
+/** What an agent says of its context and its cost. */
 export interface Measure {
+  /** How full the context window is. */
   fraction?: number
-  tokens?: number
-  exact?: Usage
   /** The agent compacted: whatever else it says, DSH must hear that the window is full. */
   full?: true
   /** What the whole turn cost. */
@@ -52,9 +39,10 @@ export type TurnFact =
   | BridgeFact
 
 export type LaunchFact =
+  /** The stages of a start, which a driver reports in this order. */
+  | { type: `start.${'checked' | 'launched' | 'created' | 'verified' | 'connected'}` }
   | { type: 'agent.ready'; capacity: Capacity }
   | { type: 'agent.stopped' }
-  | { type: 'agent.progressed' }
   | { type: 'agent.failed'; failure: Failure }
 
 export type AgentFact =
@@ -77,14 +65,5 @@ export type HostCommand =
   | { type: 'step.truncate' }
   | { type: 'step.fail'; failure: Failure }
 
-interface InSystem {
-  system: { get(id: string): AnyActorRef }
-}
-
-export const agent = ({ system }: InSystem): AnyActorRef => system.get('agent')
-export const host = ({ system }: InSystem): AnyActorRef => system.get('host')
-
-/** Lets `setup()` learn a type from a value that it never reads. */
-export function typed<Types>(): Partial<Types> {
-  return {}
-}
+export const agent = actorNamed('agent')
+export const host = actorNamed('host')

@@ -3,8 +3,9 @@ import { assertEvent, assign, sendTo, setup } from 'xstate'
 import type { Failure } from '../src/conversation/failure.ts'
 import type { Capacity, RebuildReason } from '../src/conversation/plan.ts'
 import type { LaunchKey } from '../src/conversation/request.ts'
-import { failures } from './failures.ts'
-import { type AgentCommand, type LaunchFact, agent, typed } from './protocol.ts'
+import { startTimedOut } from './failures.ts'
+import { type AgentCommand, type LaunchFact, agent } from './protocol.ts'
+import { machineTypes, required } from './support.ts'
 
 export interface RebuildInput {
   /** `start`: no agent is running, or only a spare that is not worth waiting for. */
@@ -17,11 +18,11 @@ export interface RebuildInput {
 export type RebuildOutput = { capacity: Capacity; retuned: boolean } | { failure: Failure }
 
 interface RebuildContext extends RebuildInput {
-  result: RebuildOutput
+  result: RebuildOutput | undefined
 }
 
-export const rebuildMachine = setup({
-  types: typed<{ context: RebuildContext; input: RebuildInput; output: RebuildOutput; events: LaunchFact }>(),
+const rebuildSetup = setup({
+  types: machineTypes<{ context: RebuildContext; input: RebuildInput; output: RebuildOutput; events: LaunchFact }>(),
   delays: {
     drainWindow: 250,
     retuneTimeout: ({ context }) => Math.min(context.requestTimeoutMs, 10_000),
@@ -40,19 +41,26 @@ export const rebuildMachine = setup({
       assertEvent(event, 'agent.ready')
       return { result: { capacity: event.capacity, retuned } }
     }),
+    noteTimeout: assign((_, awaited: string) => ({ result: { failure: startTimedOut(awaited) } })),
     adoptFailure: assign(({ event }) => {
       assertEvent(event, 'agent.failed')
       return { result: { failure: event.failure } }
     }),
   },
-}).createMachine({
+})
+
+/** Each stage of a start has its own timeout, whose message says what was awaited. */
+const awaiting = (what: string) =>
+  ({ startTimeout: { target: '#rebuild.failed', actions: { type: 'noteTimeout', params: what } } }) as const
+
+export const rebuildMachine = rebuildSetup.createMachine({
   id: 'rebuild',
-  context: ({ input }) => ({ ...input, result: { failure: failures.neverReady } }),
-  output: ({ context }) => context.result,
+  context: ({ input }) => ({ ...input, result: undefined }),
+  output: ({ context }) => required(context.result),
   initial: 'choosing',
   states: {
     choosing: {
-      description: 'The cheapest way that is safe.',
+      description: 'Picks the cheapest way that is safe.',
       always: [
         { guard: 'canRetune', target: 'retuning' },
         { guard: 'hasOldAgent', target: 'draining' },
@@ -75,18 +83,42 @@ export const rebuildMachine = setup({
       on: { 'agent.stopped': 'respawning' },
     },
     respawning: {
-      description: 'A new agent is starting, and its isolation is being checked.',
+      description: 'A new agent is starting.',
       entry: 'startAgent',
       on: {
-        'agent.progressed': '.waiting',
         'agent.ready': { target: 'done', actions: { type: 'succeed', params: false } },
         'agent.failed': { target: 'failed', actions: 'adoptFailure' },
       },
-      initial: 'waiting',
+      initial: 'checking',
       states: {
-        waiting: {
-          description: 'Each stage of the start has its own timeout.',
-          after: { startTimeout: '#rebuild.failed' },
+        checking: {
+          description: 'The program is being found, and asked for its version and its login.',
+          after: awaiting('its version and login'),
+          on: { 'start.checked': 'launching' },
+        },
+        launching: {
+          description: 'The process is starting, and has not answered "initialize".',
+          after: awaiting('its process to answer'),
+          on: { 'start.launched': 'creating' },
+        },
+        creating: {
+          description: 'The agent is creating a session.',
+          after: awaiting('a new session'),
+          on: { 'start.created': 'verifying' },
+        },
+        verifying: {
+          description: 'Waits for proof that the agent runs under our profile, with no tool of its own.',
+          after: awaiting('proof that it has no tool of its own'),
+          on: { 'start.verified': 'connecting' },
+        },
+        connecting: {
+          description: 'The agent is connecting to the bridge, and listing DSH’s tools.',
+          after: awaiting('it to list DSH’s tools'),
+          on: { 'start.connected': 'tuning' },
+        },
+        tuning: {
+          description: 'The model and the effort are being set.',
+          after: awaiting('it to set the model'),
         },
       },
     },

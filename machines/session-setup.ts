@@ -1,5 +1,5 @@
-/** The vocabulary of the session chart: its data, and what each guard, delay and action means. */
-import { type CallbackActorLogic, assertEvent, assign, enqueueActions, fromCallback, sendTo, setup } from 'xstate'
+/** The session chart's data and events, and what each guard, delay and action means. */
+import { assertEvent, assign, enqueueActions, sendTo, setup } from 'xstate'
 import type { Failure } from '../src/conversation/failure.ts'
 import type { Reply } from '../src/conversation/message.ts'
 import {
@@ -12,8 +12,9 @@ import {
   plan,
 } from '../src/conversation/plan.ts'
 import type { LaunchKey, Limits, Request } from '../src/conversation/request.ts'
-import { type AgentCommand, type AgentFact, type HostCommand, agent, host, typed } from './protocol.ts'
+import { type AgentCommand, type AgentFact, type HostCommand, agent, host } from './protocol.ts'
 import { type RebuildInput, type RebuildOutput, rebuildMachine } from './rebuild.ts'
+import { machineTypes, placeholder, required } from './support.ts'
 import type { TurnEvent, TurnInput, TurnOutput } from './turn-setup.ts'
 import { turnMachine } from './turn.ts'
 
@@ -43,11 +44,6 @@ export interface SessionContext {
   owesOverflow: boolean
 }
 
-function must<Value>(value: Value | undefined): Value {
-  if (value === undefined) throw new Error('the session chart reached a state without its data')
-  return value
-}
-
 function requestOf(event: SessionEvent): Request {
   assertEvent(event, 'host.requested')
   return event.request
@@ -74,20 +70,18 @@ const reasonOf = (next: Plan | undefined): RebuildReason | undefined =>
 
 export function rebuildInput({ plan: next, key, ledger, limits }: SessionContext): RebuildInput {
   const method = next?.kind === 'retune' ? 'retune' : ledger?.messages.length ? 'respawn' : 'start'
-  return { method, reason: reasonOf(next) ?? 'first', key: must(key), requestTimeoutMs: limits.requestTimeoutMs }
+  return { method, reason: reasonOf(next) ?? 'first', key: required(key), requestTimeoutMs: limits.requestTimeoutMs }
 }
 
 export function turnInput({ plan: next, limits }: SessionContext): TurnInput {
-  return { prompt: must(next?.kind === 'prompt' ? next.prompt : undefined), limits }
+  return { prompt: required(next?.kind === 'prompt' ? next.prompt : undefined), limits }
 }
 
-const unplugged = <Command extends { type: string }>(): CallbackActorLogic<Command> => fromCallback<Command>(() => {})
-
 export const sessionSetup = setup({
-  types: typed<{ context: SessionContext; input: Limits; events: SessionEvent }>(),
+  types: machineTypes<{ context: SessionContext; input: Limits; events: SessionEvent }>(),
   actors: {
-    agent: unplugged<AgentCommand>(),
-    host: unplugged<HostCommand>(),
+    agent: placeholder<AgentCommand>(),
+    host: placeholder<HostCommand>(),
     turn: turnMachine,
     rebuild: rebuildMachine,
   },
@@ -99,12 +93,11 @@ export const sessionSetup = setup({
   guards: {
     hasStep: ({ context }) => context.step !== undefined,
     isUnused: ({ context }) => context.step === undefined,
-    guessedWrong: ({ context, event }) => keyChange(must(context.key), requestOf(event).key) !== undefined,
+    guessedWrong: ({ context, event }) => keyChange(required(context.key), requestOf(event).key) !== undefined,
     needsRebuild: ({ context }) => reasonOf(context.plan) !== undefined,
-    breaksTurn: ({ context, event }) => reasonOf(plan({ ...context, parked: true }, requestOf(event))) !== undefined,
     /** A replay would make the agent compact again, unless DSH has shortened its history meanwhile. */
     mustReportOverflow: ({ context: { owesOverflow, ledger, step } }) =>
-      owesOverflow && continuation(must(ledger).messages, must(step).messages) !== undefined,
+      owesOverflow && continuation(required(ledger).messages, required(step).messages) !== undefined,
     failed: ({ event }) => failureIn(event) !== undefined,
     /** The agent would not take late results as a prompt. A new one gets them in its replay. */
     redeliveryFailed: ({ context: { plan: last }, event }) => {
@@ -112,10 +105,10 @@ export const sessionSetup = setup({
       return failure !== undefined && !spoke && last?.kind === 'prompt' && last.prompt.interrupted.length > 0
     },
     wasTruncated: ({ event }) => turnOutput(event).outcome === 'truncated',
-    agentIsSpoilt: ({ event }) => turnOutput(event).outcome !== 'completed' && !turnOutput(event).intact,
+    historyIsStale: ({ event }) => turnOutput(event).outcome !== 'completed' && turnOutput(event).historyIsStale,
     /** Output after a cancel is expected. After a final reply it is text that DSH's history lacks. */
     replyWasFinal: ({ context }) => {
-      const last = must(context.ledger).messages.at(-1)
+      const last = required(context.ledger).messages.at(-1)
       return last?.role === 'assistant' && last.calls.length === 0
     },
   },
@@ -129,37 +122,40 @@ export const sessionSetup = setup({
       return { step, key: step.key, limits: step.limits }
     }),
     /** The agent is still in the prompt that we walk away from, so not even a retune can keep it. */
-    abandonTurn: assign(({ context }) => ({ stale: reasonOf(plan({ ...context, parked: true }, must(context.step))) })),
-    makePlan: assign({ plan: ({ context }) => plan({ ...context, parked: false }, must(context.step)) }),
-    handToTurn: enqueueActions(({ context, enqueue }) => {
-      const next = plan({ ...context, parked: true }, must(context.step))
-      const event: TurnEvent =
-        next.kind === 'resume'
-          ? { type: 'host.resumed', answers: next.answers, limits: context.limits }
-          : { type: 'host.diverged' }
+    abandonTurn: assign({ stale: ({ context }) => reasonOf(context.plan) }),
+    makePlan: assign({ plan: ({ context }) => plan({ ...context, parked: false }, required(context.step)) }),
+    /** A plan that needs a rebuild is not for the turn: the chart leaves the turn instead. */
+    planInTurn: enqueueActions(({ context, enqueue }) => {
+      const next = plan({ ...context, parked: true }, required(context.step))
       enqueue.assign({ plan: next })
-      enqueue.sendTo('turn', event)
+      if (next.kind === 'prompt') enqueue.sendTo('turn', { type: 'host.diverged' } satisfies TurnEvent)
+      if (next.kind !== 'resume') return
+      enqueue.sendTo('turn', {
+        type: 'host.resumed',
+        answers: next.answers,
+        limits: context.limits,
+      } satisfies TurnEvent)
     }),
     tellTurn: sendTo('turn', ({ event }) => event),
     tellRebuild: sendTo('rebuild', ({ event }) => event),
     commitStep: assign(({ context: { ledger, step }, event }) => {
       assertEvent(event, 'host.finished')
-      const messages = [...must(step).messages, event.reply]
-      return { ledger: { ...must(ledger), messages }, step: undefined, plan: undefined }
+      const messages = [...required(step).messages, event.reply]
+      return { ledger: { ...required(ledger), messages }, step: undefined, plan: undefined }
     }),
     openLedger: assign(({ context: { key, ledger }, event }) => {
       const output = rebuildOutput(event)
-      const { capacity, retuned } = must('capacity' in output ? output : undefined)
-      if (retuned) return { ledger: { ...must(ledger), key: must(key) } }
-      return { ledger: { key: must(key), capacity, messages: [] }, stale: undefined, owesOverflow: false }
+      const { capacity, retuned } = required('capacity' in output ? output : undefined)
+      if (retuned) return { ledger: { ...required(ledger), key: required(key) } }
+      return { ledger: { key: required(key), capacity, messages: [] }, stale: undefined, owesOverflow: false }
     }),
     closeLedger: assign({ ledger: undefined, owesOverflow: false }),
     markStale: assign(({ context }, stale: Staleness) => ({ stale: context.stale ?? stale })),
-    markSpoilt: assign(({ context, event }) => ({
+    markStaleByOutcome: assign(({ context, event }) => ({
       stale: context.stale ?? (turnOutput(event).outcome === 'cancelled' ? 'stopped' : 'undelivered'),
     })),
     markFailed: assign(({ context, event }) => ({
-      stale: context.stale ?? (must(failureIn(event)).code === 'TRANSPORT' ? 'died' : 'failed'),
+      stale: context.stale ?? (required(failureIn(event)).code === 'TRANSPORT' ? 'died' : 'failed'),
     })),
     noteCompaction: enqueueActions(({ context, enqueue }) => {
       if (context.step) enqueue.sendTo(host, { type: 'step.measure', measure: { full: true } } satisfies HostCommand)
@@ -175,7 +171,7 @@ export const sessionSetup = setup({
     /** With the given failure, or else the event's. */
     failStep: enqueueActions(({ context, event, enqueue }, failure: Failure | undefined) => {
       if (!context.step) return
-      enqueue.sendTo(host, { type: 'step.fail', failure: must(failure ?? failureIn(event)) } satisfies HostCommand)
+      enqueue.sendTo(host, { type: 'step.fail', failure: required(failure ?? failureIn(event)) } satisfies HostCommand)
       enqueue.assign({ step: undefined })
     }),
     truncateStep: enqueueActions(({ enqueue }) => {

@@ -73,7 +73,7 @@ export const sessionMachine = sessionSetup.createMachine({
           },
           on: {
             'agent.ready': { actions: 'tellRebuild' },
-            'agent.progressed': { actions: 'tellRebuild' },
+            'start.*': { actions: 'tellRebuild' },
             'agent.stopped': { actions: 'tellRebuild' },
             'agent.failed': { actions: 'tellRebuild' },
             'host.requested': { guard: 'guessedWrong', target: 'planning', actions: 'takeStep' },
@@ -88,6 +88,7 @@ export const sessionMachine = sessionSetup.createMachine({
         },
         prompting: {
           description: 'A turn is under way.',
+          always: { guard: 'needsRebuild', target: 'planning', actions: 'abandonTurn' },
           invoke: {
             id: 'turn',
             src: 'turn',
@@ -100,15 +101,12 @@ export const sessionMachine = sessionSetup.createMachine({
                 target: '#session.stopping',
                 actions: ['truncateStep', { type: 'markStale', params: 'truncated' }],
               },
-              { guard: 'agentIsSpoilt', target: '#session.stopping', actions: 'markSpoilt' },
+              { guard: 'historyIsStale', target: '#session.stopping', actions: 'markStaleByOutcome' },
               { target: 'cooling' },
             ],
           },
           on: {
-            'host.requested': [
-              { guard: 'breaksTurn', target: 'planning', actions: ['takeStep', 'abandonTurn'] },
-              { actions: ['takeStep', 'handToTurn'] },
-            ],
+            'host.requested': { actions: ['takeStep', 'planInTurn'] },
             'host.finished': { actions: 'commitStep' },
             'host.aborted': [{ guard: 'hasStep', actions: [abortStep, stopped, 'tellTurn'] }, { actions: 'tellTurn' }],
             'agent.measured': { actions: 'reportMeasure' },
@@ -119,7 +117,7 @@ export const sessionMachine = sessionSetup.createMachine({
           },
         },
         cooling: {
-          description: 'Chunks can trail a response, and nothing on the wire tells them from the next turn’s.',
+          description: 'Waits for chunks that trail the response, which the next turn would take for its own.',
           after: { lateOutputWindow: 'idle' },
           on: { 'agent.spoke': { guard: 'replyWasFinal', actions: lateOutput } },
         },

@@ -1,7 +1,8 @@
 /** One call that the agent made at the bridge, from its arrival until the agent gets something back. */
 import { assertEvent, sendParent, sendTo, setup } from 'xstate'
 import type { Answer } from '../src/conversation/plan.ts'
-import { type AgentCommand, agent, typed } from './protocol.ts'
+import { type AgentCommand, agent } from './protocol.ts'
+import { machineTypes } from './support.ts'
 
 export interface ToolCallInput {
   id: string
@@ -17,7 +18,7 @@ export type ToolCallEvent =
   | { type: 'bridge.dropped' }
 
 export const toolCallMachine = setup({
-  types: typed<{ context: ToolCallInput; input: ToolCallInput; events: ToolCallEvent }>(),
+  types: machineTypes<{ context: ToolCallInput; input: ToolCallInput; events: ToolCallEvent }>(),
   delays: { parkTimeout: ({ context }) => context.parkTimeoutMs },
   actions: {
     answer: sendTo(agent, ({ event }): AgentCommand => {
@@ -34,8 +35,8 @@ export const toolCallMachine = setup({
   states: {
     open: {
       description: 'The agent waits on its request. The timeout runs from its arrival.',
-      after: { parkTimeout: 'expired' },
-      on: { 'bridge.dropped': 'expired', 'turn.withdrew': 'withdrawn' },
+      after: { parkTimeout: 'overdue' },
+      on: { 'bridge.dropped': 'overdue', 'turn.withdrew': 'withdrawn' },
       initial: 'held',
       states: {
         held: { description: 'No step has taken it yet.', on: { 'turn.offered': 'offered' } },
@@ -47,11 +48,12 @@ export const toolCallMachine = setup({
       },
     },
     answered: { description: 'The result was written to the agent.', type: 'final' },
-    expired: {
-      description: 'The wait is over for the agent, though not for the tool.',
-      type: 'final',
-      entry: ['reportExpiry', 'release'],
+    overdue: {
+      description: 'The wait is over for the agent, though not for the tool. The turn is being cancelled.',
+      entry: 'reportExpiry',
+      on: { 'turn.withdrew': 'expired' },
     },
+    expired: { description: 'The agent is told that the result will follow.', type: 'final', entry: 'release' },
     withdrawn: { description: 'Its turn ended first.', type: 'final', entry: 'release' },
   },
 })

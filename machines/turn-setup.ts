@@ -1,19 +1,12 @@
-/** The vocabulary of the turn chart: its data, and what each guard, delay and action means. */
+/** The turn chart's data and events, and what each guard, delay and action means. */
 import { assertEvent, assign, enqueueActions, sendTo, setup } from 'xstate'
 import type { Failure } from '../src/conversation/failure.ts'
 import type { Call } from '../src/conversation/message.ts'
 import type { Answer, Prompt } from '../src/conversation/plan.ts'
 import type { Limits } from '../src/conversation/request.ts'
-import {
-  type AgentCommand,
-  type Ending,
-  type HostCommand,
-  type Output,
-  type TurnFact,
-  agent,
-  host,
-  typed,
-} from './protocol.ts'
+import type { Output } from '../src/conversation/step.ts'
+import { type AgentCommand, type Ending, type HostCommand, type TurnFact, agent, host } from './protocol.ts'
+import { machineTypes } from './support.ts'
 import { type ToolCallEvent, toolCallMachine } from './tool-call.ts'
 
 export type TurnEvent =
@@ -28,10 +21,13 @@ export interface TurnInput {
   limits: Limits
 }
 
+export type CancelReason = 'cancelled' | 'expired' | 'diverged'
+
 export interface TurnOutput {
-  outcome: 'completed' | 'truncated' | 'cancelled' | 'expired' | 'diverged' | 'failed'
-  /** Whether the agent still holds what DSH holds, as far as a later prompt can put right. */
-  intact: boolean
+  /** The name of the final state. */
+  outcome: 'completed' | 'truncated' | 'failed' | CancelReason | undefined
+  /** Whether the agent's history may differ from DSH's in a way that a later prompt cannot put right. */
+  historyIsStale: boolean
   /** Whether DSH has been sent output in the open step. */
   spoke: boolean
   failure: Failure | undefined
@@ -49,38 +45,37 @@ export interface TurnContext extends TurnInput, TurnOutput {
   answered: string[]
   /** Whether those calls were only part of the agent's batch. */
   split: boolean
+  cancelReason: CancelReason | undefined
 }
 
 const openCalls = (context: TurnContext): Call[] => [...context.batch, ...context.heldCalls]
-
-/** The actor of a call that has just expired is gone, and XState warns on stderr of an event sent to it. */
-function listening(calls: Call[], event: TurnEvent): Call[] {
-  return event.type === 'call.expired' ? calls.filter(({ id }) => id !== event.id) : calls
-}
 
 function endingOf(event: TurnEvent): Ending {
   assertEvent(event, 'agent.replied')
   return event.ending
 }
 
-/** Writing a result is not delivering it. */
+/** Whether the agent reports as failed or dropped a call whose result we have just written. */
 function lostAnswer({ answered }: TurnContext, event: TurnEvent): boolean {
   assertEvent(event, ['bridge.dropped', 'agent.callEnded'])
   return answered.includes(event.id) && (event.type === 'bridge.dropped' || event.how !== 'delivered')
 }
 
 export const turnSetup = setup({
-  types: typed<{ context: TurnContext; input: TurnInput; output: TurnOutput; events: TurnEvent }>(),
+  types: machineTypes<{ context: TurnContext; input: TurnInput; output: TurnOutput; events: TurnEvent }>(),
   actors: { toolCall: toolCallMachine },
   delays: {
     requestTimeout: ({ context }) => context.limits.requestTimeoutMs,
-    settleWindow: ({ context }) => context.limits.settleMs,
-    batchGrace: 2,
+    /** Short once as many calls have reached the bridge as the agent has announced. */
+    settleWindow: ({ context: { batch, announced, limits } }) =>
+      batch.length === announced.length ? 2 : limits.settleMs,
+    releaseDelay: 500,
     cancelTimeout: 5000,
   },
   guards: {
-    hasCalls: ({ context }) => context.batch.length > 0,
-    batchIsComplete: ({ context: { batch, announced } }) => batch.length > 0 && batch.length === announced.length,
+    wasStopped: ({ context }) => context.cancelReason === 'cancelled',
+    hasDiverged: ({ context }) => context.cancelReason === 'diverged',
+    holdsCalls: ({ context }) => context.heldCalls.length > 0,
     hasSpoken: ({ context }) => context.spoke,
     holdsSomething: ({ context }) => context.heldCalls.length > 0 || context.heldOutput.length > 0,
     isTruncated: ({ event }) => endingOf(event) === 'truncated',
@@ -134,8 +129,8 @@ export const turnSetup = setup({
       const spoke = context.spoke || context.heldOutput.length > 0
       enqueue.assign({ batch: openCalls(context), heldCalls: [], heldOutput: [], spoke })
     }),
-    finishStep: enqueueActions(({ context, event, enqueue }) => {
-      for (const { id } of listening(context.batch, event)) {
+    finishStep: enqueueActions(({ context, enqueue }) => {
+      for (const { id } of context.batch) {
         enqueue.sendTo(id, { type: 'turn.parked' } satisfies ToolCallEvent)
       }
       enqueue.sendTo(host, { type: 'step.finish', calls: context.batch } satisfies HostCommand)
@@ -156,15 +151,15 @@ export const turnSetup = setup({
         answered: [...announced.slice(0, batch.length), ...batch.map(({ id }) => id)],
         split,
         // Until it has the last result of a batch, a cancel can cost the agent the earlier ones.
-        intact: !split && !wasSplit,
+        historyIsStale: split || wasSplit,
       })
     }),
     reportDrop: enqueueActions(({ event, enqueue }) => {
       assertEvent(event, 'bridge.dropped')
       enqueue.sendTo(event.id, { type: 'bridge.dropped' } satisfies ToolCallEvent)
     }),
-    withdrawCalls: enqueueActions(({ context, event, enqueue }) => {
-      for (const { id } of listening(openCalls(context), event)) {
+    withdrawCalls: enqueueActions(({ context, enqueue }) => {
+      for (const { id } of openCalls(context)) {
         enqueue.sendTo(id, { type: 'turn.withdrew' } satisfies ToolCallEvent)
       }
       enqueue.assign({ batch: [], heldCalls: [], heldOutput: [] })
@@ -173,12 +168,13 @@ export const turnSetup = setup({
       assertEvent(event, 'bridge.called')
       return { type: 'bridge.release', id: event.call.id }
     }),
-    conclude: assign((_, outcome: TurnOutput['outcome']) => ({ outcome })),
-    spoil: assign({ intact: false }),
-    fail: assign((_, failure: Failure) => ({ outcome: 'failed', failure })),
+    noteCancelReason: assign((_, cancelReason: CancelReason) => ({ cancelReason })),
+    noteOutcome: assign((_, outcome: TurnOutput['outcome']) => ({ outcome })),
+    markHistoryStale: assign({ historyIsStale: true }),
+    noteFailure: assign((_, failure: Failure) => ({ failure })),
     adoptFailure: assign(({ event }) => {
       assertEvent(event, 'agent.failed')
-      return { outcome: 'failed', failure: event.failure }
+      return { failure: event.failure }
     }),
   },
 })

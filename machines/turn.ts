@@ -1,15 +1,35 @@
 /** One ACP prompt, across as many DSH steps as the model makes tool rounds. */
+import type { Failure } from '../src/conversation/failure.ts'
 import { failures } from './failures.ts'
-import { turnSetup } from './turn-setup.ts'
+import { type CancelReason, turnSetup } from './turn-setup.ts'
 
-const cancelled = { type: 'conclude', params: 'cancelled' } as const
-const expired = { type: 'conclude', params: 'expired' } as const
+const because = (reason: CancelReason) => ({ type: 'noteCancelReason', params: reason }) as const
+const fail = (failure: Failure) =>
+  ({ target: '#turn.failed', actions: { type: 'noteFailure', params: failure } }) as const
+const end = (outcome: 'completed' | 'truncated' | 'failed' | CancelReason, description: string) =>
+  ({ description, type: 'final', entry: [{ type: 'noteOutcome', params: outcome }, 'withdrawCalls'] }) as const
 
 /** The step stays open, and the session sends the results again; unless the model has spoken without them. */
 const onLostAnswer = [
-  { guard: 'spokeWithoutAnswer', target: '#turn.ended', actions: { type: 'fail', params: failures.undelivered } },
-  { guard: 'lostAnswer', target: '#turn.cancelling', actions: expired },
+  { guard: 'spokeWithoutAnswer', ...fail(failures.undelivered) },
+  { guard: 'lostAnswer', target: '#turn.cancelling', actions: because('expired') },
 ] as const
+
+const onGivingUp = {
+  guard: 'gaveUpOnCall',
+  target: '#turn.cancelling',
+  actions: ['finishStep', because('expired')],
+} as const
+
+/** Each of these enters the state anew, which restarts its timer. */
+const signsOfLife = (target: 'streaming' | 'settling', ...onCallEnded: (typeof onGivingUp)[]) =>
+  ({
+    'agent.spoke': { target, reenter: true, actions: 'writeOutput' },
+    'agent.progressed': { target, reenter: true },
+    'agent.announced': { target, reenter: true, actions: 'noteAnnouncement' },
+    'agent.callEnded': [...onLostAnswer, ...onCallEnded, { target, reenter: true, actions: 'dropAnnouncement' }],
+    'bridge.called': { target: 'settling', reenter: true, actions: ['holdCall', 'offerHeld'] },
+  }) as const
 
 export const turnMachine = turnSetup.createMachine({
   id: 'turn',
@@ -21,100 +41,105 @@ export const turnMachine = turnSetup.createMachine({
     announced: [],
     answered: [],
     split: false,
-    outcome: 'completed',
-    intact: true,
+    cancelReason: undefined,
+    outcome: undefined,
+    historyIsStale: false,
     spoke: false,
     failure: undefined,
   }),
-  output: ({ context: { outcome, intact, spoke, failure } }) => ({ outcome, intact, spoke, failure }),
+  output: ({ context: { outcome, historyIsStale, spoke, failure } }) => ({ outcome, historyIsStale, spoke, failure }),
   entry: 'sendPrompt',
   initial: 'attached',
   states: {
     attached: {
       description: 'A step is open, and takes what the model produces. Every sign of life restarts the timers.',
       on: {
-        'agent.spoke': { target: '.streaming', actions: 'writeOutput' },
-        'agent.progressed': '.streaming',
-        'agent.announced': { target: '.streaming', actions: 'noteAnnouncement' },
-        'agent.callEnded': [
-          ...onLostAnswer,
-          { guard: 'gaveUpOnCall', target: 'cancelling', actions: ['finishStep', expired] },
-          { target: '.streaming', actions: 'dropAnnouncement' },
-        ],
-        'bridge.called': { target: '.streaming', actions: ['holdCall', 'offerHeld'] },
         'bridge.dropped': [...onLostAnswer, { guard: 'isOpenCall', actions: 'reportDrop' }],
-        'call.expired': { target: 'cancelling', actions: ['finishStep', expired] },
-        'agent.retracted': {
-          guard: 'hasSpoken',
-          target: 'ended',
-          actions: { type: 'fail', params: failures.retracted },
-        },
+        'call.expired': { target: 'cancelling', actions: ['finishStep', because('expired')] },
+        'agent.retracted': { guard: 'hasSpoken', ...fail(failures.retracted) },
         'agent.replied': [
-          { guard: 'isTruncated', target: 'ended', actions: { type: 'conclude', params: 'truncated' } },
-          { guard: 'brokeOff', target: 'ended', actions: { type: 'fail', params: failures.brokeOff } },
-          { guard: 'hasSpoken', target: 'ended', actions: 'finishStep' },
-          { target: 'ended', actions: { type: 'fail', params: failures.empty } },
+          { guard: 'isTruncated', target: 'truncated' },
+          { guard: 'brokeOff', ...fail(failures.brokeOff) },
+          { guard: 'hasSpoken', target: 'completed', actions: 'finishStep' },
+          fail(failures.empty),
         ],
-        'agent.failed': { target: 'ended', actions: 'adoptFailure' },
-        'host.aborted': { target: 'cancelling', actions: [cancelled, 'spoil'] },
+        'agent.failed': { target: 'failed', actions: 'adoptFailure' },
+        'host.aborted': { target: 'cancelling', actions: [because('cancelled'), 'markHistoryStale'] },
       },
       initial: 'streaming',
       states: {
         streaming: {
           description: 'The model has called no tool in this step.',
-          always: [
-            { guard: 'batchIsComplete', target: 'settled' },
-            { guard: 'hasCalls', target: 'settling' },
-          ],
-          after: { requestTimeout: { target: '#turn.ended', actions: { type: 'fail', params: failures.silent } } },
+          after: { requestTimeout: fail(failures.silent) },
+          on: signsOfLife('streaming'),
         },
         settling: {
           description: 'The model has called a tool; more calls of the same batch may follow.',
           after: { settleWindow: { target: '#turn.parked', actions: 'finishStep' } },
-        },
-        settled: {
-          description: 'The announced calls and those at the bridge match.',
-          after: { batchGrace: { target: '#turn.parked', actions: 'finishStep' } },
+          on: signsOfLife('settling', onGivingUp),
         },
       },
     },
     parked: {
       description: 'DSH is running the tools. Whatever comes now is held, and opens the next step.',
       on: {
-        'host.resumed': { target: 'attached', actions: ['answerCalls', 'offerHeld'] },
-        'host.diverged': { target: 'cancelling', actions: { type: 'conclude', params: 'diverged' } },
+        'host.resumed': [
+          { guard: 'holdsCalls', target: 'attached.settling', actions: ['answerCalls', 'offerHeld'] },
+          { target: 'attached', actions: ['answerCalls', 'offerHeld'] },
+        ],
+        'host.diverged': { target: 'cancelling', actions: because('diverged') },
         'host.aborted': [
-          { guard: 'holdsSomething', target: 'cancelling', actions: [cancelled, 'spoil'] },
-          { target: 'cancelling', actions: cancelled },
+          { guard: 'holdsSomething', target: 'cancelling', actions: [because('cancelled'), 'markHistoryStale'] },
+          { target: 'cancelling', actions: because('cancelled') },
         ],
         'agent.spoke': { actions: 'holdOutput' },
         'agent.announced': { actions: 'noteAnnouncement' },
         'bridge.called': { actions: 'holdCall' },
         'agent.callEnded': [
-          { guard: 'lostAnswer', target: 'cancelling', actions: [expired, 'spoil'] },
-          { guard: 'gaveUpOnCall', target: 'cancelling', actions: expired },
+          { guard: 'lostAnswer', target: 'cancelling', actions: [because('expired'), 'markHistoryStale'] },
+          { guard: 'gaveUpOnCall', target: 'cancelling', actions: because('expired') },
           { actions: 'dropAnnouncement' },
         ],
         'bridge.dropped': [
-          { guard: 'lostAnswer', target: 'cancelling', actions: [expired, 'spoil'] },
+          { guard: 'lostAnswer', target: 'cancelling', actions: [because('expired'), 'markHistoryStale'] },
           { guard: 'isOpenCall', actions: 'reportDrop' },
         ],
-        'call.expired': { target: 'cancelling', actions: expired },
-        'agent.retracted': { target: 'cancelling', actions: [expired, 'spoil'] },
-        'agent.replied': { target: 'ended', actions: expired },
-        'agent.failed': { target: 'ended', actions: 'adoptFailure' },
+        'call.expired': { target: 'cancelling', actions: because('expired') },
+        'agent.retracted': { target: 'cancelling', actions: [because('expired'), 'markHistoryStale'] },
+        'agent.replied': 'expired',
+        'agent.failed': { target: 'failed', actions: 'adoptFailure' },
       },
     },
     cancelling: {
       description: 'All further output is discarded, so that a repeated call is never offered.',
-      entry: ['cancelPrompt', 'withdrawCalls'],
-      after: { cancelTimeout: { target: 'ended', actions: 'spoil' } },
-      on: {
-        'bridge.called': { actions: 'refuseCall' },
-        'agent.replied': 'ended',
-        'agent.failed': { target: 'ended', actions: 'spoil' },
+      entry: 'cancelPrompt',
+      after: { cancelTimeout: { target: '.over', actions: 'markHistoryStale' } },
+      on: { 'agent.replied': '.over', 'agent.failed': { target: '.over', actions: 'markHistoryStale' } },
+      onDone: [
+        { guard: 'wasStopped', target: 'cancelled' },
+        { guard: 'hasDiverged', target: 'diverged' },
+        { target: 'expired' },
+      ],
+      initial: 'holding',
+      states: {
+        holding: {
+          description: 'Calls stay open, since a release that overtook the cancel would set off a paid model call.',
+          after: { releaseDelay: 'releasing' },
+          on: { 'bridge.called': { actions: 'holdCall' } },
+        },
+        releasing: {
+          description: 'The calls are released, since the agent may need that in order to cancel.',
+          entry: 'withdrawCalls',
+          on: { 'bridge.called': { actions: 'refuseCall' } },
+        },
+        over: { description: 'The prompt has ended, or is given up on.', type: 'final' },
       },
     },
-    ended: { description: 'The prompt is over; the output says how.', type: 'final', entry: 'withdrawCalls' },
+    completed: end('completed', 'The model gave its final reply.'),
+    truncated: end('truncated', 'The reply was cut off at the output limit.'),
+    cancelled: end('cancelled', 'The user stopped it.'),
+    expired: end('expired', 'The agent no longer waits for a call. The result will go to it as a new prompt.'),
+    diverged: end('diverged', 'What DSH sent does not fit in tool results, and will go as a new prompt.'),
+    failed: end('failed', 'The agent or the model failed.'),
   },
 })

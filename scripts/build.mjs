@@ -1,14 +1,16 @@
-// Bundles the plugin, its command, its settings card and the inspector's page into dist/, with every dependency inside.
+// Bundles the plugin, its command, its settings card, its OpenCode plugin and the inspector's page into dist/, with every dependency inside.
 import { copyFileSync, readFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { build } from 'esbuild'
-import { cardBundle, nodeBundle, pageBundle } from './bundles.mjs'
+import { cardBundle, nodeBundle, openCodePluginBundle, pageBundle } from './bundles.mjs'
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)))
 rmSync('dist', { recursive: true, force: true })
 
-const results = await Promise.all([nodeBundle, pageBundle, cardBundle].map((options) => build(options)))
+const results = await Promise.all(
+  [nodeBundle, openCodePluginBundle, pageBundle, cardBundle].map((options) => build(options)),
+)
 
 for (const [folder, pattern] of [
   ['src/inspector/page', /\.(html|css)$/],

@@ -19,6 +19,15 @@ export const nodeBundle = {
   },
 }
 
+/** It runs inside OpenCode, which loads one file. */
+export const openCodePluginBundle = {
+  ...common,
+  entryPoints: { 'opencode-plugin': 'src/backends/opencode/plugin/main.ts' },
+  platform: 'node',
+  format: 'esm',
+  minifySyntax: true,
+}
+
 export const pageBundle = {
   ...browser,
   entryPoints: ['src/inspector/page/page.ts'],

@@ -15,6 +15,7 @@ function labelOf({ eventType, guard }: AnyTransitionDefinition): string {
   const event = eventType
     .replace(/^xstate\.after\.(\w+).*/, 'after $1')
     .replace(/^xstate\.done\.actor\.(.*)/, '$1 done')
+    .replace(/^xstate\.done\.state\..*/, 'done')
   return [event, guard && `[${guard}]`].filter(Boolean).join(' ')
 }
 

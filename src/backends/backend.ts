@@ -1,17 +1,27 @@
-/** The one interface between a backend and the rest of the plugin. */
-import type { Tap } from '../actors/agent/acp-connection.ts'
+/** What a backend gives the rest of the plugin, and what it is given. */
+import type { CallbackActorLogic } from 'xstate'
+import type { GatewayCommand } from '../../machines/request.ts'
 import type { Driver } from '../actors/agent/driver.ts'
+import type { Inspect } from '../actors/root.ts'
 import type { Settings } from '../config/schema.ts'
+import type { ImageStore } from '../conversation/images.ts'
+import type { StepRequest } from '../conversation/step.ts'
+import type { Tap } from '../system/json.ts'
 import type { Scope } from '../system/scope.ts'
 import type { Model } from './catalog.ts'
 
-export interface Environment {
+export interface Environment<Options> {
   /** Ends with the plugin. */
   scope: Scope
-  /** Read at each use, so that a change needs no restart. */
+  /** These two are read at each use, so that a change needs no restart. */
   settings: () => Settings
+  options: () => Options
   env: NodeJS.ProcessEnv
-  tap?: Tap
+  /** Sees each message to and from the CLI, for the doctor's wire trace. */
+  tap: Tap | undefined
+  /** For a chart that the backend runs itself: shows it in the inspector, under that name. */
+  watch: (chart: string) => Inspect
+  reportBug: (bug: unknown) => void
 }
 
 /** A line of the doctor's report. It throws, with the fix, if the check fails. */
@@ -20,17 +30,35 @@ export interface Check {
   run(): Promise<string>
 }
 
-export interface Backend extends Driver {
-  /** Whether a session started for one launch key makes the start of another faster. */
-  sharesProcess: boolean
+/** `listed`: whether the catalog has it. */
+export type UsableModel = Model & { listed: boolean }
+
+interface Common {
   /** False while the user has given it nothing to work with. */
   isConfigured(): boolean
-  /** Changes when a running agent no longer matches the settings. */
-  setup(): string
   /** The models to offer. `fresh` bypasses the cache and its fallbacks. */
   models(fresh?: boolean): Promise<Model[]>
   /** Throws if the model may not be used. */
-  model(id: string): Promise<Model & { listed: boolean }>
+  model(id: string): Promise<UsableModel>
   /** Checks on the program and its login, in order. */
   checks(): Check[]
 }
+
+/** A CLI that keeps its own history, and is driven over ACP. See the `session` chart. */
+export interface AgentBackend extends Common {
+  kind: 'agent'
+  driver: Driver
+  /** A digest of the settings that an agent is started with. When it changes, running agents are rebuilt. */
+  setup(): string
+}
+
+/** A CLI that makes one model request with content of our choosing. See the `request` chart. */
+export interface GatewayBackend extends Common {
+  kind: 'gateway'
+  /** The `gateway` actor of one request. Closing `scope` cancels the request. */
+  requestActor(request: StepRequest, images: ImageStore, scope: Scope): CallbackActorLogic<GatewayCommand>
+  /** The process that all requests share. */
+  server: { readonly running: number; prewarm(): void; stop(): Promise<void> }
+}
+
+export type Backend = AgentBackend | GatewayBackend

@@ -27,10 +27,15 @@ interface Copy<Entry> {
   setup: string
   fetchedAt: number
   models: Entry[]
+  /** Since when fetches have lacked some of these models. */
+  missingSince?: number | undefined
 }
 
 /** DSH asks once per model at each page load; a CLI that has just failed is not asked that often. */
 const RETRY_AFTER_MS = 10_000
+
+/** A provider that is down, or slow to load, drops out of a list. Its models are kept this long after that. */
+const KEEP_MISSING_MS = 300_000
 
 export class Catalog<Entry extends Model> {
   readonly #source: CatalogSource<Entry>
@@ -41,11 +46,13 @@ export class Catalog<Entry extends Model> {
     this.#source = source
   }
 
-  /** The last good copy at once, refreshed behind the caller's back when it is old. Without one, a fetch. */
+  /** The last good copy at once, refreshed in the background when it is old. Without one, a fetch. */
   async get(): Promise<Entry[]> {
     const copy = this.#lastGood()
     if (!copy) return this.#fetchUnlessJustFailed()
-    if (Date.now() - copy.fetchedAt >= this.#source.ttlMs()) this.#fetchUnlessJustFailed().catch(() => {})
+    const isDoubtful = copy.models.length === 0 || copy.missingSince !== undefined
+    const ttlMs = Math.min(this.#source.ttlMs(), isDoubtful ? RETRY_AFTER_MS : Infinity)
+    if (Date.now() - copy.fetchedAt >= ttlMs) this.#fetchUnlessJustFailed().catch(() => {})
     return copy.models
   }
 
@@ -79,7 +86,15 @@ export class Catalog<Entry extends Model> {
 
   async #fetch(setup: string): Promise<Entry[]> {
     const models = [...new Map((await this.#source.fetch()).map((model) => [model.id, model])).values()]
-    if (setup === this.#source.setup()) this.#keep({ setup, fetchedAt: Date.now(), models })
+    if (setup !== this.#source.setup()) return models
+    const fetchedAt = Date.now()
+    const { models: before = [], missingSince = fetchedAt } = this.#lastGood() ?? {}
+    const ids = new Set(models.map(({ id }) => id))
+    const missing = before.filter(({ id }) => !ids.has(id))
+    const keeps = missing.length > 0 && fetchedAt - missingSince < KEEP_MISSING_MS
+    this.#keep(
+      keeps ? { setup, fetchedAt, models: [...models, ...missing], missingSince } : { setup, fetchedAt, models },
+    )
     return models
   }
 
@@ -91,7 +106,12 @@ export class Catalog<Entry extends Model> {
   #lastGood(): Copy<Entry> | undefined {
     const setup = this.#source.setup()
     if (this.#copy?.setup !== setup) {
-      const stored = z.object({ setup: z.literal(setup), fetchedAt: z.number(), models: z.array(this.#source.entry) })
+      const stored = z.object({
+        setup: z.literal(setup),
+        fetchedAt: z.number(),
+        models: z.array(this.#source.entry),
+        missingSince: z.number().optional(),
+      })
       this.#copy = readJson(this.#source.file(), stored)
     }
     return this.#copy

@@ -1,21 +1,17 @@
 /** `dsh-llm-local-agents doctor`. */
 import { join } from 'node:path'
-import { BACKENDS, type BackendDefinition } from '../backends/registry.ts'
+import type { BackendDefinition } from '../backends/definition.ts'
 import type { Checked } from '../config/check.ts'
 import { diagnose } from '../doctor/checks.ts'
 import { converse } from '../doctor/live.ts'
 import { type Finding, examine, formatReport, toReport } from '../doctor/report.ts'
 import { WireTrace } from '../doctor/wire-trace.ts'
-import { withProbe } from '../runtime/agent/probe.ts'
-import { observe } from '../runtime/agent/questions.ts'
-import type { Runtime } from '../runtime/runtime.ts'
+import type { Provider } from '../runtime/provider.ts'
 import { writePrivate } from '../system/files.ts'
 import { withRuntime } from './lifetime.ts'
-import { readSettings } from './settings.ts'
+import { type Place, readSettings } from './settings.ts'
 
-export interface DoctorOptions {
-  profile?: string
-  dataDir?: string
+export interface DoctorOptions extends Place {
   cliPath?: string
   json?: boolean
   live?: boolean
@@ -23,23 +19,32 @@ export interface DoctorOptions {
   model?: string
 }
 
-/** Returns whether every check passed. */
-export async function doctor(section: string | undefined, options: DoctorOptions): Promise<boolean> {
-  const { cliPath, dataDir, live } = options
+/** Returns whether every check passed. Without a `section`, `--cli-path` and `--live` are for the first backend. */
+export async function doctor(
+  backends: readonly BackendDefinition[],
+  section: string | undefined,
+  options: DoctorOptions,
+): Promise<boolean> {
+  const { cliPath, live } = options
   if (!live && (options.slow || options.model)) throw new Error('--slow and --model go with --live.')
-  const only = BACKENDS.find((backend) => backend.section === (section ?? (live ? 'kiro' : undefined)))
-  const program = section === 'opencode' ? { opencode: { opencodePath: cliPath } } : { kiro: { cliPath } }
-  const { settings, problems } = readSettings(options.profile, { dataDir, ...program })
-  const checked = { settings: { ...settings, prewarm: false }, problems }
+  const subject = backends.find((backend) => backend.section === section) ?? backends[0]
+  if (!subject) throw new Error('There is no backend to check.')
+  const settingsWith = (more: object): Checked =>
+    readSettings(backends, options, {
+      prewarm: false,
+      [subject.section]: { [subject.programOption]: cliPath, ...more },
+    })
+  const checked = settingsWith({})
 
   const wire = new WireTrace()
   const report = await withRuntime({ checked: () => checked, tap: wire.tap }, async (runtime) => {
-    const basic = await diagnose(runtime, only)
-    if (!live || !only || !basic.ok) return basic
-    const findings = await checkLive(runtime, only, options)
-    const file = join(settings.dataDir, 'wire-trace.json')
+    const basic = await diagnose(runtime, backends, section || live ? subject : undefined)
+    if (!live || !basic.ok) return basic
+    const slowMs = options.slow ? Math.round(checked.settings.parkTimeoutMs * 1.1) : undefined
+    const findings = await checkLive(await runtime.provider(subject), options.model, slowMs, settingsWith)
+    const file = join(checked.settings.dataDir, 'wire-trace.json')
     writePrivate(file, JSON.stringify({ format: 1, about: basic.about, messages: wire.messages }, null, 1))
-    const saved: Finding = { subject: only.section, name: 'wire trace', status: 'noted', detail: file }
+    const saved: Finding = { subject: subject.section, name: 'wire trace', status: 'noted', detail: file }
     return toReport([...basic.checks, ...findings, saved], process.env)
   })
   console.log(options.json ? JSON.stringify(report, null, 2) : formatReport(report))
@@ -47,37 +52,35 @@ export async function doctor(section: string | undefined, options: DoctorOptions
 }
 
 async function checkLive(
-  runtime: Runtime,
-  registration: BackendDefinition,
-  options: DoctorOptions,
+  provider: Provider,
+  chosen: string | undefined,
+  slowMs: number | undefined,
+  settingsWith: (options: object) => Checked,
 ): Promise<Finding[]> {
-  const { section } = registration
-  const provider = await runtime.provider(registration)
+  const { definition, runner } = provider
   const ids = (await provider.models()).map(({ id }) => id)
-  const model = options.model ?? ids.find((id) => id.includes('haiku')) ?? ids[0] ?? ''
+  const model = chosen ?? ids.find((id) => id.includes('haiku')) ?? ids[0] ?? ''
   const other = ids.find((id) => id !== model)
-  const { parkTimeoutMs, [section]: limits } = runtime.settings()
-  const slowMs = options.slow ? Math.round(parkTimeoutMs * 1.1) : undefined
   console.error(
     `This spends credits: about 20 short requests to ${model}${other ? `, and one or two to ${other}` : ''}.`,
   )
 
-  const conversation = await converse({ provider, models: [model, other], slowMs })
-  if (conversation.length === 1) return conversation
-  const target = { runtime, backend: provider.backend, model, timeoutMs: limits.requestTimeoutMs }
-  const engines = section === 'kiro' ? [await tryV2(runtime.checked(), registration, model)] : []
-  return [...conversation, ...engines, ...(await observe(section, target, slowMs))]
+  const findings = await converse({ provider, models: [model, other], slowMs })
+  if (findings.length === 1) return findings
+  const { alternative } = definition
+  const start = alternative && {
+    name: alternative.question,
+    run: () => startWith(settingsWith(alternative.options), definition, model),
+  }
+  for (const question of [...(start ? [start] : []), ...runner.questions(model, slowMs)]) {
+    findings.push({ ...(await examine(definition.section, question.name, () => question.run())), status: 'noted' })
+  }
+  return findings
 }
 
-/** Kiro has said that V2 will be removed, but not when. */
-function tryV2({ settings, problems }: Checked, registration: BackendDefinition, model: string): Promise<Finding> {
-  const checked: Checked = { problems, settings: { ...settings, kiro: { ...settings.kiro, engine: 'v2' } } }
+function startWith(checked: Checked, definition: BackendDefinition, model: string): Promise<string> {
   return withRuntime({ checked: () => checked }, async (runtime) => {
-    const { backend } = await runtime.provider(registration)
-    const target = { runtime, backend, model, timeoutMs: settings.kiro.requestTimeoutMs }
-    return {
-      ...(await examine('kiro', 'starts the V2 engine', () => withProbe(target, async () => 'yes'))),
-      status: 'noted',
-    }
+    for (const check of (await runtime.provider(definition)).runner.startChecks(() => model)) await check.run()
+    return 'yes'
   })
 }

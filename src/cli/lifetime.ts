@@ -1,4 +1,4 @@
-import { TEST_IMAGE } from '../doctor/live.ts'
+import { TEST_IMAGE } from '../conversation/test-material.ts'
 import { Runtime, type RuntimeParts } from '../runtime/runtime.ts'
 
 /** Gives a command its own runtime, and leaves nothing running, even on Ctrl-C. */
@@ -9,7 +9,7 @@ export async function withRuntime<Value>(
   const runtime = new Runtime({
     ...parts,
     env: process.env,
-    sessionOf: () => undefined,
+    chatFacts: () => ({ cwd: process.cwd(), isSubagent: false }),
     readImage: async () => TEST_IMAGE,
   })
   const interrupt = (): void => void runtime.close().then(() => process.exit(130))

@@ -4,9 +4,10 @@ import { homedir } from 'node:os'
 import { join } from 'node:path'
 import { YAMLParseError, parse } from 'yaml'
 import { z } from 'zod'
+import type { BackendDefinition } from '../backends/definition.ts'
 import { type Checked, checkSettings, isMapping } from '../config/check.ts'
 import { expandHome } from '../config/paths.ts'
-import { NAMESPACE } from '../config/schema.ts'
+import { NAMESPACE, schemaFor } from '../config/schema.ts'
 import { messageOf } from '../conversation/failure.ts'
 
 const ourRow = z.object({ id: z.literal(NAMESPACE), config: z.unknown() })
@@ -15,10 +16,16 @@ const ourRow = z.object({ id: z.literal(NAMESPACE), config: z.unknown() })
 const COMPUTED = Symbol('computed')
 const customTags = [{ tag: 'tag:yaml.org,2002:js', resolve: () => COMPUTED }]
 
-/** Guessing at one of these would put a login, or look for a program, in the wrong place. */
-const FLAGS: Record<string, string> = { dataDir: '--data-dir', cliPath: '--cli-path to the doctor' }
+export interface Place {
+  profile?: string
+  dataDir?: string
+}
 
-export function readSettings(profile: string | undefined, overrides: object): Checked {
+export function readSettings(
+  backends: readonly BackendDefinition[],
+  { profile, dataDir }: Place,
+  overrides: object,
+): Checked {
   const home = expandHome(process.env.DSH_HOME || join(homedir(), '.dsh'))
   // "dsh plugin --profile … exec" runs us in the profile's folder.
   const inProfile = !profile && existsSync('cordis.patch.yml') && /[\\/]profiles[\\/][^\\/]+$/.test(process.cwd())
@@ -30,8 +37,11 @@ export function readSettings(profile: string | undefined, overrides: object): Ch
   // A later patch replaces a row's config; settings.yaml is merged over it.
   const base = rows.flatMap((row) => ourRow.safeParse(row).data ?? []).at(-1)?.config
   const stored = readYaml(join(home, 'settings.yaml'))
-  const merged = [isMapping(stored) ? stored[NAMESPACE] : undefined, overrides].reduce(merge, base)
-  return checkSettings(withoutComputed(merged, 'config'))
+  const merged = [isMapping(stored) ? stored[NAMESPACE] : undefined, { dataDir, ...overrides }].reduce(merge, base)
+  // Guessing at one of these would put a login, or look for a program, in the wrong place.
+  const programs = backends.map(({ programOption }) => [programOption, '--cli-path to the doctor'] as const)
+  const flags = new Map<string, string>([['dataDir', '--data-dir'], ...programs])
+  return checkSettings(schemaFor(backends), withoutComputed(merged, 'config', flags))
 }
 
 function readYaml(file: string): unknown {
@@ -57,10 +67,10 @@ function merge(under: unknown, over: unknown): unknown {
   return { ...under, ...Object.fromEntries(merged) }
 }
 
-function withoutComputed(value: unknown, key: string): unknown {
-  if (value === COMPUTED && FLAGS[key]) {
-    throw new Error(`${key} is a !!js expression, which only DSH can work out. Pass ${FLAGS[key]}.`)
+function withoutComputed(value: unknown, key: string, flags: Map<string, string>): unknown {
+  if (value === COMPUTED && flags.has(key)) {
+    throw new Error(`${key} is a !!js expression, which only DSH can work out. Pass ${flags.get(key)}.`)
   }
   if (!isMapping(value)) return value === COMPUTED ? undefined : value
-  return Object.fromEntries(Object.entries(value).map(([name, inner]) => [name, withoutComputed(inner, name)]))
+  return Object.fromEntries(Object.entries(value).map(([name, inner]) => [name, withoutComputed(inner, name, flags)]))
 }

@@ -1,9 +1,10 @@
 /** The card under Settings > Plugins: each backend's state, and the common options. */
 import { type FormEvent, type ReactNode, createElement as h, useEffect, useState } from 'react'
-import { type Draft, FIELDS, type Field, LINE, box, control, draftOf, valueOf } from './fields.ts'
-import { type Section, readSection, readStatus, writeSection } from './host.ts'
+import type { Field } from '../config/form.ts'
+import { type Draft, LINE, SHARED_FIELDS, box, control, draftOf, valueOf } from './fields.ts'
+import { type Section, readForms, readSection, readStatus, writeSection } from './host.ts'
 import type { Labels } from './labels.ts'
-import type { BackendStatus, Status } from './status.ts'
+import type { BackendForms, BackendStatus, Status } from './status.ts'
 
 const COLOURS = { ready: '#22a05a', problem: '#e5484d', off: 'gray', unconfigured: 'gray' }
 
@@ -30,11 +31,16 @@ export function Card({ labels }: { labels: Labels }): ReactNode {
 
 function Form({ labels }: { labels: Labels }): ReactNode {
   const [section, setSection] = useState<Section | 'unreadable'>()
+  const [forms, setForms] = useState<BackendForms>([])
   const [status, setStatus] = useState<Status | 'unknown'>()
   const [drafts, setDrafts] = useState<Record<string, Draft>>({})
   const [notice, setNotice] = useState('')
 
-  const reload = (): void => void readSection().then(setSection, () => setSection('unreadable'))
+  const reload = (): void =>
+    void readForms()
+      .then(setForms)
+      .then(readSection)
+      .then(setSection, () => setSection('unreadable'))
   useEffect(reload, [])
   useEffect(() => {
     if (section) readStatus().then(setStatus, () => setStatus('unknown'))
@@ -46,12 +52,10 @@ function Form({ labels }: { labels: Labels }): ReactNode {
 
   const save = (event: FormEvent): void => {
     event.preventDefault()
-    const edits = Object.values(FIELDS)
-      .flat()
-      .flatMap((field): [string, unknown][] => {
-        const draft = drafts[field.key]
-        return draft === undefined ? [] : [[field.key, valueOf(draft, field)]]
-      })
+    const edits = [...forms.flatMap(({ fields }) => fields), ...SHARED_FIELDS].flatMap((field): [string, unknown][] => {
+      const draft = drafts[field.key]
+      return draft === undefined ? [] : [[field.key, valueOf(draft, field)]]
+    })
     writeSection(section, Object.fromEntries(edits)).then(
       (written) => {
         setStatus(undefined)
@@ -70,16 +74,16 @@ function Form({ labels }: { labels: Labels }): ReactNode {
     h(
       'label',
       { style: { display: 'flex', justifyContent: 'space-between', alignItems: 'center', gap: 12, minHeight: 36 } },
-      labels[field.key],
+      field.label[labels.language],
       control(field, drafts[field.key] ?? draftOf(section.value, field), (draft) => {
         setDrafts({ ...drafts, [field.key]: draft })
         setNotice('')
       }),
     )
   const known = typeof status === 'object' ? status : undefined
-  const stateOf = (name: string): ReactNode => {
+  const stateOf = ({ section: name, setUpHint }: BackendForms[number]): ReactNode => {
     const backend = known?.backends.find((each) => each.section === name)
-    return backend ? describe(backend, labels) : status ? labels.unknown : labels.checking
+    return backend ? describe(backend, labels, setUpHint?.[labels.language]) : status ? labels.unknown : labels.checking
   }
   const group = (title: string, state: ReactNode, fields: Field[]): ReactNode =>
     h(
@@ -96,9 +100,8 @@ function Form({ labels }: { labels: Labels }): ReactNode {
     'form',
     { onSubmit: save, style: { padding: '0 16px 14px' } },
     ...(known?.problems ?? []).map((problem) => h('p', { role: 'alert', style: { color: COLOURS.problem } }, problem)),
-    group('Kiro CLI', stateOf('kiro'), FIELDS.kiro),
-    group('OpenCode', stateOf('opencode'), FIELDS.opencode),
-    group(labels.general, null, FIELDS.general),
+    ...forms.map((form) => group(form.name, stateOf(form), form.fields)),
+    group(labels.general, null, SHARED_FIELDS),
     h(
       'div',
       { style: { display: 'flex', gap: 8, alignItems: 'center' } },
@@ -109,8 +112,12 @@ function Form({ labels }: { labels: Labels }): ReactNode {
   )
 }
 
-function describe({ state, message, models, agents }: BackendStatus, labels: Labels): ReactNode {
+function describe(
+  { state, message, models, agents }: BackendStatus,
+  labels: Labels,
+  setUpHint: string | undefined,
+): ReactNode {
   const counts = labels.counts.replace('{models}', String(models)).replace('{agents}', String(agents))
-  const detail = state === 'ready' ? counts : message
+  const detail = state === 'ready' ? counts : state === 'unconfigured' ? setUpHint : message
   return h('span', null, h('span', { style: { color: COLOURS[state] } }, '● '), labels[state], detail && ` · ${detail}`)
 }

@@ -1,30 +1,19 @@
 /** The options that the card edits, and a control for each. */
 import { type CSSProperties, type ChangeEvent, type ReactNode, createElement as h } from 'react'
-import type { Labels } from './labels.ts'
+import type { Field } from '../config/form.ts'
 
-export interface Field {
-  key: keyof Labels
-  kind: 'switch' | 'text' | 'count' | 'list' | 'engine'
-}
-
-export const FIELDS: Record<'kiro' | 'opencode' | 'general', Field[]> = {
-  kiro: [
-    { key: 'kiro.enabled', kind: 'switch' },
-    { key: 'kiro.cliPath', kind: 'text' },
-    { key: 'kiro.engine', kind: 'engine' },
-    { key: 'kiro.maxSessions', kind: 'count' },
-  ],
-  opencode: [
-    { key: 'opencode.enabled', kind: 'switch' },
-    { key: 'opencode.opencodePath', kind: 'text' },
-    { key: 'opencode.freeOnly', kind: 'switch' },
-    { key: 'opencode.modelAllowlist', kind: 'list' },
-  ],
-  general: [
-    { key: 'prewarm', kind: 'switch' },
-    { key: 'inspector.enabled', kind: 'switch' },
-  ],
-}
+export const SHARED_FIELDS: Field[] = [
+  {
+    key: 'prewarm',
+    control: 'switch',
+    label: { en: 'Start an agent when a chat is opened', zh: '打开对话时预先启动智能体' },
+  },
+  {
+    key: 'inspector.enabled',
+    control: 'switch',
+    label: { en: 'Run the inspector (address: /agents inspect)', zh: '启用检查器（地址见 /agents inspect）' },
+  },
+]
 
 export type Draft = string | boolean
 
@@ -39,7 +28,7 @@ export const box: CSSProperties = {
   padding: '5px 10px',
 }
 
-export function draftOf(settings: unknown, { key, kind }: Field): Draft {
+export function draftOf(settings: unknown, { key, control: kind }: Field): Draft {
   const value = key
     .split('.')
     .reduce(
@@ -49,13 +38,13 @@ export function draftOf(settings: unknown, { key, kind }: Field): Draft {
   return kind === 'switch' ? value === true : [value].flat().join(', ')
 }
 
-export function valueOf(draft: Draft, { kind }: Field): unknown {
+export function valueOf(draft: Draft, { control: kind }: Field): unknown {
   if (typeof draft === 'boolean') return draft
   if (kind === 'list') return draft.split(/[\s,，]+/).filter(Boolean)
   return kind === 'count' ? Number(draft) : draft.trim()
 }
 
-export function control({ key, kind }: Field, draft: Draft, edit: (draft: Draft) => void): ReactNode {
+export function control({ key, control: kind }: Field, draft: Draft, edit: (draft: Draft) => void): ReactNode {
   if (typeof draft === 'boolean') {
     return h('input', { name: key, type: 'checkbox', checked: draft, onChange: () => edit(!draft) })
   }
@@ -66,8 +55,8 @@ export function control({ key, kind }: Field, draft: Draft, edit: (draft: Draft)
     onChange,
     style: { ...box, flex: '0 0 46%', minWidth: 0, boxSizing: 'border-box' },
   } as const
-  if (kind === 'engine') {
-    return h('select', common, ...['auto', 'v2', 'v3'].map((engine) => h('option', { value: engine }, engine)))
+  if (Array.isArray(kind)) {
+    return h('select', common, ...kind.map((choice) => h('option', { value: choice }, choice)))
   }
   return h(
     'input',

@@ -1,6 +1,6 @@
 /** The card's calls to the DSH that served the page. */
 import * as z from 'zod/mini'
-import { type Status, statusSchema } from './status.ts'
+import { type BackendForms, type Status, formSchema, statusSchema } from './status.ts'
 
 export const NAMESPACE = 'llm-local-agents'
 
@@ -37,4 +37,8 @@ export async function writeSection({ revision }: Section, edits: Record<string, 
 
 export async function readStatus(): Promise<Status> {
   return statusSchema.parse(await (await fetch(`/${NAMESPACE}/status`)).json())
+}
+
+export async function readForms(): Promise<BackendForms> {
+  return formSchema.parse(await (await fetch(`/${NAMESPACE}/form`)).json())
 }

@@ -1,11 +1,12 @@
-/** The settings card's words, in English and Chinese. */
+/** The settings card's words, in English and Chinese. Those of a backend are in its definition. */
 
 const en = {
+  language: 'en',
   title: 'Local agents',
   subtitle: 'Kiro CLI and OpenCode as model providers.',
   ready: 'Ready',
   off: 'Turned off',
-  unconfigured: 'Not set up. Add a provider under opencode.providers in settings.yaml, or log in.',
+  unconfigured: 'Not set up',
   problem: 'Needs attention',
   checking: 'Checking…',
   unknown: 'State unknown. Run /agents doctor.',
@@ -16,26 +17,17 @@ const en = {
   saved: 'Saved. It applies to the next step.',
   notSaved: 'Not saved: ',
   unreadable: 'These settings cannot be edited here. Edit llm-local-agents in DSH’s settings file.',
-  'kiro.enabled': 'Use Kiro CLI',
-  'kiro.cliPath': 'Program',
-  'kiro.engine': 'Engine',
-  'kiro.maxSessions': 'Sessions kept warm',
-  'opencode.enabled': 'Use OpenCode',
-  'opencode.opencodePath': 'Program (empty: find or download it)',
-  'opencode.freeOnly': 'Only models that cost nothing',
-  'opencode.modelAllowlist': 'Allowed models, at any price (comma-separated)',
-  prewarm: 'Start an agent when a chat is opened',
-  'inspector.enabled': 'Run the inspector (address: /agents inspect)',
-}
+} as const
 
-export type Labels = typeof en
+export type Labels = Record<keyof typeof en, string> & { language: 'en' | 'zh' }
 
 const zh: Labels = {
+  language: 'zh',
   title: '本地智能体',
   subtitle: '将 Kiro CLI 和 OpenCode 用作模型提供方。',
   ready: '就绪',
   off: '已关闭',
-  unconfigured: '尚未配置。请在 settings.yaml 的 opencode.providers 下添加提供方，或先登录。',
+  unconfigured: '尚未配置',
   problem: '需要处理',
   checking: '正在检查…',
   unknown: '状态未知，请运行 /agents doctor。',
@@ -46,16 +38,6 @@ const zh: Labels = {
   saved: '已保存，从下一步起生效。',
   notSaved: '保存失败：',
   unreadable: '无法在此编辑这些设置，请修改 DSH 设置文件中的 llm-local-agents。',
-  'kiro.enabled': '启用 Kiro CLI',
-  'kiro.cliPath': '程序路径',
-  'kiro.engine': '引擎',
-  'kiro.maxSessions': '常驻会话数',
-  'opencode.enabled': '启用 OpenCode',
-  'opencode.opencodePath': '程序路径（留空则自动查找或下载）',
-  'opencode.freeOnly': '仅使用免费模型',
-  'opencode.modelAllowlist': '允许使用的模型，不论是否收费（逗号分隔）',
-  prewarm: '打开对话时预先启动智能体',
-  'inspector.enabled': '启用检查器（地址见 /agents inspect）',
 }
 
 export const labelsFor = (language: string): Labels => (language.startsWith('zh') ? zh : en)

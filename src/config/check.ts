@@ -3,44 +3,51 @@ import { inspect } from 'node:util'
 import type Schema from '@deepseek-ai/schemastery'
 import { closest } from 'fastest-levenshtein'
 import { dataFolder } from './paths.ts'
-import { type Settings, settingsSchema } from './schema.ts'
+import { type Settings, sharedSchema } from './schema.ts'
 
 export interface Problem {
   /** The dotted path of the key. */
   key: string
   message: string
+  /** The section that it is in. Without one, it holds up every backend. */
+  section?: string
 }
 
 export interface Checked {
-  /** With its default in place of each bad value, and `dataDir` absolute. */
+  /** The shared options, with its default in place of each bad value, and `dataDir` absolute. */
   settings: Settings
+  /** All that was valid, as it was given. Each backend reads its own section from this. */
+  valid: Record<string, unknown>
   problems: Problem[]
 }
 
 export const isMapping = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && !Array.isArray(value)
 
-export function checkSettings(raw: unknown): Checked {
-  const problems: Problem[] = []
-  const settings = settingsSchema(sift(settingsSchema, raw, '', problems))
-  const kiro = { ...settings.kiro, cliPath: settings.kiro.cliPath || 'kiro-cli' }
-  return { settings: { ...settings, kiro, dataDir: dataFolder(settings.dataDir) }, problems }
+export function checkSettings(schema: Schema, raw: unknown): Checked {
+  const found: Problem[] = []
+  const valid = sift(schema, schema, raw, '', found)
+  const settings = sharedSchema(structuredClone(valid))
+  const problems = found.map((problem) => {
+    const [section = ''] = problem.key.split('.')
+    return schema.dict?.[section]?.dict ? { ...problem, section } : problem
+  })
+  return { settings: { ...settings, dataDir: dataFolder(settings.dataDir) }, valid, problems }
 }
 
 /** A backend is held up by its own section's mistakes and by the shared ones, never by another section's. */
 export function problemsOf({ problems }: Checked, section: string): Problem[] {
-  const sections = Object.entries(settingsSchema.dict ?? {}).flatMap(([name, node]) => (node.dict ? [name] : []))
-  return problems.filter(({ key }) => !sections.some((name) => name !== section && key.split('.')[0] === name))
+  return problems.filter((problem) => (problem.section ?? section) === section)
 }
 
-export function optionsOf(node: Schema = settingsSchema, prefix = ''): [key: string, node: Schema][] {
+export function optionsOf(node: Schema, prefix = ''): [key: string, node: Schema][] {
   return Object.entries(node.dict ?? {}).flatMap(([name, child]): [string, Schema][] =>
     child.dict ? optionsOf(child, `${prefix}${name}.`) : [[prefix + name, child]],
   )
 }
 
 /** Keeps what is valid in a section. */
-function sift(section: Schema, raw: unknown, path: string, problems: Problem[]): Record<string, unknown> {
+function sift(root: Schema, section: Schema, raw: unknown, path: string, problems: Problem[]): Record<string, unknown> {
   const nodes = section.dict ?? {}
   const kept: Record<string, unknown> = {}
   if (!isMapping(raw)) {
@@ -52,8 +59,8 @@ function sift(section: Schema, raw: unknown, path: string, problems: Problem[]):
     const key = path ? `${path}.${name}` : name
     const node = Object.hasOwn(nodes, name) ? nodes[name] : undefined
     if (!node) {
-      problems.push({ key, message: `"${key}" is not a setting. Did you mean ${nearestKey(name, path, nodes)}?` })
-    } else if (node.dict) kept[name] = sift(node, value, key, problems)
+      problems.push({ key, message: `"${key}" is not a setting. Did you mean ${nearestKey(root, name, path, nodes)}?` })
+    } else if (node.dict) kept[name] = sift(root, node, value, key, problems)
     else if (accepts(node, value)) kept[name] = structuredClone(value)
     else problems.push({ key, message: `${key} must be ${expectation(node, value)}` })
   }
@@ -71,8 +78,8 @@ function accepts(node: Schema, value: unknown): boolean {
 }
 
 /** A right name in the wrong section is as common as a misspelt one. */
-function nearestKey(name: string, path: string, siblings: object): string {
-  const misplaced = optionsOf().filter(([key]) => key === name || key.endsWith(`.${name}`))
+function nearestKey(root: Schema, name: string, path: string, siblings: object): string {
+  const misplaced = optionsOf(root).filter(([key]) => key === name || key.endsWith(`.${name}`))
   const places = misplaced.map(([key]) =>
     key.includes('.') ? `"${key.replace(/(.*)\.(.*)/, '$2" under "$1')}"` : `"${key}" at the top level`,
   )
@@ -80,7 +87,7 @@ function nearestKey(name: string, path: string, siblings: object): string {
 }
 
 /** A list or a mapping is never quoted back, since it may hold a key. */
-function expectation({ type, meta, list, inner }: Schema, value: unknown): string {
+function expectation({ type, meta, list }: Schema, value: unknown): string {
   const not =
     typeof value === 'object' ? '' : `, not ${typeof value === 'string' ? `the text "${value}"` : inspect(value)}`
   switch (type) {
@@ -94,11 +101,7 @@ function expectation({ type, meta, list, inner }: Schema, value: unknown): strin
       const choices = list?.map((choice) => String(choice.value)) ?? []
       return `one of ${choices.join(', ')}${not}. Did you mean "${closest(inspect(value).toLowerCase(), choices)}"?`
     }
-    case 'array':
-      return inner?.meta.pattern
-        ? 'a list of variable names, without values, such as [MY_API_KEY].'
-        : 'a list, such as [local/my-model].'
     default:
-      return 'a section with one section for each provider.'
+      return `${meta.comment ?? (type === 'array' ? 'a list' : 'a section')}.`
   }
 }

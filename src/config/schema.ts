@@ -1,4 +1,4 @@
-/** Every option, with its default and its bounds. */
+/** The options that all backends share, with their defaults and bounds. Each backend's own are in its folder. */
 import Schema from '@deepseek-ai/schemastery'
 
 /** The loader row's id, which is also the settings namespace. */
@@ -11,13 +11,7 @@ const milliseconds = (fallback: number): Schema<number> =>
     .max(2 ** 31 - 1)
     .default(fallback)
 
-const everyBackend = {
-  enabled: Schema.boolean().default(true),
-  maxSessions: Schema.natural().min(1).max(256).default(8),
-  requestTimeoutMs: milliseconds(300_000),
-}
-
-export const settingsSchema = Schema.object({
+export const sharedSchema = Schema.object({
   dataDir: Schema.string().default(''),
   settleMs: milliseconds(400),
   parkTimeoutMs: milliseconds(120_000),
@@ -27,26 +21,30 @@ export const settingsSchema = Schema.object({
     enabled: Schema.boolean().default(false),
     port: Schema.natural().max(65_535).default(0),
   }),
-  kiro: Schema.object({
-    ...everyBackend,
-    cliPath: Schema.string().default('kiro-cli'),
-    engine: Schema.union(['auto', 'v2', 'v3']).default('auto'),
-    modelCacheTtlSeconds: Schema.natural().max(31_536_000).default(300),
-  }),
-  opencode: Schema.object({
-    ...everyBackend,
-    opencodePath: Schema.string().default(''),
-    freeOnly: Schema.boolean().default(true),
-    modelAllowlist: Schema.array(Schema.string()).default([]),
-    // It may hold API keys, which DSH must not send to the browser.
-    providers: Schema.dict(Schema.object({})).default({}).role('secret'),
-    passEnv: Schema.array(Schema.string().pattern(/^[A-Za-z_]\w*$/)).default([]),
-  }),
 })
 
-/** Schemastery's object types also admit any other key, as `any`. */
+/** Every backend's section begins with these. */
+export const commonOptions = {
+  enabled: Schema.boolean().default(true),
+  maxSessions: Schema.natural().min(1).max(256).default(8),
+  requestTimeoutMs: milliseconds(300_000),
+}
+
+export interface CommonOptions {
+  enabled: boolean
+  maxSessions: number
+  requestTimeoutMs: number
+}
+
+/** Schemastery's object types also admit any other key, as `any`. This keeps the declared ones. */
 type Declared<Section> = { [Key in keyof Section as string extends Key ? never : Key]: Section[Key] }
 
-type Parsed = Declared<ReturnType<typeof settingsSchema>>
+export type Parsed<Section extends (raw: never) => unknown> = Declared<ReturnType<Section>>
 
-export type Settings = { [Key in keyof Parsed]: Parsed[Key] extends object ? Declared<Parsed[Key]> : Parsed[Key] }
+export type Settings = Parsed<typeof sharedSchema>
+
+/** The whole config: the shared options, and a section for each backend. */
+export function schemaFor(backends: readonly { section: string; schema: Schema }[]): Schema {
+  const sections = backends.map(({ section, schema }) => [section, schema])
+  return Schema.object({ ...sharedSchema.dict, ...Object.fromEntries(sections) })
+}

@@ -7,6 +7,7 @@ type FinalCode =
   | 'BRIDGE_UNREACHABLE'
   | 'CLI_NOT_FOUND'
   | 'CONTEXT_WINDOW_EXCEEDED'
+  | 'DISK_FULL'
   | 'INTERNAL'
   | 'INVALID_CONFIG'
   | 'INVALID_REQUEST'
@@ -41,11 +42,24 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error)
 }
 
-/** Anything but a `Fault` is a bug of ours. */
+export function isDiskFull(error: unknown): boolean {
+  return error instanceof Error && 'code' in error && (error.code === 'ENOSPC' || error.code === 'EDQUOT')
+}
+
+/** Anything but a `Fault` or a full disk is a bug of ours. */
 export function failureOf(error: unknown): Failure {
   if (error instanceof Fault) return error.failure
+  if (isDiskFull(error)) {
+    const message = `The disk of the plugin’s data folder is full (${messageOf(error)}). Free some space, or set dataDir to a folder on another disk.`
+    return { code: 'DISK_FULL', message }
+  }
   return {
     code: 'INTERNAL',
     message: `dsh-llm-local-agents failed: ${messageOf(error)}. Send your message again; if it recurs, report it with "/agents trace".`,
   }
+}
+
+/** For a command's output, where an error need not be a failed step. */
+export function describeError(error: unknown): string {
+  return isDiskFull(error) ? failureOf(error).message : messageOf(error)
 }

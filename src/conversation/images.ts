@@ -1,4 +1,4 @@
-/** Turns images into bytes for one agent session, or into a note that says why not. */
+/** Turns images into bytes for one agent session or one request, or into a note that says why not. */
 import { messageOf } from './failure.ts'
 import type { Image, Part } from './message.ts'
 import type { LaunchKey } from './request.ts'
@@ -53,20 +53,20 @@ export class Images {
   async #load(image: Image, { model, seesImages }: Viewer, signal: AbortSignal): Promise<Block> {
     const { bytes, pixels } = this.#limits
     const key = `${model} ${image.id}`
-    if (!seesImages) return note('this model reads only text')
-    if (this.#store.verdicts.get(key) === 'rejected') return note('the model service rejected it')
-    if (Math.max(image.width, image.height) > pixels) return note(`it is over ${pixels} pixels on a side`)
-    if (image.bytes > bytes) return note(`it is ${image.bytes} bytes, and the limit is ${bytes}`)
+    if (!seesImages) return omissionNote('this model reads only text')
+    if (this.#store.verdicts.get(key) === 'rejected') return omissionNote('the model service rejected it')
+    if (Math.max(image.width, image.height) > pixels) return omissionNote(`it is over ${pixels} pixels on a side`)
+    if (image.bytes > bytes) return omissionNote(`it is ${image.bytes} bytes, and the limit is ${bytes}`)
     try {
       const data = Buffer.from(await this.#store.read(image, signal)).toString('base64')
       this.#sent.add(key)
       return { type: 'image', mimeType: image.mediaType, data }
     } catch (error) {
-      return note(`it could not be read (${messageOf(error)})`)
+      return omissionNote(`it could not be read (${messageOf(error)})`)
     }
   }
 }
 
-function note(reason: string): Block {
+export function omissionNote(reason: string): { type: 'text'; text: string } {
   return { type: 'text', text: `[An image was left out here: ${reason}.]` }
 }

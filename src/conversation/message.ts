@@ -26,11 +26,13 @@ export interface Input {
   parts: Part[]
 }
 
-/** Reasoning is left out: no agent takes it back. */
 export interface Reply {
   role: 'assistant'
   text: string
   calls: Call[]
+  /** These two are for a gateway. No agent takes them back. */
+  reasoning?: string
+  replayState?: unknown
 }
 
 export interface Result {

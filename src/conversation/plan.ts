@@ -75,7 +75,7 @@ export function continuation(seen: readonly Message[], history: readonly Message
   const last = seen.at(-1)
   if (!last) return { messages: history, interrupted: [] }
   // Identity first, then content: pruning keeps a message's id, and a restart keeps nothing but content.
-  if (!seen.every((message, at) => message === history[at] || isDeepStrictEqual(message, history[at]))) return undefined
+  if (!seen.every((message, at) => message === history[at] || isSameToAgent(message, history[at]))) return undefined
 
   const messages = history.slice(seen.length)
   const open = last.role === 'assistant' ? last.calls : []
@@ -85,6 +85,11 @@ export function continuation(seen: readonly Message[], history: readonly Message
     open.every((call) => answered.has(call.id)) &&
     messages.slice(open.length).every((message) => message.role === 'user')
   return follows ? { messages, interrupted: open } : undefined
+}
+
+function isSameToAgent(seen: Message, sent: Message | undefined): boolean {
+  if (seen.role !== 'assistant' || sent?.role !== 'assistant') return isDeepStrictEqual(seen, sent)
+  return seen.text === sent.text && isDeepStrictEqual(seen.calls, sent.calls)
 }
 
 /** No agent can unset an effort, so going back to the default takes a new session. */

@@ -1,11 +1,6 @@
-/** One step's request, and the launch key that an agent session is built with. */
+/** A step as an agent takes it, and the launch key that an agent session is built with. */
 import type { Message } from './message.ts'
-
-export interface Tool {
-  name: string
-  description: string
-  parameters: Record<string, unknown>
-}
+import type { Tool } from './step.ts'
 
 /** The part of the launch key that a running agent can change in place. */
 export interface Tuning {

@@ -1,17 +1,22 @@
-/** The tool table as an agent may be shown it: safe names that map back to DSH's, and schemas it will not drop. */
+/** The tool table as a CLI may be given it: safe names that map back to DSH's, and schemas it will not drop. */
 import { createHash } from 'node:crypto'
 import { Fault } from './failure.ts'
-import type { Tool } from './request.ts'
+import type { Tool } from './step.ts'
 
 export const MAX_TOOLS = 512
 
-/** Agents allow 64 characters, and the longest prefix that one adds is `mcp_dsh_`. */
-const MAX_NAME = 56
+/** Providers allow 64 characters, and the longest prefix that an agent adds is `mcp_dsh_`. */
+const MAX_ALIAS = 56
 
 export interface ToolRules {
-  /** The agent's built-in names, in lower case. A tool so named is dropped, and the built-in runs instead. */
-  reserved: ReadonlySet<string>
+  /** Whether a tool can keep this name. */
+  accepts(name: string): boolean
   maxDescriptionBytes: number
+}
+
+/** For an agent with these built-ins, in lower case. A tool so named is dropped, and the built-in runs instead. */
+export function namesBeside(builtIns: readonly string[]): ToolRules['accepts'] {
+  return (name) => /^[a-z]\w*$/i.test(name) && name.length <= MAX_ALIAS && !builtIns.includes(name.toLowerCase())
 }
 
 export interface AliasedTool {
@@ -38,7 +43,7 @@ export function aliasTools(tools: readonly Tool[], rules: ToolRules): AliasedToo
 
   const taken = new Set(names)
   return tools.map((tool) => {
-    const alias = isSafe(tool.name, rules) ? tool.name : invent(tool.name, taken)
+    const alias = rules.accepts(tool.name) ? tool.name : invent(tool.name, taken)
     taken.add(alias)
     const full = tool.description.trim() ? tool.description : `The ${tool.name} tool.`
     const room = new Uint8Array(Math.min(rules.maxDescriptionBytes, Buffer.byteLength(full)))
@@ -53,15 +58,11 @@ export function aliasTools(tools: readonly Tool[], rules: ToolRules): AliasedToo
   })
 }
 
-function isSafe(name: string, { reserved }: ToolRules): boolean {
-  return /^[a-z]\w*$/i.test(name) && name.length <= MAX_NAME && !reserved.has(name.toLowerCase())
-}
-
 function invent(name: string, taken: ReadonlySet<string>): string {
   const readable = `dsh_${name.replaceAll(/\W/g, '_')}`
   let alias = readable
-  while (alias.length > MAX_NAME || taken.has(alias)) {
-    alias = `${readable.slice(0, MAX_NAME - 9)}_${createHash('sha256').update(alias).digest('hex').slice(0, 8)}`
+  while (alias.length > MAX_ALIAS || taken.has(alias)) {
+    alias = `${readable.slice(0, MAX_ALIAS - 9)}_${createHash('sha256').update(alias).digest('hex').slice(0, 8)}`
   }
   return alias
 }

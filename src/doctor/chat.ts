@@ -1,15 +1,15 @@
 /** Plays DSH's part for the live check: it keeps the history and takes steps through the provider. */
 import { randomUUID } from 'node:crypto'
-import type { Block, Options } from '../host/dsh.ts'
-import { LOOKUP } from '../runtime/agent/probe.ts'
+import type { Failure } from '../conversation/failure.ts'
+import type { Message, Part, Reply } from '../conversation/message.ts'
+import type { Output, StepEnd, StepSink } from '../conversation/step.ts'
+import { LOOKUP } from '../conversation/test-material.ts'
 import type { Provider } from '../runtime/provider.ts'
 
-export interface Said {
-  text: string
-  calls: Extract<Block, { type: 'tool-call' }>[]
-}
-
 const MAX_ROUNDS = 6
+
+/** Enough for one line after some reasoning, and it ends a model that would go on for ever. */
+const MAX_TOKENS = 2048
 
 export class Chat {
   model: string
@@ -17,7 +17,7 @@ export class Chat {
   readonly #provider: Provider
   readonly #system: string
   readonly #sessionId = `doctor-${randomUUID().slice(0, 8)}`
-  readonly #messages: object[] = []
+  readonly #messages: Message[] = []
 
   constructor(provider: Provider, model: string, system: string) {
     this.#provider = provider
@@ -25,49 +25,66 @@ export class Chat {
     this.#system = system
   }
 
-  say(text: string, ...more: object[]): this {
-    this.#messages.push({ role: 'user', content: [{ type: 'text', text }, ...more] })
+  say(text: string, ...more: Part[]): this {
+    this.#messages.push({ role: 'user', source: 'user', parts: [{ type: 'text', text }, ...more] })
     return this
   }
 
-  answer({ calls }: Said, result: (input: string) => string): this {
-    for (const call of calls) {
-      this.#messages.push({ role: 'tool', toolCallId: call.id, content: result(call.arguments) })
+  answer({ calls }: Reply, result: (input: string) => string): this {
+    for (const { id, arguments: input } of calls) {
+      this.#messages.push({ role: 'tool', callId: id, isError: false, parts: [{ type: 'text', text: result(input) }] })
     }
     return this
   }
 
-  async step(): Promise<Said> {
-    const request = { system: this.#system, tools: [LOOKUP], messages: [...this.#messages] }
-    const { provider } = this.#provider.registration
-    const options: Options = {
-      ...request,
-      provider,
-      model: this.model,
+  async step(): Promise<Reply> {
+    const request = {
       sessionId: this.#sessionId,
-      signal: this.stop.signal,
+      model: this.model,
+      system: this.#system,
+      tools: [LOOKUP],
+      messages: [...this.#messages],
+      maxTokens: MAX_TOKENS,
     }
-    const content: Block[] = []
-    for await (const chunk of this.#provider.stream(options)) {
-      if (chunk.type === 'block-end') content.push(chunk.block)
-      if (chunk.type === 'finish' && 'failure' in chunk.reason) throw new Error(chunk.reason.failure.message)
-    }
-    this.#messages.push({ role: 'assistant', content })
-    const text = content.map((block) => (block.type === 'text' ? block.text : '')).join('')
-    return { text, calls: content.filter((block) => block.type === 'tool-call') }
+    const sink = new ReplySink()
+    const leave = await this.#provider.step(request, sink, this.stop.signal)
+    const outcome = await sink.outcome.promise.finally(leave)
+    if (outcome instanceof Error) throw outcome
+    this.#messages.push(outcome)
+    return outcome
   }
 
   /** Takes steps until the model calls no more tools. Returns its last words, and the size of each round. */
   async finish(result: (input: string) => string = () => 'nothing'): Promise<{ text: string; rounds: number[] }> {
     const rounds: number[] = []
-    let said = await this.step()
-    while (said.calls.length > 0) {
-      this.answer(said, result)
-      if (rounds.push(said.calls.length) > MAX_ROUNDS) {
+    let reply = await this.step()
+    while (reply.calls.length > 0) {
+      this.answer(reply, result)
+      if (rounds.push(reply.calls.length) > MAX_ROUNDS) {
         throw new Error('The model kept calling tools. Try another model.')
       }
-      said = await this.step()
+      reply = await this.step()
     }
-    return { text: said.text, rounds }
+    return { text: reply.text, rounds }
+  }
+}
+
+class ReplySink implements StepSink {
+  readonly outcome = Promise.withResolvers<Reply | Error>()
+  readonly #written = { text: '', reasoning: '' }
+  ended = false
+
+  write({ kind, text }: Output): void {
+    this.#written[kind] += text
+  }
+
+  finish({ calls, replayState }: StepEnd): void {
+    this.ended = true
+    this.outcome.resolve({ role: 'assistant', ...this.#written, calls: [...calls], replayState })
+  }
+
+  fail({ message }: Failure): void {
+    this.ended = true
+    this.outcome.resolve(new Error(message))
   }
 }

@@ -1,23 +1,29 @@
 /** The checks that send no prompt and spend nothing. */
-import type { Check } from '../backends/backend.ts'
-import { BACKENDS, type BackendDefinition } from '../backends/registry.ts'
-import { failureOf } from '../conversation/failure.ts'
-import { withProbe } from '../runtime/agent/probe.ts'
+import type { BackendDefinition } from '../backends/definition.ts'
+import type { Provider } from '../runtime/provider.ts'
 import type { Runtime } from '../runtime/runtime.ts'
 import { makeScratch } from '../system/scratch.ts'
 import { type Finding, type Report, examine, toReport } from './report.ts'
 
-export async function diagnose(runtime: Runtime, only?: BackendDefinition): Promise<Report> {
+export async function diagnose(
+  runtime: Runtime,
+  backends: readonly BackendDefinition[],
+  only?: BackendDefinition,
+): Promise<Report> {
   const findings = [
     await examine('plugin', 'settings', () => checkSettings(runtime)),
     await examine('plugin', 'folders', () => checkFolders(runtime)),
     await examine('plugin', 'proxy', () => checkProxy(runtime.env)),
   ]
-  for (const registration of only ? [only] : BACKENDS) {
-    findings.push(...(await checkBackend(runtime, registration, only !== undefined)))
+  let usable = false
+  for (const definition of only ? [only] : backends) {
+    const unused = only ? undefined : await whyUnused(runtime, definition)
+    usable ||= !unused
+    if (unused) findings.push(skipped(definition, 'backend', unused))
+    else findings.push(...(await checkBackend(await runtime.provider(definition))))
   }
-  if (findings.filter(({ name }) => name === 'backend').length === BACKENDS.length) {
-    const detail = 'None can be used. Set kiro.enabled to true, or give OpenCode a provider.'
+  if (!usable) {
+    const detail = `None can be used. Turn on and set up one of ${backends.map(({ section }) => section).join(', ')}.`
     findings.push({ subject: 'plugin', name: 'backends', status: 'failed', detail })
   }
   return toReport(findings, runtime.env)
@@ -46,52 +52,33 @@ function checkProxy(env: NodeJS.ProcessEnv): string {
   return described.length > 0 ? `${described.join(', ')}; loopback is exempt` : 'none set'
 }
 
-async function checkBackend(runtime: Runtime, registration: BackendDefinition, named: boolean): Promise<Finding[]> {
-  const subject = registration.section
-  const skip = (name: string, detail: string): Finding => ({ subject, name, status: 'skipped', detail })
-  const { enabled, requestTimeoutMs: timeoutMs } = runtime.settings()[subject]
-  if (!named && !enabled) return [skip('backend', 'turned off')]
-  const { backend } = await runtime.provider(registration)
-  if (!named && !backend.isConfigured()) return [skip('backend', 'not set up')]
+function skipped({ section }: BackendDefinition, name: string, detail: string): Finding {
+  return { subject: section, name, status: 'skipped', detail }
+}
 
+async function whyUnused(runtime: Runtime, definition: BackendDefinition): Promise<string | undefined> {
+  if (!definition.options(runtime.checked()).enabled) return 'turned off'
+  return (await runtime.provider(definition)).backend.isConfigured() ? undefined : 'not set up'
+}
+
+async function checkBackend({ definition, backend, runner }: Provider): Promise<Finding[]> {
   let model = ''
-  // One start answers both of the last two checks.
-  let breach: unknown
-  async function start(): Promise<string> {
-    try {
-      await withProbe({ runtime, backend, model, timeoutMs }, async () => {})
-      return 'the agent started and listed the bridge’s tools'
-    } catch (error) {
-      if (failureOf(error).code !== 'ISOLATION_FAILED') throw error
-      breach = error
-      return 'the agent started, and was stopped for the reason below'
+  async function catalog(): Promise<string> {
+    const models = await backend.models(true)
+    if (!models[0]) {
+      throw new Error(`No model is allowed. Check the ${definition.section} settings: by default only free models are.`)
     }
+    model = models[0].id
+    return `${models.length} ${models.length === 1 ? 'model' : 'models'}`
   }
-  const checks: Check[] = [
-    ...backend.checks(),
-    {
-      name: 'catalog',
-      async run() {
-        const models = await backend.models(true)
-        if (!models[0]) {
-          throw new Error(`No model is allowed. Check the ${subject} settings: by default only free models are.`)
-        }
-        model = models[0].id
-        return `${models.length} ${models.length === 1 ? 'model' : 'models'}`
-      },
-    },
-    { name: 'bridge', run: start },
-    {
-      name: 'isolation',
-      run: async () =>
-        breach ? Promise.reject(breach) : 'the agent runs under our profile, which has no tools of its own',
-    },
-  ]
+
   const findings: Finding[] = []
-  for (const check of checks) {
+  for (const check of [...backend.checks(), { name: 'catalog', run: catalog }, ...runner.startChecks(() => model)]) {
     const blocked = findings.some(({ status }) => status === 'failed')
     findings.push(
-      blocked ? skip(check.name, 'needs the check above') : await examine(subject, check.name, () => check.run()),
+      blocked
+        ? skipped(definition, check.name, 'needs the check above')
+        : await examine(definition.section, check.name, () => check.run()),
     )
   }
   return findings

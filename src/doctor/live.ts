@@ -1,15 +1,10 @@
 /** A short real conversation through the machines. It spends the user's credits. */
-import { randomInt } from 'node:crypto'
 import { setTimeout as sleep } from 'node:timers/promises'
+import type { Reply } from '../conversation/message.ts'
+import { TEST_IMAGE, makeCode } from '../conversation/test-material.ts'
 import type { Provider } from '../runtime/provider.ts'
-import { Chat, type Said } from './chat.ts'
+import { Chat } from './chat.ts'
 import { type Finding, examine } from './report.ts'
-
-/** A red square of 64 pixels. */
-export const TEST_IMAGE = Buffer.from(
-  'iVBORw0KGgoAAAANSUhEUgAAAEAAAABAAQMAAACQp+OdAAAAA1BMVEX/AAAZ4gk3AAAAD0lEQVR42mNgGAWjgHwAAAJAAAHgTR1EAAAAAElFTkSuQmCC',
-  'base64',
-)
 
 export interface LivePlan {
   provider: Provider
@@ -19,10 +14,8 @@ export interface LivePlan {
   slowMs: number | undefined
 }
 
-export const makeCode = (): string => String(randomInt(100_000, 1_000_000))
-
 export async function converse({ provider, models: [first, second], slowMs }: LivePlan): Promise<Finding[]> {
-  const subject = provider.registration.section
+  const subject = provider.definition.section
   const projectNumber = makeCode()
   const chat = new Chat(
     provider,
@@ -33,7 +26,7 @@ export async function converse({ provider, models: [first, second], slowMs }: Li
   const note = (name: string, detail: string): number => findings.push({ subject, name, status: 'noted', detail })
   const codes = { alpha: makeCode(), beta: makeCode(), gamma: makeCode() }
 
-  async function callLookup(key: string): Promise<Said> {
+  async function callLookup(key: string): Promise<Reply> {
     const said = await chat.say(`Look up the key "${key}" and tell me its value.`).step()
     if (said.calls.length === 0) throw new Error('The model did not call the tool. Try another with --model.')
     return said
@@ -42,7 +35,7 @@ export async function converse({ provider, models: [first, second], slowMs }: Li
   const scenes: Record<string, () => Promise<string>> = {
     async text() {
       const { text } = await chat.say('What is the project number?').finish()
-      note('follows the system prompt in the profile', text.includes(projectNumber) ? 'yes' : 'no')
+      note('follows the system prompt', text.includes(projectNumber) ? 'yes' : 'no')
       return `${first} replied`
     },
     async 'parallel tools'() {
@@ -78,14 +71,15 @@ export async function converse({ provider, models: [first, second], slowMs }: Li
     // After the switch, so that a rejected image fails this check alone.
     async image() {
       if (!(await provider.model(chat.model)).seesImages) return 'not tried: this model reads only text'
-      const attachment = {
-        attachmentId: 'square',
+      const image = {
+        id: 'square',
         mediaType: 'image/png',
         bytes: TEST_IMAGE.length,
         width: 64,
         height: 64,
+        attachment: {},
       }
-      const { text } = await chat.say('What colour is this image?', { type: 'image', attachment }).finish()
+      const { text } = await chat.say('What colour is this image?', { type: 'image', image }).finish()
       return expect(text.toLowerCase(), ['red'], 'the image')
     },
     ...(slowMs && {

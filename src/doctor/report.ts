@@ -1,7 +1,8 @@
 /** The doctor's report, which is meant to be pasted into a bug report. */
 import { homedir } from 'node:os'
 import manifest from '../../package.json' with { type: 'json' }
-import { messageOf } from '../conversation/failure.ts'
+import { describeError } from '../conversation/failure.ts'
+import { suggestsSecret, withoutSecrets } from '../system/secrets.ts'
 
 export interface Finding {
   subject: string
@@ -21,7 +22,7 @@ export async function examine(subject: string, name: string, run: () => Promise<
   try {
     return { subject, name, status: 'ok', detail: await run() }
   } catch (error) {
-    return { subject, name, status: 'failed', detail: messageOf(error) }
+    return { subject, name, status: 'failed', detail: describeError(error) }
   }
 }
 
@@ -42,13 +43,9 @@ export function formatReport({ ok, about, checks }: Report): string {
 
 /** An agent's own words can hold any of these. */
 export function redact(text: string, env: NodeJS.ProcessEnv): string {
-  const secrets = Object.entries(env).flatMap(([name, value = '']) =>
-    /KEY|TOKEN|SECRET|PASSW/i.test(name) && value.length > 5 ? [value] : [],
-  )
+  const secrets = Object.entries(env).flatMap(([name, value = '']) => (suggestsSecret(name) ? [value] : []))
   const home = env.HOME ?? homedir()
-  return secrets
-    .reduce((safe, secret) => safe.replaceAll(secret, '<secret>'), home.length > 1 ? text.replaceAll(home, '~') : text)
+  return withoutSecrets(home.length > 1 ? text.replaceAll(home, '~') : text, secrets)
     .replaceAll(/(?<=\/\/)[^\s/]+@/g, '')
     .replaceAll(/[\w.+-]+@[a-z][\w-]*(\.[a-z][\w-]*)+/gi, '<email>')
-    .replaceAll(/\bBearer [\w.~+/=-]{12,}|\b(sk|ksk)[-_][\w-]{8,}|\barn:aws\S+/g, '<secret>')
 }

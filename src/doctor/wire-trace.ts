@@ -1,6 +1,5 @@
-/** A record of ACP traffic that keeps each message's shape and protocol words, and no other text. */
-import type { Tap } from '../actors/agent/acp-connection.ts'
-import { isRecord } from '../system/json.ts'
+/** A record of the traffic with a CLI that keeps each message's shape and protocol words, and no other text. */
+import { type Tap, isRecord } from '../system/json.ts'
 
 const PROTOCOL_WORDS =
   /^(jsonrpc|method|sessionUpdate|kind|type|status|stopReason|outcome|configId|modelId|source|unit|\w*[eE]rror(Type|Name))$/

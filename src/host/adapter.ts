@@ -1,13 +1,16 @@
 /** The object that DSH calls. It answers from the runtime, which is loaded at the first call. */
 import { failures } from '../../machines/failures.ts'
 import type { Model } from '../backends/catalog.ts'
+import type { BackendDefinition } from '../backends/definition.ts'
 import { EFFORTS } from '../backends/efforts.ts'
-import type { BackendDefinition } from '../backends/registry.ts'
 import { failureOf } from '../conversation/failure.ts'
 import type { Provider } from '../runtime/provider.ts'
 import { abortable } from '../system/scope.ts'
-import { failureChunk } from './chunk-writer.ts'
+import { ChunkWriter, failureChunk } from './chunk-writer.ts'
 import type { Adapter, Chunk, ModelInfo, Options } from './dsh.ts'
+
+/** Imported at the first step, so that DSH's boot does not load zod. */
+let normaliser: Promise<typeof import('./normalise.ts')> | undefined
 
 const NEVER = new AbortController().signal
 
@@ -22,7 +25,14 @@ export function createAdapter({ provider: id, name }: BackendDefinition, load: (
 
   async function* stream(options: Options): AsyncIterable<Chunk> {
     try {
-      yield* (await load()).stream(options)
+      const [provider, { normalise }] = await Promise.all([load(), (normaliser ??= import('./normalise.ts'))])
+      const writer = new ChunkWriter()
+      const leave = await provider.step(normalise(options), writer, options.signal)
+      try {
+        yield* writer.read(options.signal)
+      } finally {
+        leave()
+      }
     } catch (error) {
       yield failureChunk(options.signal?.aborted ? failures.stopped : failureOf(error))
     }

@@ -1,22 +1,19 @@
 /** Writes one step as DSH's chunks: blocks in order, then usage, then exactly one finish. */
-import type { Output, Usage } from '../../machines/protocol.ts'
 import type { Failure } from '../conversation/failure.ts'
-import type { Call, Reply } from '../conversation/message.ts'
-import type { Chunk, FinishReason } from './dsh.ts'
+import type { Output, StepEnd, StepSink, Usage } from '../conversation/step.ts'
+import type { Chunk } from './dsh.ts'
 
 export function failureChunk({ code, message, retryAfterMs }: Failure): Chunk {
   const failure = { code, message, ...(retryAfterMs !== undefined && { providerRetryAfterMs: retryAfterMs }) }
   return { type: 'finish', reason: { kind: code === 'ABORTED' ? 'aborted' : 'error', failure } }
 }
 
-export class Step {
+export class ChunkWriter implements StepSink {
   #queue: Chunk[] = []
   #wake: (() => void) | undefined
   #ended = false
   #index = 0
   #block: Output | undefined
-  #text = ''
-  #characters = 0
 
   get ended(): boolean {
     return this.#ended
@@ -29,31 +26,28 @@ export class Step {
       this.#push({ type: 'block-start', index: this.#index, blockType: kind })
     }
     this.#block.text += text
-    this.#characters += text.length
     this.#push({ type: `${kind}-delta`, index: this.#index, text })
   }
 
-  /** Returns the message that DSH will store. `usageFor` is given the number of characters written. */
-  finish(
-    kind: 'stop' | 'tool-calls' | 'max-tokens',
-    calls: readonly Call[],
-    usageFor: (characters: number) => Usage,
-  ): Reply {
+  finish({ reason, calls, usage, replayState }: StepEnd): void {
     this.#closeBlock()
     for (const call of calls) {
       const index = this.#index++
-      this.#characters += call.arguments.length
       this.#push({ type: 'block-start', index, blockType: 'tool-call' })
       this.#push({ type: 'tool-call-delta', index, id: call.id, name: call.name, argumentsDelta: call.arguments })
       this.#push({ type: 'block-end', index, block: { type: 'tool-call', ...call } })
     }
-    this.#push({ type: 'usage', usage: usageFor(this.#characters) })
-    this.#push({ type: 'finish', reason: { kind } satisfies FinishReason })
-    return { role: 'assistant', text: this.#text, calls: [...calls] }
+    this.#push({ type: 'usage', usage })
+    this.#push({
+      type: 'finish',
+      reason: { kind: reason },
+      ...(replayState && { replayState: { response: replayState } }),
+    })
   }
 
-  fail(failure: Failure): void {
+  fail(failure: Failure, usage?: Usage): void {
     this.#closeBlock()
+    if (usage) this.#push({ type: 'usage', usage })
     this.#push(failureChunk(failure))
   }
 
@@ -73,7 +67,6 @@ export class Step {
   #closeBlock(): void {
     if (!this.#block) return
     const { kind, text } = this.#block
-    if (kind === 'text') this.#text += text
     this.#push({ type: 'block-end', index: this.#index++, block: { type: kind, text } })
     this.#block = undefined
   }

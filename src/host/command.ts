@@ -1,27 +1,28 @@
 /** The `/agents` command. DSH shows its result as plain text, cut to one line, and lets only a result of several lines be opened. */
 import type { StateValue } from 'xstate'
-import { BACKENDS } from '../backends/registry.ts'
 import { diagnose } from '../doctor/checks.ts'
 import { formatReport } from '../doctor/report.ts'
 import type { ChatStatus } from '../runtime/chat-status.ts'
 import type { CommandResult } from './dsh.ts'
-import type { Plugin } from './plugin.ts'
-
-const USAGE = 'Use /agents, /agents doctor [kiro|opencode], /agents inspect [off] or /agents trace.'
+import type { Installation } from './installation.ts'
 
 const success = (text: string): CommandResult => ({ kind: 'success', text })
 
-export async function runCommand(plugin: Plugin, sessionId: string, input: string): Promise<CommandResult> {
+export async function runCommand(plugin: Installation, sessionId: string, input: string): Promise<CommandResult> {
   const runtime = await plugin.runtime()
+  const { backends } = plugin
+  const usage = `Use /agents, /agents doctor [${backends.map(({ section }) => section).join('|')}], /agents inspect [off] or /agents trace.`
   const [verb = '', word] = input.trim().toLowerCase().split(/\s+/)
-  const named = BACKENDS.find(({ section, provider }) => word === section || word === provider)
+  const named = backends.find(({ section, provider }) => word === section || word === provider)
 
   if (verb === '') {
     const problems = [...runtime.checked().problems.map(({ message }) => message), ...plugin.conflicts.values()]
-    return success([...problems, describe(runtime.accountOf(sessionId))].join('\n'))
+    const status = runtime.chats.of(sessionId)
+    const unused = `This session has not used ${backends.map(({ name }) => name).join(' or ')} since DSH started.\n${usage}`
+    return success([...problems, status.backend ? describe(status) : unused].join('\n'))
   }
   if (verb === 'doctor' && (named || !word)) {
-    const report = await diagnose(runtime, named)
+    const report = await diagnose(runtime, backends, named)
     return {
       kind: report.ok ? 'success' : 'error',
       text: [formatReport(report), ...plugin.conflicts.values()].join('\n'),
@@ -39,13 +40,10 @@ export async function runCommand(plugin: Plugin, sessionId: string, input: strin
         : 'Nothing is recorded for this session yet.',
     )
   }
-  return { kind: 'error', text: USAGE }
+  return { kind: 'error', text: usage }
 }
 
 function describe({ backend, model, state, context, credits, rebuild }: ChatStatus): string {
-  if (!backend) {
-    return `This session has not used ${BACKENDS.map(({ name }) => name).join(' or ')} since DSH started.\n${USAGE}`
-  }
   const number = (value: number): string => value.toLocaleString('en', { maximumFractionDigits: 3 })
   return [
     `${backend} · ${model} · ${flatten(state)}`,

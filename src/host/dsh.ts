@@ -1,6 +1,6 @@
 /** The part of DSH that the plugin uses. DSH's packages are not imported, since a linked plugin cannot resolve them. */
 import type { IncomingMessage, ServerResponse } from 'node:http'
-import type { Usage } from '../../machines/protocol.ts'
+import type { Usage } from '../conversation/step.ts'
 
 export type Block =
   { type: 'text' | 'reasoning'; text: string } | { type: 'tool-call'; id: string; name: string; arguments: string }
@@ -15,14 +15,10 @@ export type Chunk =
   | { type: 'tool-call-delta'; index: number; id: string; name: string; argumentsDelta: string }
   | { type: 'block-end'; index: number; block: Block }
   | { type: 'usage'; usage: Usage }
-  | { type: 'finish'; reason: FinishReason }
+  | { type: 'finish'; reason: FinishReason; replayState?: { response: object } }
 
 /** The rest of a request differs between hosts, and goes through the normaliser. */
 export interface Options {
-  provider: string
-  model: string
-  sessionId?: string
-  purpose?: string
   signal?: AbortSignal
 }
 

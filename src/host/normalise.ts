@@ -5,18 +5,14 @@
 import { z } from 'zod'
 import { Fault } from '../conversation/failure.ts'
 import type { Message, Part } from '../conversation/message.ts'
-import type { Tool } from '../conversation/request.ts'
-
-export interface Normalised {
-  effort: string | undefined
-  system: string
-  tools: Tool[]
-  messages: Message[]
-}
+import type { StepRequest } from '../conversation/step.ts'
 
 const optional = <Schema extends z.ZodType>(schema: Schema): z.ZodOptional<z.ZodNullable<Schema>> => schema.nullish()
 
 const requestSchema = z.object({
+  model: z.string(),
+  sessionId: optional(z.string()),
+  maxTokens: optional(z.number()),
   reasoningEffort: optional(z.string()),
   system: optional(z.string()),
   purpose: optional(z.string()),
@@ -44,7 +40,14 @@ type Content = z.infer<typeof contentSchema>
 const messageSchema = z.object({
   role: z.string(),
   content: contentSchema,
-  source: optional(z.object({ kind: z.string(), plugin: optional(z.string()), callId: optional(z.string()) })),
+  source: optional(
+    z.object({
+      kind: z.string(),
+      plugin: optional(z.string()),
+      callId: optional(z.string()),
+      replayState: optional(z.object({ response: z.unknown() })).catch(undefined),
+    }),
+  ),
   toolCallId: optional(z.string()),
   isError: optional(z.boolean()),
 })
@@ -66,12 +69,8 @@ type Piece = Message | string
 /** DSH sends the same frozen objects at every step. Mapping each to the same result lets the planner compare by identity. */
 const known = new WeakMap<object, Piece[]>()
 
-export function normalise(options: unknown): Normalised {
+export function normalise(options: unknown): StepRequest {
   const request = read(requestSchema, options)
-  const unsupported =
-    typeof request.temperature === 'number' ? 'temperature' : request.stop?.length ? 'stop' : undefined
-  if (unsupported) throw new Fault('UNSUPPORTED', `An agent CLI cannot honour the option "${unsupported}". Remove it.`)
-
   const system = request.system ? [request.system] : []
   const messages: Message[] = []
   for (const raw of request.messages) {
@@ -86,13 +85,17 @@ export function normalise(options: unknown): Normalised {
     }
   }
   if (messages.length === 0) throw new Fault('INVALID_REQUEST', 'The request has no messages.')
-  // DSH offers its tools to a compaction only to keep a cache prefix, and would drop any call.
-  const toolless = request.purpose === 'compaction' || request.purpose === 'session-title'
   return {
+    sessionId: request.sessionId ?? undefined,
+    purpose: request.purpose ?? undefined,
+    model: request.model,
     effort: request.reasoningEffort ?? undefined,
     system: system.join('\n\n'),
-    tools: (!toolless && request.tools) || [],
+    tools: request.tools ?? [],
     messages,
+    temperature: request.temperature ?? undefined,
+    stop: request.stop ?? undefined,
+    maxTokens: request.maxTokens ?? undefined,
   }
 }
 
@@ -106,10 +109,15 @@ function piecesOf(message: z.infer<typeof messageSchema>): Piece[] {
     isError: isError ?? false,
     parts: partsOf(blocks),
   })
-  const texts = (): string[] => ofType('text', textSchema).map(({ text }) => text)
+  const texts = (type = 'text'): string[] => ofType(type, textSchema).map(({ text }) => text)
 
   if (role === 'system') return texts().filter(Boolean)
-  if (role === 'assistant') return [{ role, text: texts().join(''), calls: ofType('tool-call', callSchema) }]
+  if (role === 'assistant') {
+    const [text, reasoning] = [texts().join(''), texts('reasoning').join('')]
+    return [
+      { role, text, calls: ofType('tool-call', callSchema), reasoning, replayState: source?.replayState?.response },
+    ]
+  }
   const results = ofType('tool-result', resultSchema).map(toResult)
   if (role === 'tool' && results.length === 0) return [toResult(message)]
   const parts = partsOf(content)

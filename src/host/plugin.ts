@@ -1,18 +1,30 @@
 /** Wires the plugin into DSH. Nothing here may throw or reject: either would stop DSH. */
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
-import { BACKENDS, type BackendDefinition } from '../backends/registry.ts'
+import type Schema from '@deepseek-ai/schemastery'
+import type { BackendDefinition } from '../backends/definition.ts'
 import type { Checked } from '../config/check.ts'
-import { NAMESPACE } from '../config/schema.ts'
-import { Fault, messageOf } from '../conversation/failure.ts'
+import { NAMESPACE, schemaFor } from '../config/schema.ts'
+import { Fault, describeError, messageOf } from '../conversation/failure.ts'
 import type { Runtime, RuntimeParts } from '../runtime/runtime.ts'
 import { Log } from '../system/log.ts'
 import { createAdapter, inheritHostDefaults } from './adapter.ts'
 import type { Context, HostAgent } from './dsh.ts'
-import { watchSettings } from './settings.ts'
+import type { Installation } from './installation.ts'
+import { hostConfig, watchSettings } from './settings.ts'
 
-export class Plugin {
-  /** Why a provider could not be registered. */
+interface PluginExports {
+  Config: Schema
+  apply: (ctx: Context, config: unknown) => void
+}
+
+export function createPlugin(backends: readonly BackendDefinition[]): PluginExports {
+  const schema = schemaFor(backends)
+  return { Config: hostConfig(schema), apply: (ctx, config) => new Plugin(ctx, backends, schema, config).attach() }
+}
+
+class Plugin implements Installation {
+  readonly backends: readonly BackendDefinition[]
   readonly conflicts = new Map<BackendDefinition, string>()
   readonly #ctx: Context
   readonly #registered = new Map<BackendDefinition, (() => void)[]>()
@@ -23,10 +35,11 @@ export class Plugin {
   #runtime: Promise<Runtime> | undefined
   #unloaded = false
 
-  constructor(ctx: Context, config: unknown) {
+  constructor(ctx: Context, backends: readonly BackendDefinition[], schema: Schema, config: unknown) {
     this.#ctx = ctx
+    this.backends = backends
     // Deferred, because a host may call back before `watchSettings` has returned.
-    this.#checked = watchSettings(ctx, config, () =>
+    this.#checked = watchSettings(ctx, schema, config, () =>
       this.#quietly(Promise.resolve().then(() => this.#followSettings())),
     )
   }
@@ -36,9 +49,9 @@ export class Plugin {
     ctx.effect(() => () => this.#unload())
     this.#followSettings()
     ctx.on('agent/created', ({ agent }) => void this.#prewarm(agent).catch(() => {})) // The first step reports it.
-    ctx.on('session/disposed', ({ id }) => this.#quietly(this.#runtime?.then((runtime) => runtime.disposeSession(id))))
+    ctx.on('session/disposed', ({ id }) => this.#quietly(this.#runtime?.then((runtime) => runtime.releaseSession(id))))
     this.#offerCommand()
-    this.#offerStatus()
+    this.#offerRoutes()
   }
 
   runtime(): Promise<Runtime> {
@@ -46,7 +59,10 @@ export class Plugin {
     const parts: RuntimeParts = {
       checked: this.#checked,
       env: process.env,
-      sessionOf: (id) => this.#ctx.get('sessions')?.get(id),
+      chatFacts: (id) => {
+        const header = id === undefined ? undefined : this.#ctx.get('sessions')?.get(id)?.header
+        return { cwd: header?.cwd || process.cwd(), isSubagent: header?.origin === 'subagent' }
+      },
       readImage: async (image, signal) => {
         const store = this.#ctx.get('attachments')
         if (!store) throw new Error('DSH has no attachment store')
@@ -63,8 +79,8 @@ export class Plugin {
     this.#followed = checked
     const { settings, problems } = checked
     for (const { key } of problems) this.#log.write(`bad setting "${key}"; see /agents`)
-    for (const backend of BACKENDS) {
-      if (!settings[backend.section].enabled) this.#unregister(backend)
+    for (const backend of this.backends) {
+      if (!backend.options(checked).enabled) this.#unregister(backend)
       else if (!this.#registered.has(backend)) this.#register(backend)
     }
     if (settings.inspector.enabled || this.#runtime) {
@@ -102,11 +118,11 @@ export class Plugin {
     for (const undo of this.#registered.get(backend) ?? []) undo()
     this.#registered.delete(backend)
     this.conflicts.delete(backend)
-    this.#quietly(this.#runtime?.then((runtime) => runtime.disposeBackend(backend)))
+    this.#quietly(this.#runtime?.then((runtime) => runtime.releaseBackend(backend)))
   }
 
   async #prewarm({ session, options }: HostAgent): Promise<void> {
-    const backend = BACKENDS.find(({ provider }) => provider === options?.provider)
+    const backend = this.backends.find(({ provider }) => provider === options?.provider)
     if (!backend || !options?.model || !this.#registered.has(backend) || this.conflicts.has(backend)) return
     // A subagent's first step follows at once.
     if (session.header?.origin === 'subagent' || !this.#checked().settings.prewarm) return
@@ -118,38 +134,30 @@ export class Plugin {
     this.#ctx.inject(['commands'], (ctx) => {
       const command: Parameters<typeof ctx.commands.register>[0] = {
         name: 'agents',
-        description: 'Kiro CLI and OpenCode: status, doctor, inspector and traces',
+        description: `${this.backends.map(({ name }) => name).join(' and ')}: status, doctor, inspector and traces`,
         // Without `input`, DSH would send "/agents doctor" to the model.
-        input: { hint: '[doctor [kiro|opencode] | inspect [off] | trace]' },
+        input: { hint: `[doctor [${this.backends.map(({ section }) => section).join('|')}] | inspect [off] | trace]` },
         handler: ({ agent, rawInput }) =>
           import('./command.ts')
             .then(({ runCommand }) => runCommand(this, agent.session.id, rawInput))
-            .catch((error: unknown) => ({ kind: 'error', text: messageOf(error) })),
+            .catch((error: unknown) => ({ kind: 'error', text: describeError(error) })),
       }
-      this.#attempt(() => ctx.effect(() => ctx.commands.register(command)))
+      this.#log.attempt(() => ctx.effect(() => ctx.commands.register(command)))
     })
   }
 
-  #offerStatus(): void {
+  #offerRoutes(): void {
     this.#ctx.inject(['webServer'], (ctx) => {
       const route: Parameters<typeof ctx.webServer.register>[0] = {
         kind: 'prefix',
-        path: `/${NAMESPACE}/status`,
+        path: `/${NAMESPACE}`,
         handler: (request, response) =>
-          import('./status.ts')
-            .then(({ serveStatus }) => serveStatus(this, request, response))
+          import('./routes.ts')
+            .then(({ serveRoute }) => serveRoute(this, request, response))
             .catch(() => void response.destroy()),
       }
-      this.#attempt(() => ctx.effect(() => ctx.webServer.register(route)))
+      this.#log.attempt(() => ctx.effect(() => ctx.webServer.register(route)))
     })
-  }
-
-  #attempt(work: () => unknown): void {
-    try {
-      work()
-    } catch (error) {
-      this.#log.bug(error)
-    }
   }
 
   #quietly(work: Promise<unknown> | undefined): void {

@@ -1,7 +1,7 @@
 /** The live settings, from either generation of DSH's settings service or from none. */
 import Schema from '@deepseek-ai/schemastery'
 import { type Checked, checkSettings, isMapping } from '../config/check.ts'
-import { NAMESPACE, settingsSchema } from '../config/schema.ts'
+import { NAMESPACE } from '../config/schema.ts'
 import { messageOf } from '../conversation/failure.ts'
 import type { Context } from './dsh.ts'
 
@@ -10,16 +10,9 @@ function withLookalikesHidden({ dict = {} }: Schema): Schema {
   const secret = Schema.any().role('secret').hidden()
   const nodes = Object.entries<Schema>(dict).map(([name, node]) => [
     name,
-    name === 'opencode' ? withLookalikesHidden(node) : node,
+    node.dict?.providers ? withLookalikesHidden(node) : node,
   ])
   return Schema.object({ provider: secret, providers: secret, ...Object.fromEntries(nodes) })
-}
-
-const hostSchema = withLookalikesHidden(settingsSchema)
-
-function volatileCopy(copy: (node: Schema) => Schema): Schema {
-  const nodes = Object.entries<Schema>(hostSchema.dict ?? {})
-  return Schema.object(Object.fromEntries(nodes.map(([name, node]) => [name, copy(node).volatile()])))
 }
 
 /** DSH does not boot if a plugin's schema rejects its config, so ours let a mistake through to `checkSettings`. */
@@ -38,13 +31,18 @@ function forgiving(schema: Schema, fallback: (raw: unknown) => unknown): Schema 
   })
 }
 
-/** Newer hosts edit the volatile nodes in place, without reloading the plugin. */
-export const Config: Schema = forgiving(
-  volatileCopy((node) => node),
-  (raw) => (isMapping(raw) ? volatileCopy(() => Schema.any())(raw) : raw),
-)
+/** The plugin's `Config`. Newer hosts edit its volatile nodes in place, without reloading the plugin. */
+export function hostConfig(schema: Schema): Schema {
+  const nodes = Object.entries<Schema>(withLookalikesHidden(schema).dict ?? {})
+  const volatile = (copy: (node: Schema) => Schema): Schema =>
+    Schema.object(Object.fromEntries(nodes.map(([name, node]) => [name, copy(node).volatile()])))
+  return forgiving(
+    volatile((node) => node),
+    (raw) => (isMapping(raw) ? volatile(() => Schema.any())(raw) : raw),
+  )
+}
 
-export function watchSettings(ctx: Context, config: unknown, changed: () => void): () => Checked {
+export function watchSettings(ctx: Context, schema: Schema, config: unknown, changed: () => void): () => Checked {
   let source = (): unknown => unwrap(config)
   let unreadable: Checked['problems'] = []
   let last: { text: string; checked: Checked } | undefined
@@ -53,8 +51,8 @@ export function watchSettings(ctx: Context, config: unknown, changed: () => void
   ctx.inject(['settings'], ({ settings }) => {
     try {
       // The old service would serve a volatile value as `{}`, so it gets the plain schema.
-      const schema = forgiving(hostSchema, (raw) => raw)
-      const section = settings.register?.(NAMESPACE, schema, { base: unwrap(config) })
+      const plain = forgiving(withLookalikesHidden(schema), (raw) => raw)
+      const section = settings.register?.(NAMESPACE, plain, { base: unwrap(config) })
       if (section) source = () => section.get()
       section?.watch(changed)
     } catch (error) {
@@ -67,8 +65,8 @@ export function watchSettings(ctx: Context, config: unknown, changed: () => void
     const raw = source()
     const text = JSON.stringify([raw, unreadable])
     if (last?.text !== text) {
-      const { settings, problems } = checkSettings(raw)
-      last = { text, checked: { settings, problems: [...unreadable, ...problems] } }
+      const checked = checkSettings(schema, raw)
+      last = { text, checked: { ...checked, problems: [...unreadable, ...checked.problems] } }
     }
     return last.checked
   }

@@ -15,29 +15,45 @@ export interface Source {
   listen(listener: Listener): () => void
 }
 
+/** The last entry of each running machine under one root, which the ring may have dropped. */
+type Running = Map<string, Entry>
+
 interface Ring extends Omit<Trace, 'format'> {
-  /** The last entry of each running machine, which the ring may have dropped. */
-  running: Map<string, Entry>
+  /** By the root chart's name. */
+  roots: Map<string, Running>
 }
 
 /** Too frequent to keep, and each is followed by a `step.*` command or says nothing new. */
-const NOISE = new Set(['agent.spoke', 'agent.progressed', 'agent.measured', 'step.measure'])
+const NOISE = new Set([
+  'agent.spoke',
+  'agent.progressed',
+  'agent.measured',
+  'step.measure',
+  'gateway.spoke',
+  'gateway.progressed',
+])
 
 export class Recorder implements Source {
   readonly #rings = new Map<string, Ring>()
   readonly #listeners = new Set<Listener>()
 
   /**
-   * An `inspect` callback for one root actor, which takes over from any earlier one of that session. It follows
-   * microsteps, since they come in the order of cause and effect.
+   * An `inspect` callback for one root actor, which takes over from any earlier one of that session and chart. It
+   * follows microsteps, since they come in the order of cause and effect.
    */
-  watch(session: string, provider: string): (inspected: InspectionEvent) => void {
-    this.#endMachines(session)
-    const entries = this.#rings.get(session)?.entries ?? []
-    const ring: Ring = { session, provider, entries, running: new Map() }
-    this.#rings.set(session, ring)
-    if (this.#rings.size > MAX_TRACES) this.#forgetOldest(ring)
+  watch(session: string, provider: string, root: string): (inspected: InspectionEvent) => void {
+    const running: Running = new Map()
+    const first = this.#ringOf(session, provider)
+    this.#endMachines(first, root)
+    first.provider = provider
+    first.roots.set(root, running)
 
+    // The ring is looked up each time, since that of a cold session may have been forgotten.
+    const add = (entry: Entry): void => {
+      const ring = this.#ringOf(session, provider)
+      if (!ring.roots.has(root)) ring.roots.set(root, running)
+      if (ring.roots.get(root) === running) this.#add(ring, running, entry)
+    }
     const started = new WeakMap<object, Pick<Entry, 'at' | 'detail'>>()
     return (inspected) => {
       if (inspected.type !== '@xstate.event' && inspected.type !== '@xstate.microstep') return
@@ -47,7 +63,7 @@ export class Recorder implements Source {
       const actor = actorRef.id
       const isStart = event.type === 'xstate.init'
       if (!isMachineSnapshot(snapshot)) {
-        if (!isStart) this.#add(ring, { at: Date.now(), actor, event: event.type, detail: detailFor(event) })
+        if (!isStart) add({ at: Date.now(), actor, event: event.type, detail: detailFor(event) })
         return
       }
       // A start has no microstep, and every other event has one.
@@ -61,7 +77,7 @@ export class Recorder implements Source {
         active: snapshot.status === 'active',
         since: start.at,
       }
-      this.#add(ring, {
+      add({
         at,
         actor,
         event: isStart ? 'started' : event.type,
@@ -71,10 +87,11 @@ export class Recorder implements Source {
     }
   }
 
-  crashed(session: string): void {
-    this.#endMachines(session)
+  crashed(session: string, root: string): void {
     const ring = this.#rings.get(session)
-    if (ring) this.#add(ring, { at: Date.now(), actor: 'host', event: 'crashed', detail: { code: 'INTERNAL' } })
+    if (!ring) return
+    this.#endMachines(ring, root)
+    this.#add(ring, new Map(), { at: Date.now(), actor: 'host', event: 'crashed', detail: { code: 'INTERNAL' } })
   }
 
   listen(listener: Listener): () => void {
@@ -89,44 +106,53 @@ export class Recorder implements Source {
   traceOf(session: string): Trace | undefined {
     const ring = this.#rings.get(session)
     if (!ring) return undefined
-    const dropped = [...ring.running.values()].filter((entry) => !ring.entries.includes(entry))
+    const dropped = runningIn(ring).filter((entry) => !ring.entries.includes(entry))
     return { format: 1, session, provider: ring.provider, entries: [...dropped, ...ring.entries] }
   }
 
-  #add(ring: Ring, entry: Entry): void {
-    const current = this.#rings.get(ring.session)
-    if (!current) this.#rings.set(ring.session, ring)
-    else if (current !== ring) return
-    if (isRedundant(ring, entry)) return
+  #ringOf(session: string, provider: string): Ring {
+    const known = this.#rings.get(session)
+    if (known) return known
+    const ring: Ring = { session, provider, entries: [], roots: new Map() }
+    this.#rings.set(session, ring)
+    if (this.#rings.size > MAX_TRACES) this.#forgetOldest(ring)
+    return ring
+  }
+
+  #add(ring: Ring, running: Running, entry: Entry): void {
+    if (isRedundant(ring, running, entry)) return
     if (ring.entries.push(entry) > RING_SIZE) ring.entries.shift()
-    if (entry.chart?.active) ring.running.set(entry.actor, entry)
-    else if (entry.chart) ring.running.delete(entry.actor)
+    if (entry.chart?.active) running.set(entry.actor, entry)
+    else if (entry.chart) running.delete(entry.actor)
     for (const listener of this.#listeners) listener(ring, entry)
   }
 
-  #endMachines(session: string): void {
-    const ring = this.#rings.get(session)
-    for (const { actor, chart } of ring?.running.values() ?? []) {
-      if (ring && chart) {
-        this.#add(ring, { at: Date.now(), actor, event: 'xstate.stop', detail: {}, chart: { ...chart, active: false } })
-      }
+  #endMachines(ring: Ring, root: string): void {
+    const running = ring.roots.get(root) ?? new Map<string, Entry>()
+    for (const { actor, chart } of running.values()) {
+      if (!chart) continue
+      this.#add(ring, running, {
+        at: Date.now(),
+        actor,
+        event: 'xstate.stop',
+        detail: {},
+        chart: { ...chart, active: false },
+      })
     }
   }
 
-  /** A session with an agent keeps its ring, and the pools bound how many of those there are. */
+  /** A session with an agent or a request keeps its ring. */
   #forgetOldest(newest: Ring): void {
     const ended = [...this.#rings.values()].filter((ring) => ring !== newest && !isInUse(ring))
-    const lastHeard = ({ entries }: Ring): number => entries.at(-1)?.at ?? 0
+    const lastHeard = ({ entries }: Ring): number => entries.at(-1)?.at ?? Infinity
     const surplus = ended.sort((a, b) => lastHeard(a) - lastHeard(b)).slice(0, this.#rings.size - MAX_TRACES)
-    for (const { session, entries } of surplus) {
-      this.#rings.delete(session)
-      // A cold session's callback still holds the ring.
-      entries.length = 0
-    }
+    for (const { session } of surplus) this.#rings.delete(session)
   }
 }
 
-const isInUse = ({ running }: Ring): boolean => running.size > 0 && running.get('session')?.chart?.state !== 'cold'
+const runningIn = ({ roots }: Ring): Entry[] => [...roots.values()].flatMap((running) => [...running.values()])
+
+const isInUse = (ring: Ring): boolean => runningIn(ring).some(({ chart }) => chart?.state !== 'cold')
 
 /** XState types an inspected event as any object. Ours are the only machines that the recorder watches. */
 const isObserved = (event: AnyEventObject): event is Observed =>
@@ -135,8 +161,8 @@ const isObserved = (event: AnyEventObject): event is Observed =>
 const detailFor = (event: AnyEventObject): Entry['detail'] => (isObserved(event) ? detailOf(event) : {})
 
 /** A run of deltas is one entry, and so is an event that the session only passes on. */
-function isRedundant({ entries, running }: Ring, { actor, event }: Entry): boolean {
+function isRedundant({ entries }: Ring, running: Running, { actor, event }: Entry): boolean {
   if (event === 'step.write') return entries.at(-1)?.event === event
   if (event.startsWith('xstate.done.actor.call')) return true
-  return actor === 'session' && running.size > 1 && /^(agent|bridge)\.(?!compacted)/.test(event)
+  return actor === 'session' && running.size > 1 && /^(agent|bridge|start)\.(?!compacted)/.test(event)
 }

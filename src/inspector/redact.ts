@@ -1,14 +1,26 @@
 /** The allow-list. Nothing about an event is recorded but its type and what is picked out here. */
+import type { LookupEvent } from '../../machines/lookup.ts'
 import type { PoolEvent } from '../../machines/pool.ts'
 import type { AgentCommand, HostCommand } from '../../machines/protocol.ts'
 import type { RebuildInput } from '../../machines/rebuild.ts'
+import type { RequestEvent, RequestInput } from '../../machines/request.ts'
+import type { ServerEvent } from '../../machines/server-setup.ts'
 import type { SessionEvent } from '../../machines/session-setup.ts'
 import type { ToolCallEvent, ToolCallInput } from '../../machines/tool-call.ts'
 import type { TurnEvent } from '../../machines/turn-setup.ts'
 import { type Message, charactersOf } from '../conversation/message.ts'
 import type { Entry } from './entry.ts'
 
-export type Observed = SessionEvent | TurnEvent | ToolCallEvent | PoolEvent | AgentCommand | HostCommand
+export type Observed =
+  | SessionEvent
+  | TurnEvent
+  | ToolCallEvent
+  | PoolEvent
+  | AgentCommand
+  | HostCommand
+  | LookupEvent
+  | RequestEvent
+  | ServerEvent
 
 const sizeOf = (messages: readonly Message[]): number => messages.reduce((sum, each) => sum + charactersOf(each), 0)
 
@@ -33,10 +45,20 @@ export function detailOf(event: Observed): Entry['detail'] {
     case 'agent.replied':
       return { ending: event.ending }
     case 'agent.failed':
+    case 'catalog.failed':
+    case 'gateway.failed':
+    case 'process.failed':
+    case 'server.failed':
     case 'step.fail':
       return { code: event.failure.code }
     case 'xstate.done.actor.turn':
-      return { outcome: event.output.outcome }
+      return { outcome: String(event.output.outcome) }
+    case 'process.progressed':
+      return { percent: event.percent }
+    case 'client.asked':
+    case 'client.left':
+    case 'server.admitted':
+      return { client: event.id }
     case 'host.asked':
       return { session: event.id, use: event.use }
     case 'session.idled':
@@ -48,7 +70,8 @@ export function detailOf(event: Observed): Entry['detail'] {
 }
 
 /** What a machine was started for. */
-export function purposeOf(input: Partial<RebuildInput & ToolCallInput>): Entry['detail'] {
+export function purposeOf(input: Partial<RebuildInput & ToolCallInput & RequestInput>): Entry['detail'] {
+  if (input.model && input.messages) return { model: input.model, messages: input.messages }
   if (input.reason && input.method) return { reason: input.reason, method: input.method }
   return input.name && input.parkTimeoutMs ? { tool: input.name, timeoutMs: input.parkTimeoutMs } : {}
 }

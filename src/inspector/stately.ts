@@ -6,9 +6,16 @@ import type { Listener } from './recorder.ts'
 /** Functions, such as a machine's `context` and `input`, are left out by JSON. */
 const DEFINITIONS = new Map<string, string>(MACHINES.map(({ id, config }) => [id, JSON.stringify(config)]))
 
+/** Each step has its own of these. */
+const PER_STEP = new Set(['lookup', 'request'])
+
+const ROOTS = new Set(['session', 'pool', 'server', ...PER_STEP])
+
 /** One for each viewer, since each must be told of an actor before it hears from it. */
 export function statelyFeed(send: (message: StatelyInspectionEvent) => void): Listener {
   const introduced = new Set<string>()
+  /** The parent of a session's actors, where that is a request and not the session's own chart. */
+  const root = new Map<string, string>()
   let envelope = {}
   let identity = {}
   // The inspector's manual calls take no definition, parent or time, so these are added on the way out.
@@ -18,22 +25,25 @@ export function statelyFeed(send: (message: StatelyInspectionEvent) => void): Li
   )
 
   return ({ session }, { at, actor, event: type, detail, chart }) => {
-    const isRoot = actor === 'session' || actor === 'pool'
-    const id = isRoot ? session : `${session}/${actor}${chart ? `@${chart.since}` : ''}`
+    const isRoot = ROOTS.has(actor)
+    const id = isRoot && !PER_STEP.has(actor) ? session : `${session}/${actor}${chart ? `@${chart.since}` : ''}`
     const snapshot = {
       status: chart?.active === false ? 'done' : 'active',
       value: chart?.state,
       context: detail,
     } as const
     const event = { ...detail, type }
-    envelope = { rootId: session, createdAt: String(at) }
+    if (actor === 'request') root.set(session, id)
+    else if (actor === 'session') root.delete(session)
+    const parent = root.get(session) ?? session
+    envelope = { rootId: isRoot ? id : parent, createdAt: String(at) }
     if (!introduced.has(id)) {
       const definition = DEFINITIONS.get(chart?.machine ?? '') ?? JSON.stringify({ id: actor })
-      identity = { name: chart?.machine ?? actor, definition, parentId: isRoot ? undefined : session }
+      identity = { name: chart?.machine ?? actor, definition, parentId: isRoot ? undefined : parent }
       introduced.add(id)
       inspector.actor(id, snapshot)
     }
-    inspector.event(id, event, isRoot ? undefined : { source: session })
+    inspector.event(id, event, isRoot ? undefined : { source: parent })
     if (chart) inspector.snapshot(id, snapshot, { event })
     if (chart?.active === false) introduced.delete(id)
   }

@@ -1,22 +1,27 @@
 /** Turns the inspector on and off. Its code is not loaded until it is first turned on. */
 import { rmSync } from 'node:fs'
 import { join } from 'node:path'
-import type { Runtime } from '../runtime/runtime.ts'
+import type { Settings } from '../config/schema.ts'
 import { writePrivate } from '../system/files.ts'
 import type { Scope } from '../system/scope.ts'
+import type { Source } from './recorder.ts'
 
 export class InspectorSwitch {
-  readonly #runtime: Runtime
+  readonly #scope: Scope
+  readonly #settings: () => Settings
+  readonly #source: Source
   #running: { scope: Scope; url: Promise<string> } | undefined
   #configured: string | false = false
 
-  constructor(runtime: Runtime) {
-    this.#runtime = runtime
+  constructor(scope: Scope, settings: () => Settings, source: Source) {
+    this.#scope = scope
+    this.#settings = settings
+    this.#source = source
   }
 
   /** Acts only on a change, so that `/agents inspect` is not undone by an unrelated setting. */
   async followSettings(): Promise<void> {
-    const { inspector, dataDir } = this.#runtime.settings()
+    const { inspector, dataDir } = this.#settings()
     const wanted = inspector.enabled && `${inspector.port} ${dataDir}`
     if (wanted === this.#configured) return
     this.#configured = wanted
@@ -27,7 +32,7 @@ export class InspectorSwitch {
   /** Returns its address. */
   start(): Promise<string> {
     if (!this.#running) {
-      const scope = this.#runtime.scope.child()
+      const scope = this.#scope.child()
       const url = this.#serve(scope).catch(async (error: unknown) => {
         if (this.#running?.scope === scope) await this.stop()
         throw error
@@ -45,8 +50,8 @@ export class InspectorSwitch {
 
   async #serve(scope: Scope): Promise<string> {
     const { serveInspector } = await import('./server.ts')
-    const { inspector, dataDir } = this.#runtime.settings()
-    const url = await serveInspector(scope, { source: this.#runtime.recorder, port: inspector.port, replay: false })
+    const { inspector, dataDir } = this.#settings()
+    const url = await serveInspector(scope, { source: this.#source, port: inspector.port, replay: false })
     const file = join(dataDir, 'inspector-url')
     scope.defer(() => rmSync(file, { force: true }))
     writePrivate(file, `${url}\n`)

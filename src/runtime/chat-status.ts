@@ -14,7 +14,7 @@ export class ChatStatus {
   readonly #parent: ChatStatus | undefined
   #plan: Plan | undefined
 
-  /** A side request has an account of its own, whose credits count towards its session's total. */
+  /** A side request has a status of its own, whose credits count towards its session's total. */
   constructor(parent?: ChatStatus) {
     this.#parent = parent
     this.imageVerdicts = parent?.imageVerdicts ?? new Map()
@@ -31,5 +31,21 @@ export class ChatStatus {
     if (!plan || !('reason' in plan) || plan.reason === 'first' || plan === this.#plan) return
     this.#plan = plan
     this.rebuild = { ...plan, at: new Date() }
+  }
+}
+
+const MAX_CHATS = 1000
+
+/** The status of the most recently used chats. */
+export class ChatStatuses {
+  readonly #statuses = new Map<string, ChatStatus>()
+
+  of(sessionId: string): ChatStatus {
+    const status = this.#statuses.get(sessionId) ?? new ChatStatus()
+    this.#statuses.delete(sessionId)
+    this.#statuses.set(sessionId, status)
+    const [oldest] = this.#statuses.keys()
+    if (oldest && this.#statuses.size > MAX_CHATS) this.#statuses.delete(oldest)
+    return status
   }
 }

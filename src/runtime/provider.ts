@@ -1,91 +1,99 @@
-/** One backend as a DSH provider: its models, and which session takes each request. */
+/** One backend as a provider. Every step starts here: its model is looked up, and it goes to the backend's runner. */
 import { randomUUID } from 'node:crypto'
-import type { Backend } from '../backends/backend.ts'
+import type { Backend, UsableModel } from '../backends/backend.ts'
 import type { Model } from '../backends/catalog.ts'
-import type { BackendDefinition } from '../backends/registry.ts'
-import { problemsOf } from '../config/check.ts'
+import type { BackendDefinition } from '../backends/definition.ts'
+import { type Checked, problemsOf } from '../config/check.ts'
 import { Fault } from '../conversation/failure.ts'
-import type { LaunchKey } from '../conversation/request.ts'
-import type { Chunk, Options } from '../host/dsh.ts'
-import { normalise } from '../host/normalise.ts'
-import { abortable, withTimeout } from '../system/scope.ts'
-import { LaunchKeys } from './agent/launch-keys.ts'
-import { Sessions } from './agent/pool.ts'
+import type { StepRequest, StepSink } from '../conversation/step.ts'
+import { withTimeout } from '../system/scope.ts'
 import { ChatStatus } from './chat-status.ts'
-import type { Runtime } from './runtime.ts'
+import { lookUp } from './lookup.ts'
+import type { Runner, RunnerContext } from './runner.ts'
+
+export interface ProviderContext extends RunnerContext {
+  checked: () => Checked
+  statusOf: (sessionId: string) => ChatStatus
+  /** Ends what the other providers hold for a session. */
+  releaseElsewhere: (sessionId: string) => void
+}
 
 /** DSH's picker waits for every provider, so a first download must not hold it up. */
 const PICKER_WAIT_MS = 20_000
 
-export class Provider {
-  readonly registration: BackendDefinition
-  readonly backend: Backend
-  readonly sessions: Sessions
-  readonly #runtime: Runtime
-  readonly #keys: LaunchKeys
+export async function createProvider(
+  definition: BackendDefinition,
+  backend: Backend,
+  context: ProviderContext,
+): Promise<Provider> {
+  // Imported here, so that a gateway does not load ACP and MCP.
+  const runner =
+    backend.kind === 'agent'
+      ? new (await import('./agent/runner.ts')).AgentRunner(context, backend)
+      : new (await import('./gateway-runner.ts')).GatewayRunner(context, backend)
+  return new Provider(definition, backend, runner, context)
+}
 
-  constructor(runtime: Runtime, registration: BackendDefinition, backend: Backend) {
-    this.#runtime = runtime
-    this.registration = registration
+export class Provider {
+  readonly definition: BackendDefinition
+  readonly backend: Backend
+  readonly runner: Runner
+  readonly #context: ProviderContext
+  /** The sink of each session's own step, while DSH is reading it. */
+  readonly #steps = new Map<string, StepSink>()
+
+  constructor(definition: BackendDefinition, backend: Backend, runner: Runner, context: ProviderContext) {
+    this.definition = definition
     this.backend = backend
-    this.sessions = new Sessions(runtime, registration, backend)
-    this.#keys = new LaunchKeys(registration.provider, () => runtime.settings().dataDir)
+    this.runner = runner
+    this.#context = context
   }
 
   models(): Promise<Model[]> {
-    const { name } = this.registration
-    const late = new Fault('TIMEOUT', `${name} is still being set up. Open the list again in a minute.`)
+    const late = new Fault('TIMEOUT', `${this.definition.name} is still being set up. Open the list again in a minute.`)
     return withTimeout(PICKER_WAIT_MS, late, this.backend.models())
   }
 
-  async model(id: string): Promise<Model & { listed: boolean }> {
-    const problems = problemsOf(this.#runtime.checked(), this.registration.section).map(({ message }) => message)
+  async model(id: string): Promise<UsableModel> {
+    const problems = problemsOf(this.#context.checked(), this.definition.section).map(({ message }) => message)
     if (problems.length === 0) return this.backend.model(id)
     throw new Fault('INVALID_CONFIG', `Fix the llm-local-agents settings: ${problems.join(' ')}`)
   }
 
-  async *stream(options: Options): AsyncIterable<Chunk> {
-    const runtime = this.#runtime
-    const { sessionId, purpose, signal } = options
-    const { messages, ...asked } = normalise(options)
-    const model = await abortable(signal ?? runtime.scope.signal, this.model(options.model))
-    // Another backend's agent for this session is about to fall behind, so it is of no more use.
-    if (sessionId !== undefined && !purpose) await runtime.disposeSession(sessionId, this.registration)
-    signal?.throwIfAborted()
-    const key = this.#keyFor(model, { ...asked, cwd: runtime.cwdOf(sessionId) })
-
+  /**
+   * Starts a step, whose reply goes to `sink`; it throws if the step cannot start. Returns the function to call when
+   * done with the sink, which cancels a step that has not ended.
+   */
+  async step(request: StepRequest, sink: StepSink, signal: AbortSignal | undefined): Promise<() => void> {
+    const { scope, watch, statusOf, releaseElsewhere } = this.#context
+    const { sessionId, purpose } = request
     // A second step of one session at the same time cannot be a continuation of the first.
-    const isMain = sessionId !== undefined && !purpose && !this.sessions.find(sessionId)?.hasOpenStep
-    const id = isMain ? sessionId : `${purpose ?? 'one-shot'}-${randomUUID().slice(0, 8)}`
-    const owner = sessionId === undefined ? undefined : runtime.accountOf(sessionId)
-    const account = isMain && owner ? owner : new ChatStatus(owner)
-    const session = this.sessions.admit(id, isMain ? 'busy' : 'side', account)
-    account.backend = this.registration.name
-    account.model = [key.model, key.effort].filter(Boolean).join(', effort ')
-
-    const request = { key, messages, listed: model.listed, limits: this.sessions.limits }
-    const step = session.request(request, model.contextWindow, signal)
-    if (isMain && runtime.settings().prewarm && !runtime.isSubagent(id)) this.#keys.remember(key)
+    const isOwnStep = sessionId !== undefined && !purpose && this.#steps.get(sessionId)?.ended !== false
+    const id = isOwnStep ? sessionId : `${purpose ?? 'one-shot'}-${randomUUID().slice(0, 8)}`
+    if (isOwnStep) this.#steps.set(id, sink)
+    const forget = (): void => void (this.#steps.get(id) === sink && this.#steps.delete(id))
     try {
-      yield* step.read(signal)
-    } finally {
-      if (!step.ended) session.abort()
-      if (!isMain) void session.close()
+      const model = await lookUp(() => this.model(request.model), signal ?? scope.signal, watch(id, 'lookup'))
+      signal?.throwIfAborted()
+      // Another backend's agent for this session is about to fall behind, so it is of no more use.
+      if (isOwnStep) releaseElsewhere(id)
+      const status = isOwnStep
+        ? statusOf(id)
+        : new ChatStatus(sessionId === undefined ? undefined : statusOf(sessionId))
+      const leave = this.runner.run({ id, isSideRequest: !isOwnStep, request, model, status, sink, signal })
+      status.backend = this.definition.name
+      status.model = [model.id, request.effort].filter(Boolean).join(', effort ')
+      return () => {
+        forget()
+        leave()
+      }
+    } catch (error) {
+      forget()
+      throw error
     }
   }
 
-  /** Starts an agent for a chat that DSH has opened. It sends no prompt. */
   async prewarm(id: string, modelId: string, effort: string | undefined): Promise<void> {
-    const model = await this.model(modelId)
-    const cwd = this.#runtime.cwdOf(id)
-    const blank = this.backend.sharesProcess ? { system: '', tools: [], effort: undefined } : undefined
-    const guess = this.#keys.recall(cwd, modelId) ?? blank
-    if (!guess || this.sessions.find(id)?.isCold === false) return
-    const key = this.#keyFor(model, { ...guess, effort: effort ?? guess.effort, cwd })
-    this.sessions.admit(id, 'spare', this.#runtime.accountOf(id)).prewarm(key)
-  }
-
-  #keyFor({ id, seesImages }: Model, asked: Pick<LaunchKey, 'effort' | 'system' | 'tools' | 'cwd'>): LaunchKey {
-    return { ...asked, model: id, seesImages, setup: this.backend.setup() }
+    this.runner.prewarm({ id, model: await this.model(modelId), status: this.#context.statusOf(id) }, effort)
   }
 }

@@ -1,5 +1,5 @@
-/** Small private files that only save time: one that cannot be read or written is done without. */
-import { createHash } from 'node:crypto'
+/** Small private files. `readJson` and `writeJson` are for caches, which are done without if they fail. */
+import { createHash, randomUUID } from 'node:crypto'
 import { mkdirSync, readFileSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import type { z } from 'zod'
@@ -24,9 +24,13 @@ export function writeJson(file: string, value: unknown): boolean {
 
 export function writePrivate(file: string, text: string): void {
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 })
-  const draft = `${file}.${process.pid}.tmp`
-  writeFileSync(draft, text, { mode: 0o600 })
-  renameSync(draft, file)
+  const draft = `${file}.${randomUUID()}.tmp`
+  try {
+    writeFileSync(draft, text, { mode: 0o600 })
+    renameSync(draft, file)
+  } finally {
+    rmSync(draft, { force: true })
+  }
 }
 
 export function keepNewest(folder: string, count: number): void {

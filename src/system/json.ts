@@ -1,6 +1,9 @@
 /** Reading JSON that another program wrote. */
 import type { z } from 'zod'
 
+/** Sees each message on a wire. */
+export type Tap = (direction: 'sent' | 'received', message: unknown) => void
+
 /** A field that may be absent, null or of a shape that we do not know. */
 export const maybe = <Schema extends z.ZodType>(schema: Schema): z.ZodCatch<z.ZodOptional<Schema>> =>
   schema.optional().catch(undefined)

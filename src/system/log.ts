@@ -28,6 +28,15 @@ export class Log {
     }
   }
 
+  /** For work that serves no step, and must not take DSH down. */
+  attempt(work: () => unknown): void {
+    try {
+      work()
+    } catch (error) {
+      this.bug(error)
+    }
+  }
+
   /** Where it happened, without the message, which may quote a conversation. */
   readonly bug = (error: unknown): void => {
     const frames =

@@ -14,8 +14,12 @@ export async function listenOnLoopback(scope: Scope, server: Server, port: numbe
     await new Promise((closed) => server.close(closed).closeAllConnections())
   })
   await listening
+  return originOf(server)
+}
+
+export function originOf(server: Server): string {
   const address = server.address()
-  return `http://127.0.0.1:${typeof address === 'object' ? address?.port : port}`
+  return `http://127.0.0.1:${typeof address === 'object' ? address?.port : address}`
 }
 
 /** Keeps out web pages: one that rebinds its name to 127.0.0.1 still sends its own Host and Origin. */

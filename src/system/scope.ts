@@ -3,6 +3,7 @@
  * Acquire synchronously, straight after `defer` or `signal.throwIfAborted()`, so that nothing outlives its scope.
  */
 import { Fault } from '../conversation/failure.ts'
+import { startTimer } from './timer.ts'
 
 export class Scope {
   readonly #abort = new AbortController()
@@ -75,7 +76,6 @@ export function abortable<Value>(signal: AbortSignal, work: Promise<Value>): Pro
 /** Fails with `fault` if `work` takes longer than `ms`. The work itself goes on. */
 export function withTimeout<Value>(ms: number, fault: Fault, work: Promise<Value>): Promise<Value> {
   return new Promise((resolve, reject) => {
-    const timer = setTimeout(reject, ms, fault)
-    void work.then(resolve, reject).finally(() => clearTimeout(timer))
+    void work.then(resolve, reject).finally(startTimer(ms, () => reject(fault)))
   })
 }

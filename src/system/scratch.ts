@@ -1,25 +1,47 @@
 /** Private folders that end with their scope, and the reaping of those that a killed DSH left behind. */
-import { mkdirSync, mkdtempSync, writeFileSync } from 'node:fs'
-import { readdir, rm, stat } from 'node:fs/promises'
+import { mkdirSync, mkdtempSync, readlinkSync, writeFileSync } from 'node:fs'
+import { readdir, rm, stat, utimes } from 'node:fs/promises'
+import { hostname } from 'node:os'
 import { join } from 'node:path'
-import { Fault, messageOf } from '../conversation/failure.ts'
+import { Fault, isDiskFull, messageOf } from '../conversation/failure.ts'
+import { digest } from './files.ts'
 import { endIfOurs, thisSystem } from './process-tree.ts'
 import type { Scope } from './scope.ts'
 
-/** With the time, since a DSH in a container has the same process id at every start. */
-const OWNER = `${process.pid}-${Math.round(performance.timeOrigin).toString(36)}-`
+/** Where a process id means something: on one computer, and on Linux in one container of it. */
+const PID_SPACE = digest(hostname(), process.platform === 'linux' && readlinkSync('/proc/self/ns/pid')).slice(0, 8)
+
+/** With the start time, since a DSH in a container has the same process id at every start. */
+const OWNER = `${process.pid}-${Math.round(performance.timeOrigin).toString(36)}.${PID_SPACE}-`
+
+const FOLDER_NAME = /^(?<pid>\d+)-[\da-z]+(\.(?<space>\w+))?-\w{6}$/
+
+/** An owner elsewhere cannot be seen, so it shows that it is alive by touching its folders. */
+const TOUCH_INTERVAL_MS = 600_000
+const ABANDONED_AFTER_MS = 24 * 3_600_000
 
 const remove = (path: string): Promise<void> => rm(path, { recursive: true, force: true, maxRetries: 5 })
 
+export const scratchRoot = (dataDir: string): string => join(dataDir, 'scratch')
+
 export function makeScratch(scope: Scope, dataDir: string): string {
   scope.signal.throwIfAborted()
-  const root = join(dataDir, 'scratch')
+  const path = makeFolder(scratchRoot(dataDir))
+  const touch = (): void => void utimes(path, new Date(), new Date()).catch(() => {}) // It is being removed.
+  const toucher = setInterval(touch, TOUCH_INTERVAL_MS).unref()
+  scope.defer(() => {
+    clearInterval(toucher)
+    return remove(path)
+  })
+  return path
+}
+
+function makeFolder(root: string): string {
   try {
     mkdirSync(root, { recursive: true, mode: 0o700 })
-    const path = mkdtempSync(join(root, OWNER))
-    scope.defer(() => remove(path))
-    return path
+    return mkdtempSync(join(root, OWNER))
   } catch (error) {
+    if (isDiskFull(error)) throw error
     throw new Fault(
       'INVALID_CONFIG',
       `Cannot write to ${root} (${messageOf(error)}). Set dataDir to a writable folder.`,
@@ -32,15 +54,18 @@ export function recordProcess(scratch: string, pid: number): void {
 }
 
 export async function reap(dataDir: string): Promise<void> {
-  const root = join(dataDir, 'scratch')
+  const root = scratchRoot(dataDir)
   const names = await readdir(root).catch(() => [])
-  await Promise.all(names.filter(isOrphan).map((name) => reapFolder(join(root, name))))
+  await Promise.all(names.map(async (name) => (await isOrphan(root, name)) && reapFolder(join(root, name))))
 }
 
-function isOrphan(name: string): boolean {
-  const owner = Number(/^(\d+)-[\da-z]+-\w{6}$/.exec(name)?.[1])
-  if (!owner) return false
-  return owner === process.pid ? !name.startsWith(OWNER) : !thisSystem.signal(owner, 0)
+async function isOrphan(root: string, name: string): Promise<boolean> {
+  const { pid, space } = FOLDER_NAME.exec(name)?.groups ?? {}
+  if (!pid) return false
+  if (space === PID_SPACE)
+    return Number(pid) === process.pid ? !name.startsWith(OWNER) : !thisSystem.signal(Number(pid), 0)
+  const touched = await stat(join(root, name)).catch(() => undefined) // Its owner has just removed it.
+  return touched !== undefined && Date.now() - touched.mtimeMs > ABANDONED_AFTER_MS
 }
 
 async function reapFolder(scratch: string): Promise<void> {

@@ -2,7 +2,7 @@ import { once } from 'node:events'
 import { request } from 'node:http'
 import { describe, expect, it, onTestFinished, vi } from 'vitest'
 import { Bridge } from '../../src/actors/bridge/server.ts'
-import { aliasTools } from '../../src/conversation/tools.ts'
+import { aliasTools, namesBeside } from '../../src/conversation/tools.ts'
 import { Scope } from '../../src/system/scope.ts'
 import { text, tool } from '../support/chat.ts'
 import { until } from '../support/world.ts'
@@ -12,7 +12,7 @@ async function serve() {
   onTestFinished(() => scope.close())
   const bridge = new Bridge(scope)
   const facts = []
-  const tools = aliasTools([tool('bash')], { reserved: new Set(), maxDescriptionBytes: 99 })
+  const tools = aliasTools([tool('bash')], { accepts: namesBeside([]), maxDescriptionBytes: 99 })
   const [ours, theirs] = await Promise.all([0, 1].map(() => bridge.serve(scope, tools, (fact) => facts.push(fact))))
   const headers = {
     authorization: ours.authorization,

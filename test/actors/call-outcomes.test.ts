@@ -2,12 +2,12 @@ import { expect, it } from 'vitest'
 import { CallOutcomes } from '../../src/actors/agent/call-outcomes.ts'
 
 function answered(...batches: (string | undefined)[][]) {
-  const verdicts = new CallOutcomes()
+  const outcomes = new CallOutcomes()
   for (const batch of batches) {
-    verdicts.noteCall()
-    for (const error of batch) verdicts.noteAnswer(error)
+    outcomes.noteCall()
+    for (const error of batch) outcomes.noteAnswer(error)
   }
-  return (...reports) => reports.map((report) => verdicts.on(report && JSON.stringify([report])))
+  return (...reports) => reports.map((report) => outcomes.outcomeOf(report && JSON.stringify([report])))
 }
 
 it('knows a tool’s own timeout, however it is quoted, from the agent’s', () => {
@@ -22,4 +22,16 @@ it('knows a tool’s own timeout, however it is quoted, from the agent’s', () 
 it('lets each error of ours explain one failure, and none in a later batch', () => {
   expect(answered(['No such file', undefined])('Tool failed', 'connection closed')).toEqual(['delivered', 'failed'])
   expect(answered(['No such file'], [undefined])('connection closed')).toEqual(['failed'])
+})
+
+it.each([
+  ['missing field `timeout`', 'failed'],
+  ['timeout: must be a number', 'failed'],
+  ['"deadline" is not a property of this tool', 'failed'],
+  ['Invalid arguments: {"pattern":"request timed out"}', 'failed'],
+  ['MCP error -32001: Request timed out', 'timed-out'],
+  ['request timeout after PT120S', 'timed-out'],
+  ['deadline has elapsed', 'timed-out'],
+])('takes "%s" for %s', (said, outcome) => {
+  expect(answered()(said)).toEqual([outcome])
 })

@@ -3,7 +3,7 @@ import { request } from 'node:http'
 import { Readable } from 'node:stream'
 import { pipeline } from 'node:stream/promises'
 import { Bridge } from '../../src/actors/bridge/server.ts'
-import { aliasTools } from '../../src/conversation/tools.ts'
+import { aliasTools, namesBeside } from '../../src/conversation/tools.ts'
 import { lineReader } from '../../src/system/lines.ts'
 import { Scope } from '../../src/system/scope.ts'
 
@@ -27,7 +27,7 @@ const table = Array.from({ length: 100_000 }, (_, n) => ({ name: `t${n}`, descri
 
 const outcome = {
   line: refusalOf(() => gigabyte().forEach((chunk) => read(chunk))),
-  tools: refusalOf(() => aliasTools(table, { reserved: new Set(), maxDescriptionBytes: 9 })),
+  tools: refusalOf(() => aliasTools(table, { accepts: namesBeside([]), maxDescriptionBytes: 9 })),
   body: await pipeline(
     Readable.from(gigabyte()),
     request(url, options).on('error', () => {}),

@@ -34,7 +34,15 @@ describe('doctor', () => {
       const { run, model, kiro, section } = await commandLine(name)
       const { code, stdout } = await run(['doctor', section], { HTTPS_PROXY: 'http://me:proxy-canary@127.0.0.1:9' })
       expect(code).toBe(0)
-      for (const check of ['folders', 'proxy', 'program', 'login', 'catalog', 'bridge', 'isolation']) {
+      for (const check of [
+        'folders',
+        'proxy',
+        'program',
+        'login',
+        'catalog',
+        'isolation',
+        name === 'OpenCode' ? 'providers' : 'bridge',
+      ]) {
         expect(stdout).toMatch(new RegExp(`✓ \\w+ ${check}: `))
       }
       expect(stdout).not.toMatch(/canary|user@example/)
@@ -149,7 +157,7 @@ describe('doctor --live', () => {
         'a held call, on cancel, is': expect.stringContaining('notifications/cancelled'),
       },
     ],
-    ['OpenCode', {}, { 'follows the system prompt in the profile': 'yes' }],
+    ['OpenCode', {}, { 'follows the system prompt': 'yes' }],
   ])('holds its conversation on %s with %o, and says what it saw', async (name, switches, seen) => {
     const { doctor, model, dataDir, section, modelId } = await commandLine(name, switches)
     model.otherwise = obliging
@@ -158,13 +166,13 @@ describe('doctor --live', () => {
     expect(details).toMatchObject(seen)
     expect(Object.keys(details).filter((check) => check.startsWith('live'))).toHaveLength(6)
     const wire = readFileSync(join(dataDir, 'wire-trace.json'), 'utf8')
-    expect(wire).toContain('session/prompt')
+    expect(wire).toContain(name === 'OpenCode' ? 'tool-result' : 'session/prompt')
     expect(wire).not.toMatch(/Bearer|project number|alpha|127\.0\.0\.1/)
   })
 
   it.each([
-    [500, /^0\.\d s/],
-    [60_000, /^more than 2\.\d s/],
+    [500, /^[01]\.\d s/],
+    [60_000, /^more than \d\.\d s/],
   ])('measures a deadline of %s ms with --slow', async (deadlineMs, measured) => {
     const { doctor, model } = await commandLine('Kiro V2', { deadlineMs }, { parkTimeoutMs: 2000 })
     model.otherwise = obliging

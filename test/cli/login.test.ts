@@ -1,4 +1,5 @@
-import { mkdirSync, readFileSync, readdirSync, writeFileSync } from 'node:fs'
+import { spawnSync } from 'node:child_process'
+import { mkdirSync, readdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { DatabaseSync } from 'node:sqlite'
 import { expect, it } from 'vitest'
@@ -28,13 +29,21 @@ it('logs in inside the isolated home; the login survives a restart, and transcri
     database.close()
     return count
   }
+  // The first OpenCode dies in mid-reply, and leaves its session behind. The second is in mid-reply at the unload.
   for (const crashes of [true, false]) {
     const { chat, host } = boot()
-    expect((await chat().say('transcript-canary').step()).kind).toBe('stop')
-    expect(model.last.authorization).toBe('Bearer typed-key')
-    await until(() => transcripts() === 1)
+    model.will({ text: 'transcript-canary' }, { reasoning: 'transcript-canary', text: 'half', hang: true })
+    const session = chat()
+    expect([(await session.say('Go').step()).kind, model.last.authorization]).toEqual(['stop', 'Bearer typed-key'])
+    await until(() => transcripts() === 0)
+    const step = session.say('More').step()
+    await until(() => session.streamed)
     if (crashes) for (const { pid } of agents()) kill(pid)
-    await host.unload()
+    await Promise.all([step, host.unload()])
+    expect(transcripts()).toBe(crashes ? 1 : 0)
   }
-  expect(readFileSync(join(dataDir, 'opencode/login.db'), 'latin1')).not.toContain('transcript-canary')
+  expect(spawnSync('grep', ['-rl', 'transcript-canary', dataDir], { encoding: 'utf8' })).toMatchObject({
+    status: 1,
+    stdout: '',
+  })
 })

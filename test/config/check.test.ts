@@ -2,9 +2,10 @@ import { readFileSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { describe, expect, it } from 'vitest'
 import { parse } from 'yaml'
-import { checkSettings, optionsOf, problemsOf } from '../../src/config/check.ts'
+import { optionsOf, problemsOf } from '../../src/config/check.ts'
+import { SCHEMA, checked, optionsIn } from '../support/settings.ts'
 
-const messages = (yaml) => checkSettings(parse(yaml)).problems.map(({ message }) => message)
+const messages = (yaml) => checked(parse(yaml)).problems.map(({ message }) => message)
 
 describe('settings', () => {
   it.each([
@@ -32,22 +33,22 @@ describe('settings', () => {
   })
 
   it('takes an empty key or section as its default, keeps the good values, and expands ~', () => {
-    const { settings, problems } = checkSettings(
+    const { settings, problems } = checked(
       parse('kiro:\nsettleMs:\nparkTimeoutMs: -1\ndataDir: ~/data\nprewarm: false'),
     )
     expect(settings).toMatchObject({
-      kiro: { cliPath: 'kiro-cli' },
       settleMs: 400,
       parkTimeoutMs: 120_000,
       dataDir: `${homedir()}/data`,
       prewarm: false,
     })
     expect(problems).toHaveLength(1)
+    expect(optionsIn('kiro', parse('kiro:'))).toMatchObject({ cliPath: 'kiro-cli', maxSessions: 8 })
   })
 
   it('does not hold one backend up for the other’s mistake', () => {
-    const checked = checkSettings({ opencode: { freeonly: false }, inspector: { port: -1 }, setle: 1 })
-    expect(['kiro', 'opencode'].map((section) => problemsOf(checked, section).map(({ key }) => key))).toEqual([
+    const both = checked({ opencode: { freeonly: false }, inspector: { port: -1 }, setle: 1 })
+    expect(['kiro', 'opencode'].map((section) => problemsOf(both, section).map(({ key }) => key))).toEqual([
       ['setle'],
       ['opencode.freeonly', 'setle'],
     ])
@@ -60,7 +61,7 @@ describe('the docs', () => {
   it('list every option with its default, and no other', () => {
     const rows = [...read('docs/configuration.md').matchAll(/^\| `([\w.]+)` \| `(.*?)` \|/gm)]
     expect(Object.fromEntries(rows.map(([, key, value]) => [key, parse(value)]))).toEqual(
-      Object.fromEntries(optionsOf().map(([key, { meta }]) => [key, meta.default])),
+      Object.fromEntries(optionsOf(SCHEMA).map(([key, { meta }]) => [key, meta.default])),
     )
   })
 
@@ -72,7 +73,7 @@ describe('the docs', () => {
         (example) => example['llm-local-agents'] ?? (example[0]?.id === 'llm-local-agents' ? example[0].config : []),
       )
       expect(configs.length).toBeGreaterThan(0)
-      expect(configs.flatMap((config) => checkSettings(config).problems)).toEqual([])
+      expect(configs.flatMap((config) => checked(config).problems)).toEqual([])
     },
   )
 })

@@ -1,11 +1,11 @@
 import fc from 'fast-check'
 import { describe, expect, it } from 'vitest'
 import { frameAnswer, framePrompt, instructions } from '../../src/conversation/framing.ts'
-import { aliasTools } from '../../src/conversation/tools.ts'
+import { aliasTools, namesBeside } from '../../src/conversation/tools.ts'
 import { text, tool } from '../support/chat.ts'
 import { KEY, PICTURE, reply, result, user } from './samples.ts'
 
-const table = (...tools) => aliasTools(tools, { reserved: new Set(['read', 'write']), maxDescriptionBytes: 10 })
+const table = (...tools) => aliasTools(tools, { accepts: namesBeside(['read', 'write']), maxDescriptionBytes: 10 })
 const FRAMING = { marker: 'f00d', tools: table(tool('bash'), tool('read')) }
 const written = (parts) => parts.map((part) => part.text ?? '(image)').join('')
 const prompt = (messages, interrupted = []) => written(framePrompt(FRAMING, { messages, interrupted }))

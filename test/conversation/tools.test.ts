@@ -1,9 +1,9 @@
 import fc from 'fast-check'
 import { describe, expect, it } from 'vitest'
-import { aliasTools } from '../../src/conversation/tools.ts'
+import { aliasTools, namesBeside } from '../../src/conversation/tools.ts'
 import { tool } from '../support/chat.ts'
 
-const RULES = { reserved: new Set(['read']), maxDescriptionBytes: 20 }
+const RULES = { accepts: namesBeside(['read']), maxDescriptionBytes: 20 }
 const aliases = (...names) =>
   aliasTools(
     names.map((name) => tool(name)),

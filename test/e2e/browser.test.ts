@@ -50,12 +50,15 @@ describe.skipIf(NO_BROWSER)('DSH’s own page, in Chromium', () => {
     await illustrate(page, 'dsh')
 
     await page.getByText('one (local)').click()
-    model.will({ calls: [bash('sleep 30'), ['read', { file_path: 'notes.md' }]] })
     await until(
       async () => (await server.call('session.models', { sessionId: chat.sessionId })).current.model === 'local/one',
     )
+    model.will({ text: 'OpenCode here.' }, { calls: [bash('sleep 30'), ['read', { file_path: 'notes.md' }]] })
+    await chat.send('Who is there?')
+    await see('OpenCode here.')
+    expect(model.last.model).toBe('one')
+    await chat.select({ provider: 'kiro', model: 'claude-sonnet-5' })
     await chat.send('Try again')
-    await until(() => model.last.model === 'one')
     const inspector = await visit(/http\S+/.exec((await chat.command('/agents inspect')).text)[0], {
       viewport: { width: 1440, height: 900 },
     })

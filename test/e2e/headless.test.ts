@@ -1,7 +1,7 @@
 import { readFileSync, readdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, it } from 'vitest'
-import { EVERY_TARGET } from '../support/stage.ts'
+import { EVERY_TARGET, TARGETS } from '../support/stage.ts'
 import { bash, inRealDsh } from './support.ts'
 
 describe.each(EVERY_TARGET)('real DSH, headless, on %s', (name) => {
@@ -30,12 +30,20 @@ describe.each(EVERY_TARGET)('real DSH, headless, on %s', (name) => {
     expect(readFileSync(join(project, 'out.txt'), 'utf8')).toBe('apples and 香蕉')
     expect(readFileSync(join(project, 'log'), 'utf8')).toBe('ran\n')
     expect(readdirSync(project).sort()).toEqual(['a.txt', 'b.txt', 'log', 'out.txt'])
-    expect(model.asked.map(({ prompts, tools }) => [prompts, tools.length])).toEqual([
-      [1, 25],
-      [1, 25],
-      [1, 25],
-    ])
+    const { prompts } = model.asked[0]
+    expect(model.asked.map((asked) => [asked.prompts, asked.tools.length])).toEqual(Array(3).fill([prompts, 25]))
     expect(model.last.system).toContain(project)
+  })
+
+  it('keeps a reply that came while it was suspended for longer than requestTimeoutMs', async () => {
+    const { dsh, model } = await inRealDsh(name, 'headless', { [TARGETS[name].section]: { requestTimeoutMs: 3000 } })
+    const { child, done } = dsh.start(['--profile', 'headless', 'Go'])
+    model.will(() => {
+      child.kill('SIGSTOP')
+      setTimeout(() => child.kill('SIGCONT'), 3500)
+      return { text: 'Paid for once.' }
+    })
+    expect([await done, model.asked.length]).toMatchObject([{ code: 0, stdout: 'Paid for once.\n' }, 1])
   })
 })
 

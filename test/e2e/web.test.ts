@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, it } from 'vitest'
-import { TEST_IMAGE } from '../../src/doctor/live.ts'
+import { TEST_IMAGE } from '../../src/conversation/test-material.ts'
 import { EVERY_TARGET } from '../support/stage.ts'
 import { occurrences, until } from '../support/world.ts'
 import { bash, inRealDsh } from './support.ts'
@@ -11,6 +11,7 @@ const completed = { kind: 'completed' }
 describe.each(EVERY_TARGET)('real DSH, on the web, on %s', (name) => {
   it('holds a session through a second turn, steering, Stop, an image, a model switch, a compaction and a restart', async () => {
     const { web, model, project, provider, other } = await inRealDsh(name, 'web')
+    const isAgent = name !== 'OpenCode'
     const server = await web()
     const chat = await server.open()
     const waitFor = (file) =>
@@ -20,7 +21,7 @@ describe.each(EVERY_TARGET)('real DSH, on the web, on %s', (name) => {
     model.will({ text: `First answer. ${'Filler. '.repeat(500)}` })
     expect(await chat.turn('First question')).toEqual(completed)
     expect(await chat.turn('Second question')).toEqual(completed)
-    expect(model.last.prompts).toBe(2)
+    if (isAgent) expect(model.last.prompts).toBe(2)
     expect(model.last.news).not.toContain('First')
 
     model.will({ calls: [waitFor('steer')] })
@@ -31,7 +32,7 @@ describe.each(EVERY_TARGET)('real DSH, on the web, on %s', (name) => {
       writeFileSync(join(project, 'steer'), '')
     })
     expect(model.last.news).toMatch(/steer-output[^]*Also mind the gap/)
-    expect(model.last.prompts).toBe(3)
+    if (isAgent) expect(model.last.prompts).toBe(3)
 
     model.will({ calls: [waitFor('never')] })
     const stopped = await chat.during(() =>
@@ -49,18 +50,20 @@ describe.each(EVERY_TARGET)('real DSH, on the web, on %s', (name) => {
 
     await chat.select({ provider, model: other, reasoningEffort: 'high' })
     expect(await chat.turn('After the switch')).toEqual(completed)
-    expect(model.last).toMatchObject({ model: other.split('/').at(-1), effort: 'high', prompts: 1 })
+    expect(model.last).toMatchObject({ model: other.split('/').at(-1), effort: 'high', ...(isAgent && { prompts: 1 }) })
     for (const said of ['First question', 'First answer', 'Also mind the gap']) {
       expect(occurrences(model.last.text, said)).toBe(1)
     }
 
     model.aside = { text: 'The summary so far.' }
+    // A gateway's compaction keeps the tools, and with them the provider's cache.
+    if (!isAgent) model.will(model.aside)
     expect((await chat.command('/compact')).kind).toBe('success')
-    expect(model.askedAside.at(-1).text).toContain('First answer')
+    expect((isAgent ? model.askedAside : model.asked).at(-1).text).toContain('First answer')
     expect(await chat.turn('After the compaction')).toEqual(completed)
     expect(model.last.text).toContain('The summary so far.')
     expect(model.last.text).not.toContain('First answer')
-    expect((await chat.command('/agents')).text).toContain('last rebuild: history')
+    expect((await chat.command('/agents')).text).toContain(isAgent ? 'last rebuild: history' : 'no rebuild')
 
     await server.stop()
     expect(await (await web()).attach(chat.sessionId).turn('After the restart')).toEqual(completed)
@@ -70,8 +73,10 @@ describe.each(EVERY_TARGET)('real DSH, on the web, on %s', (name) => {
 
 describe('real DSH, on the web', () => {
   it('runs a tool once when it outlasts the agent’s deadline', async () => {
-    const { web, model, project } = await inRealDsh('Kiro V2', 'web', {}, { deadlineMs: 300 })
-    const slow = bash('echo ran >> log; sleep 1.5; echo slow-output')
+    const { web, model, project, root } = await inRealDsh('Kiro V2', 'web', {}, { deadlineMs: 300 })
+    const slow = bash(
+      `echo ran >> log; until grep -q '"cancel"' '${root}/kiro bin/journal.jsonl'; do sleep 0.05; done; echo slow-output`,
+    )
     model.otherwise = ({ text }) => (text.includes('slow-output\n') ? { text: 'Got it.' } : { calls: [slow] })
     expect(await (await (await web()).open()).turn('Go')).toEqual(completed)
     expect(readFileSync(join(project, 'log'), 'utf8')).toBe('ran\n')
@@ -99,7 +104,7 @@ describe('real DSH, on the web', () => {
     // OpenCode would end with its stdin, so it is frozen first.
     if (name === 'OpenCode') for (const { pid } of processes()) process.kill(pid, 'SIGSTOP')
     await server.stop('SIGKILL')
-    expect(processes().length).toBeGreaterThanOrEqual(2)
+    expect(processes().length).toBeGreaterThanOrEqual(name === 'OpenCode' ? 1 : 2)
 
     await web()
     await until(() => processes().length + scratch().length === 0)

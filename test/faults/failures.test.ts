@@ -1,7 +1,6 @@
-import { globSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { describe, expect, it } from 'vitest'
-import { EVERY_TARGET, kill } from '../support/stage.ts'
+import { ENGINES, EVERY_TARGET, kill } from '../support/stage.ts'
 import { enter, occurrences, until } from '../support/world.ts'
 
 describe.each(EVERY_TARGET)('failures on %s', (name) => {
@@ -58,11 +57,11 @@ describe.each(EVERY_TARGET)('failures on %s', (name) => {
   })
 
   it('fails clearly when the agent dies mid-reply, and rebuilds in silence when it dies parked or idle', async () => {
-    const { chat, model, agents, processes } = await enter(name)
+    const { chat, model, agents, scratch } = await enter(name)
     const killAgents = async () => {
       for (const { pid } of agents()) kill(pid)
-      await until(() => processes().length === 0)
-      await sleep(150)
+      // The plugin removes the folder once it has heard of the death.
+      await until(() => scratch().length === 0)
     }
     model.will({ text: 'half', hang: true }, { calls: [['bash', {}]] })
     const session = chat().say('Go')
@@ -91,9 +90,9 @@ describe.each(EVERY_TARGET)('failures on %s', (name) => {
 
   it('times out a model that stalls, but not one that is slow and steady', async () => {
     const { chat, model } = await enter(name, {
-      config: { kiro: { requestTimeoutMs: 2000 }, opencode: { requestTimeoutMs: 4000 } },
+      config: { kiro: { requestTimeoutMs: 2000 }, opencode: { requestTimeoutMs: 2000 } },
     })
-    model.will({ text: Array(name === 'OpenCode' ? 10 : 5).fill('.'), gapMs: 500 }, { hang: true })
+    model.will({ text: Array(25).fill('.'), gapMs: 100 }, { hang: true })
     const session = chat()
     expect((await session.say('Go').turn()).kind).toBe('stop')
     expect((await session.say('More').step()).code).toBe('TIMEOUT')
@@ -101,7 +100,7 @@ describe.each(EVERY_TARGET)('failures on %s', (name) => {
 
   it('times out an agent that has frozen, and goes on with a new one', async () => {
     const { chat, processes } = await enter(name, {
-      config: { kiro: { requestTimeoutMs: 2000 }, opencode: { requestTimeoutMs: 4000 } },
+      config: { kiro: { requestTimeoutMs: 2000 }, opencode: { requestTimeoutMs: 2000 } },
     })
     const session = chat()
     await session.say('one').turn()
@@ -109,26 +108,6 @@ describe.each(EVERY_TARGET)('failures on %s', (name) => {
     for (const pid of frozen) process.kill(pid, 'SIGSTOP')
     expect([(await session.say('two').step()).code, (await session.turn()).kind]).toEqual(['TIMEOUT', 'stop'])
     await until(() => !processes().some(({ pid }) => frozen.includes(pid)))
-  })
-
-  it('finishes twelve subagents at once, unmixed, and then shrinks the pool to eight', async () => {
-    const { chat, model, agents, dataDir, scratch } = await enter(name)
-    const allParked = Promise.withResolvers<void>()
-    model.otherwise = ({ text, results }) =>
-      results.length > 0 ? { text: results[0] } : { calls: [['bash', { who: /child \d+/.exec(text)[0] }]] }
-    let parked = 0
-    const run = async (call) => {
-      if (++parked === 12) allParked.resolve()
-      await allParked.promise
-      return JSON.parse(call.arguments).who
-    }
-    const names = Array.from({ length: 12 }, (_, n) => `child ${n}`)
-    const replies = await Promise.all(names.map((who) => chat().say(who).turn(run)))
-    expect(replies.map((reply) => reply.text)).toEqual(names)
-
-    const sessions = () => (name === 'OpenCode' ? globSync(`${dataDir}/scratch/*/dsh-*`) : scratch()).length
-    await until(() => sessions() === 8)
-    expect(agents()).toHaveLength(name === 'OpenCode' ? 1 : 8)
   })
 
   it('leaves nothing after an unload while starting', async () => {
@@ -148,5 +127,26 @@ describe.each(EVERY_TARGET)('failures on %s', (name) => {
     await until(() => processes().length + scratch().length === 0)
     await session.say('second').step()
     expect(model.last.text).toMatch(/first[^]*Done\.[^]*second/)
+  })
+})
+
+describe.each(ENGINES)('load on %s', (name) => {
+  it('finishes twelve subagents at once, unmixed, and then shrinks the pool to eight', async () => {
+    const { chat, model, agents, scratch } = await enter(name)
+    const allParked = Promise.withResolvers<void>()
+    model.otherwise = ({ text, results }) =>
+      results.length > 0 ? { text: results[0] } : { calls: [['bash', { who: /child \d+/.exec(text)[0] }]] }
+    let parked = 0
+    const run = async (call) => {
+      if (++parked === 12) allParked.resolve()
+      await allParked.promise
+      return JSON.parse(call.arguments).who
+    }
+    const names = Array.from({ length: 12 }, (_, n) => `child ${n}`)
+    const replies = await Promise.all(names.map((who) => chat().say(who).turn(run)))
+    expect(replies.map((reply) => reply.text)).toEqual(names)
+
+    await until(() => scratch().length === 8)
+    expect(agents()).toHaveLength(8)
   })
 })

@@ -1,11 +1,11 @@
 import { describe, expect, it } from 'vitest'
 import { text, tool } from '../support/chat.ts'
 import { OPENCODE } from '../support/paths.ts'
-import { EVERY_TARGET } from '../support/stage.ts'
-import { enter, occurrences } from '../support/world.ts'
+import { AGENTS, TARGETS } from '../support/stage.ts'
+import { enter, occurrences, until } from '../support/world.ts'
 
 it('hands a session from one backend to the other mid-turn, and stops the first agent', async () => {
-  const { chat, model, host, agents } = await enter('OpenCode')
+  const { chat, model, host, processes } = await enter('OpenCode')
   model.will({ calls: [['bash', {}]] })
   const onKiro = chat({ provider: 'kiro', model: 'auto' }).say('Go')
   onKiro.adapter = host.adapters.get('kiro')
@@ -14,11 +14,12 @@ it('hands a session from one backend to the other mid-turn, and stops the first 
     .result(call, 'the result')
     .step()
   expect(model.last).toMatchObject({ model: 'one', text: expect.stringContaining('the result') })
-  expect(agents().map(({ args }) => args[0])).toEqual([OPENCODE])
-  expect((await host.command('', onKiro.options.sessionId)).text).toMatch(/^OpenCode CLI · local\/one · (cooling|idle)/)
+  await until(() => processes().length === 1)
+  expect(processes()[0].args[0]).toBe(OPENCODE)
+  expect((await host.command('', onKiro.options.sessionId)).text).toMatch(/^OpenCode CLI · local\/one · idle/)
 })
 
-describe.each(EVERY_TARGET)('history and launch key on %s', (name) => {
+describe.each(AGENTS)('history and launch key on %s', (name) => {
   it('streams reasoning and text, and sends a warm session only what is new', async () => {
     const { chat, model } = await enter(name)
     model.will({ reasoning: 'Hmm.', text: ['你', '好'], gapMs: 30 })
@@ -112,7 +113,7 @@ describe.each(EVERY_TARGET)('history and launch key on %s', (name) => {
   })
 
   it('runs a title beside the first step, with no tools, and leaves the warm session alone', async () => {
-    const { chat, model } = await enter(name, { config: { kiro: { maxSessions: 1 }, opencode: { maxSessions: 1 } } })
+    const { chat, model } = await enter(name, { config: { [TARGETS[name].section]: { maxSessions: 1 } } })
     const session = chat().say('main question')
     const title = chat({
       sessionId: session.options.sessionId,
@@ -136,4 +137,44 @@ describe.each(EVERY_TARGET)('history and launch key on %s', (name) => {
     expect(session.ran).toHaveLength(1)
     expect(model.last.text).toContain('the result')
   })
+})
+
+it('applies every change to the very next request on OpenCode, with the whole history as native messages', async () => {
+  const { chat, model, other } = await enter('OpenCode')
+  model.otherwise = { calls: [['bash', {}]] }
+  const session = chat({ reasoningEffort: 'low' }).say('Go')
+  const changes = [
+    {},
+    { system: 'Plan mode.' },
+    { model: other },
+    { tools: [tool('extra')] },
+    { reasoningEffort: undefined },
+  ]
+  for (const options of changes) {
+    Object.assign(session.options, options)
+    session.result((await session.step()).calls[0], 'ok')
+  }
+  expect(
+    model.asked.map(({ system, model: id, tools, effort, results }) => [
+      system,
+      id,
+      tools.length,
+      effort,
+      results.length,
+    ]),
+  ).toEqual([
+    ['You help.', 'one', 2, 'low', 0],
+    ['Plan mode.', 'one', 2, 'low', 1],
+    ['Plan mode.', 'two', 2, 'low', 2],
+    ['Plan mode.', 'two', 1, 'low', 3],
+    ['Plan mode.', 'two', 1, undefined, 4],
+  ])
+})
+
+it('gives an agent no tools for a compaction, and refuses it the options that it cannot honour', async () => {
+  const { chat, model } = await enter('Kiro V3')
+  expect((await chat({ purpose: 'compaction', maxTokens: 64, stop: [] }).say('Sum up').step()).kind).toBe('stop')
+  for (const option of [{ temperature: 0 }, { stop: ['x'] }])
+    expect((await chat(option).say('Go').step()).code).toBe('UNSUPPORTED')
+  expect([model.asked.length, model.askedAside.length]).toEqual([0, 1])
 })

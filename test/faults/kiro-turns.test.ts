@@ -1,10 +1,9 @@
-import { setTimeout as sleep } from 'node:timers/promises'
 import { describe, expect, it } from 'vitest'
-import { TEST_IMAGE } from '../../src/doctor/live.ts'
+import { TEST_IMAGE } from '../../src/conversation/test-material.ts'
 import { text, tool } from '../support/chat.ts'
 import type { Switches } from '../support/kiro-simulator/switches.ts'
 import { ENGINES } from '../support/stage.ts'
-import { enter, occurrences, until } from '../support/world.ts'
+import { enter, occurrences, until, untilRecorded, untilState } from '../support/world.ts'
 
 const batch = (size) => ({ calls: Array.from({ length: size }, (_, n): [string, object] => ['bash', { n }]) })
 const echo = (call) => `got ${JSON.parse(call.arguments).n}`
@@ -33,16 +32,18 @@ describe.each(ENGINES)('turns on %s', (name) => {
     expect((await session.turn(echo)).text).toBe('完成')
     expect(model.last.results).toEqual(['got 0', 'got 1', 'got 2', 'got 3', 'got 4'])
     expect([session.ran.length, model.asked.length]).toEqual([5, 2])
-    expect(kiro.journal('permission').filter(({ choice }) => choice !== 'allow_once')).toEqual([])
+    expect(kiro.journal('permission').map(({ choice }) => choice)).toEqual(
+      Array(switches.askPermission ? 5 : 0).fill('allow_once'),
+    )
   })
 
   it.each(['close', 'notify', 'leave'] as const)(
     'runs a tool once when the agent repeats it after its deadline (drop: %s)',
     async (drop) => {
-      const { chat, model, kiro } = await enter(name, { switches: { deadlineMs: 150, drop } })
+      const { chat, model, kiro, host } = await enter(name, { switches: { deadlineMs: 500, drop } })
       model.otherwise = (asked) => (asked.text.includes('approved') ? { text: 'Thanks.' } : batch(1))
       const session = chat().say('Go')
-      expect((await session.turn(() => sleep(600, 'approved'))).text).toBe('Thanks.')
+      expect((await session.turn(() => untilState(host, session, /idle/).then(() => 'approved'))).text).toBe('Thanks.')
       expect(session.ran).toHaveLength(1)
       expect(kiro.journal('session')).toHaveLength(1)
     },
@@ -60,23 +61,29 @@ describe.each(ENGINES)('turns on %s', (name) => {
   )
 
   it('loses no result when a batch is split and its late call expires', async () => {
-    const { chat, model } = await enter(name, {
-      switches: { staggerMs: 300 },
-      config: { settleMs: 50, parkTimeoutMs: 600 },
+    const { chat, model, host } = await enter(name, {
+      switches: { sequential: true },
+      config: { settleMs: 20, parkTimeoutMs: 1000 },
     })
     model.will(batch(2))
-    await chat()
-      .say('Go')
-      .turn((call) => sleep(call.arguments.includes('1') ? 900 : 0, echo(call)))
+    const session = chat().say('Go')
+    await session.turn(async (call) => {
+      if (call.arguments.includes('1')) await untilRecorded(host, session, 'call.expired')
+      return echo(call)
+    })
     expect(model.last.text).toMatch(/got 0[^]*got 1/)
   })
 
   it('never offers a call that was held at Stop', async () => {
-    const { chat, model, kiro } = await enter(name, { switches: { staggerMs: 200 }, config: { settleMs: 20 } })
+    const { chat, model, kiro, host } = await enter(name, {
+      switches: { secondCallWaits: true },
+      config: { settleMs: 20 },
+    })
     model.will(batch(2))
     const session = chat().say('Go')
     const { calls } = await session.step()
-    await sleep(400)
+    kiro.set({ secondCallWaits: false })
+    await untilRecorded(host, session, 'bridge.called', 2)
     session.stop()
     await until(() => kiro.journal('cancel').length > 0)
     expect((await session.result(calls[0], 'aborted', true).say('Next').turn()).kind).toBe('stop')
@@ -84,24 +91,21 @@ describe.each(ENGINES)('turns on %s', (name) => {
   })
 
   it('does not set off a model call by releasing a call before its cancel has had effect', async () => {
-    const { chat, model } = await enter(name, { switches: { cancelMs: 100 }, config: { parkTimeoutMs: 100 } })
+    const { chat, model, host } = await enter(name, { switches: { cancelMs: 50 }, config: { parkTimeoutMs: 100 } })
     model.will(batch(1))
-    await chat()
-      .say('Go')
-      .turn(() => sleep(400, 'late result'))
+    const session = chat().say('Go')
+    await session.turn(() => untilState(host, session, /idle/).then(() => 'late result'))
     expect(model.asked.map(({ prompts }) => prompts)).toEqual([1, 2])
   })
 
   it('rebuilds when a cancel is never acknowledged', async () => {
-    const { chat, model } = await enter(name, { switches: { hangOnCancel: true }, config: { parkTimeoutMs: 100 } })
+    const { chat, model, kiro } = await enter(name, {
+      switches: { hangOnCancel: true },
+      config: { parkTimeoutMs: 100 },
+    })
     model.will(batch(1))
-    expect(
-      (
-        await chat()
-          .say('Go')
-          .turn(() => sleep(200, 'late result'))
-      ).text,
-    ).toBe('Done.')
+    const afterCancel = () => until(() => kiro.journal('cancel').length > 0).then(() => 'late result')
+    expect((await chat().say('Go').turn(afterCancel)).text).toBe('Done.')
     expect(model.last).toMatchObject({ prompts: 1, text: expect.stringContaining('late result') })
   })
 
@@ -140,11 +144,11 @@ describe.each(ENGINES)('turns on %s', (name) => {
   })
 
   it('has DSH compact, once, when Kiro compacts after the reply', async () => {
-    const { chat, model } = await enter(name)
+    const { chat, model, host } = await enter(name)
     model.will({ text: 'Hm.', kiro: { compact: 'after' } })
     const session = chat()
     await session.say('one').step()
-    await sleep(300)
+    await untilRecorded(host, session, 'agent.compacted')
     expect([(await session.say('two').step()).code, (await session.step()).kind]).toEqual([
       'CONTEXT_WINDOW_EXCEEDED',
       'stop',

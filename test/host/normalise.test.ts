@@ -1,14 +1,20 @@
 import fc from 'fast-check'
 import { describe, expect, it } from 'vitest'
-import { normalise } from '../../src/host/normalise.ts'
+import * as host from '../../src/host/normalise.ts'
 import { text, tool } from '../support/chat.ts'
 
+const normalise = (options) => host.normalise({ model: 'm', ...options })
 const hello = { role: 'user', content: [text('hi')] }
 const parts = fc.array(fc.string().map(text), { minLength: 1, maxLength: 3 })
 const call = fc.record({ id: fc.string(), name: fc.string(), arguments: fc.json() }, { noNullPrototype: true })
 const message = fc.oneof(
   fc.record({ role: fc.constant('user'), source: fc.constantFrom('user', 'goal'), parts }),
-  fc.record({ role: fc.constant('assistant'), text: fc.string(), calls: fc.array(call, { maxLength: 3 }) }),
+  fc.record({
+    role: fc.constant('assistant'),
+    text: fc.string(),
+    reasoning: fc.constant('hm'),
+    calls: fc.array(call, { maxLength: 3 }),
+  }),
   fc.record({ role: fc.constant('tool'), callId: fc.string(), isError: fc.boolean(), parts }),
 )
 
@@ -34,7 +40,7 @@ describe('the normaliser', () => {
   it('reads both generations of a conversation as the same', () => {
     fc.assert(
       fc.property(fc.string({ minLength: 1 }), fc.array(message, { minLength: 1 }), (system, messages) => {
-        const expected = { effort: undefined, system, tools: [], messages }
+        const expected = { model: 'm', system, tools: [], messages }
         expect(normalise({ system, messages: messages.map((each) => asSent(each, 'old')) })).toEqual(expected)
         expect(
           normalise({
@@ -98,19 +104,22 @@ describe('the normaliser', () => {
     expect(after[1]).toMatchObject({ parts: [text('changed')] })
   })
 
-  it('gives titles and compaction no tools', () => {
-    const counts = ['session-title', 'compaction', 'other'].map(
-      (purpose) => normalise({ purpose, tools: [tool('a')], messages: [hello] }).tools.length,
-    )
-    expect(counts).toEqual([0, 0, 1])
-  })
-
-  it('refuses the options that it cannot honour', () => {
-    for (const option of [{ temperature: 0 }, { stop: ['x'] }]) {
-      expect(() => normalise({ ...option, messages: [hello] })).toThrow(
-        expect.objectContaining({ code: 'UNSUPPORTED' }),
-      )
+  it('passes on the options, and the replayState of a reply', () => {
+    const options = {
+      sessionId: 's',
+      purpose: 'compaction',
+      temperature: 0,
+      stop: ['x'],
+      maxTokens: 64,
+      tools: [tool('a')],
     }
-    expect(normalise({ maxTokens: 64, stop: [], messages: [hello] }).messages).toHaveLength(1)
+    const reply = (replayState) => ({ role: 'assistant', content: [], source: { kind: 'model', replayState } })
+    expect(
+      normalise({ ...options, reasoningEffort: 'low', messages: [reply({ response: 1 }), reply('odd')] }),
+    ).toMatchObject({
+      ...options,
+      effort: 'low',
+      messages: [{ replayState: 1 }, { replayState: undefined }],
+    })
   })
 })

@@ -1,10 +1,11 @@
+import { writeFileSync } from 'node:fs'
 import { build } from 'esbuild'
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest'
 import { NO_BROWSER, openBrowser } from '../support/browser.ts'
 import { launch } from '../support/dsh.ts'
-import { CLI, ROOT } from '../support/paths.ts'
-import { until } from '../support/world.ts'
-import { HOSTILE, parkedSession } from './support.ts'
+import { CLI, OPENCODE, ROOT } from '../support/paths.ts'
+import { enter, until } from '../support/world.ts'
+import { HOSTILE, parkedSession, plugin } from './support.ts'
 
 describe.skipIf(NO_BROWSER)('the inspector’s page, in Chromium', () => {
   let browser
@@ -65,6 +66,32 @@ describe.skipIf(NO_BROWSER)('the inspector’s page, in Chromium', () => {
     await until(async () => (await received()).some(({ snapshot }) => snapshot?.value?.live === 'idle'))
     expect(JSON.stringify(await received())).not.toContain('canary')
     expect(referrers).toEqual([undefined])
+  })
+
+  it('shows an OpenCode step under its DSH session: waiting for the server, and then streaming', async () => {
+    const { chat, model, host, root } = await enter('OpenCode', {
+      plugin,
+      config: { opencode: { opencodePath: '~/opencode' } },
+    })
+    const gate = `${root}/gate`
+    const script = `#!/bin/sh\nwhile [ "$1" = serve -a ! -e '${gate}' ]; do sleep 0.05; done\nexec '${OPENCODE}' "$@"\n`
+    writeFileSync(`${root}/home/opencode`, script, { mode: 0o755 })
+    model.will({ text: 'half', hang: true })
+    const session = chat({ sessionId: 'watched' }).say('Go')
+    const step = session.step()
+    const { page, text, lit } = await visit(/http\S+/.exec((await host.command('inspect')).text)[0])
+    await text('#sessions [aria-current=true]').toContain('watched')
+    await text('#now').toMatch(/server › open › starting[^]*The process is starting/)
+    expect(await lit()).toEqual(['open', 'starting'])
+
+    writeFileSync(gate, '')
+    await text('#now').toMatch(/request › streaming[^]*The model is at work/)
+    expect(await page.getByRole('tab').allInnerTexts()).toEqual(
+      [/request\s*streaming/, /server\s*serving/, /lookup/].map((each) => expect.stringMatching(each)),
+    )
+    session.stop()
+    await step
+    await text('#now').toContain('request › cancelled')
   })
 
   it('steps through a saved trace', async () => {

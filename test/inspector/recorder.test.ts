@@ -10,9 +10,9 @@ import { scratchFolder } from '../support/paths.ts'
 
 it('bounds each ring and their number, dropping finished sessions first', () => {
   const recorder = new Recorder()
-  const start = (name) => createActor(poolMachine, { inspect: recorder.watch(name, 'p') }).start()
+  const start = (name) => createActor(poolMachine, { inspect: recorder.watch(name, 'p', 'pool') }).start()
   const busy = start('busy')
-  for (let n = 0; n < 2 * RING_SIZE; n++) busy.send({ type: 'session.left', id: String(n) })
+  for (let n = 0; n < 2 * RING_SIZE; n++) busy.send({ type: 'host.asked', id: 'a', use: 'busy', maxSessions: 1 })
   for (let n = 0; n < 2 * MAX_TRACES; n++) start(`brief-${n}`).stop()
   expect(recorder.traces()).toHaveLength(MAX_TRACES)
   expect(recorder.traceOf('busy').entries).toHaveLength(RING_SIZE)

@@ -4,7 +4,7 @@ import { ROOT } from '../support/paths.ts'
 import { enter } from '../support/world.ts'
 
 /** The page's files exist only in the build. */
-const plugin = await import(join(ROOT, 'dist/index.js'))
+export const plugin = await import(join(ROOT, 'dist/index.js'))
 
 export const HOSTILE = '<img src=x onerror=alert(1)>'
 

@@ -2,8 +2,7 @@ import { expect, it } from 'vitest'
 import { MACHINES } from '../../machines/index.ts'
 import { statesOf } from '../../visualizations/chart.ts'
 
-it('has five machines, and a description for each of their states', () => {
-  expect(MACHINES.map(({ id }) => id)).toEqual(['session', 'turn', 'tool-call', 'rebuild', 'pool'])
+it('has a description for each state of each machine', () => {
   expect(
     MACHINES.flatMap(({ root }) => statesOf(root).slice(1))
       .filter(({ description }) => !description)

@@ -32,6 +32,16 @@ it('never lets a finished title push out a warm session', () => {
   expect(after(pool, asked('a'), idled('a'), asked('b', 'side'), asked('c', 'side'), idled('c'))).toBe('open')
 })
 
+it('does not take a spare that has started for a warm session', () => {
+  expect(after(pool, asked('a'), idled('a'), asked('b', 'spare'), idled('b'))).toBe('open')
+})
+
+it('hears of a session’s leaving only once', () => {
+  const running = rig(pool)
+  for (const move of ['askedA', 'askedB', 'leftA']) running.play(move)
+  expect(['a', 'b'].map((id) => running.snapshot().can({ type: 'session.left', id }))).toEqual([false, true])
+})
+
 it('holds one spare, the newest', () => {
   expect(after(pool, asked('a', 'spare'), asked('b', 'spare'))).toBe('open; pool.evicted a')
   expect(after(pool, asked('a', 'spare'), asked('a'), asked('b', 'spare'))).toBe('open')

@@ -1,9 +1,11 @@
 import { expect, it } from 'vitest'
-import { after } from './rig.ts'
-import { rebuild } from './subjects.ts'
+import { after, rig } from './rig.ts'
+import { STAGES, rebuild } from './subjects.ts'
 import { checkTable } from './table.ts'
 
-const respawning = 'waiting; agent.start m'
+const respawning = 'checking; agent.start m'
+
+const STATES = ['checking', 'launching', 'creating', 'verifying', 'connecting', 'tuning']
 
 checkTable(rebuild('retune'), {
   retuning: {
@@ -12,11 +14,20 @@ checkTable(rebuild('retune'), {
     after: [10_000, 'draining; agent.stop'],
   },
   draining: { given: ['failed'], on: { stopped: respawning }, after: [250, respawning] },
-  respawning: {
-    given: ['failed', 'stopped'],
-    on: { ready: 'done; output new', failed: 'failed; output QUOTA' },
-    after: [120_000, 'failed; output TIMEOUT'],
-  },
+  ...Object.fromEntries(
+    STATES.map((state, at) => [
+      state,
+      {
+        given: ['failed', 'stopped', ...STAGES.slice(0, at)],
+        on: {
+          ready: 'done; output new',
+          failed: 'failed; output QUOTA',
+          ...(STAGES[at] && { [STAGES[at]]: STATES[at + 1] }),
+        },
+        after: [120_000, 'failed; output TIMEOUT'] as [number, string],
+      },
+    ]),
+  ),
 })
 
 it('begins in the cheapest way that its method allows', () => {
@@ -28,8 +39,17 @@ it('begins in the cheapest way that its method allows', () => {
 })
 
 it('gives each stage of a start its own time, without starting again', () => {
-  expect(after(rebuild('start'), 100_000, 'progressed')).toBe('waiting')
-  expect(after(rebuild('start'), 100_000, 'progressed', 119_999)).toBe('waiting')
+  expect(after(rebuild('start'), 100_000, 'checked', 119_999)).toBe('launching')
+})
+
+it('says what a start that timed out was waiting for', () => {
+  const awaited = STATES.map((_, at) => {
+    const running = rig(rebuild('start'))
+    for (const move of [...STAGES.slice(0, at), 120_000]) running.play(move)
+    return running.snapshot().output.failure.message
+  })
+  const words = ['login', 'process', 'session', 'no tool of its own', 'DSH’s tools', 'model']
+  expect(awaited).toEqual(words.map((word) => expect.stringContaining(word)))
 })
 
 it('waits no longer than requestTimeoutMs', () => {

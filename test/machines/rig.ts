@@ -9,7 +9,7 @@ export interface Subject {
   /** Every event that it can hear, by a short name. */
   events: Record<string, object>
   /** Each delay's length, written out by hand. */
-  delays: Record<string, number>
+  delays: Record<string, number | ((context: any) => number)>
   /** A command or an output in a few words. */
   brief: (sent: any) => string
 }
@@ -20,12 +20,13 @@ export function rig({ machine, input, children = [], events, brief }: Subject, o
   const clock = new SimulatedClock()
   const said: string[] = []
   const recorder = fromCallback(({ receive, self, input: given }) => {
-    const isChild = !['agent', 'host'].includes(self.id)
-    if (isChild) said.push(`start ${self.id}(${brief({ type: 'input', ...(given as object) })})`)
-    receive((event) => said.push(`${isChild ? `${self.id}<-` : ''}${brief(event)}`))
+    if (given) said.push(`start ${self.id}(${brief({ type: 'input', ...(given as object) })})`)
+    // The recipient is left out only where it is the usual one.
+    const usual = ({ type }) => (type.startsWith('step.') ? 'host' : /^(agent|bridge)\./.test(type) && 'agent')
+    receive((event) => said.push(`${usual(event) === self.id ? '' : `${self.id}<-`}${brief(event)}`))
   })
   const logic = machine.provide({ actors: Object.fromEntries(children.map((name) => [name, recorder])) })
-  const ports = children.includes('agent') ? [] : ['agent', 'host'].map((id) => ({ id, systemId: id, src: recorder }))
+  const ports = children.includes('host') ? [] : ['agent', 'host'].map((id) => ({ id, systemId: id, src: recorder }))
   const parent = createActor(
     createMachine({
       invoke: [...ports, { id: 'subject', src: logic, input: () => input }],

@@ -18,7 +18,7 @@ const live = (state) => ({
   evicted: stopping(),
   died: stopping(),
   called: `${state}; bridge.release a`,
-  measured: `${state}; step.measure {"tokens":7}`,
+  measured: `${state}; step.measure {"fraction":0.5}`,
   compacted: state,
 })
 
@@ -31,7 +31,7 @@ const withStep = (state) => ({
 const rebuilding = {
   ...live('starting'),
   ready: 'starting; rebuild<-agent.ready new',
-  progressed: 'starting; rebuild<-agent.progressed',
+  launched: 'starting; rebuild<-start.launched',
   stopped: 'starting; rebuild<-agent.stopped',
   died: 'starting; rebuild<-agent.failed TRANSPORT',
 }
@@ -47,7 +47,7 @@ const inTurn = {
   called: 'prompting; turn<-bridge.called',
   completed: 'cooling',
   expired: 'cooling',
-  spoilt: stopping(),
+  expiredStale: stopping(),
   cancelled: stopping(),
 }
 
@@ -216,10 +216,10 @@ describe('session', () => {
     ['start for stopped', [...PARKED, 'cancelled', 'stopped']],
     ['respawn for stopped', [...PARKED, 'askResult', 'aborted']],
     ['start for truncated', [...PROMPTING, 'truncated', 'stopped']],
-    ['start for undelivered', [...PARKED, 'spoilt', 'stopped']],
+    ['start for undelivered', [...PARKED, 'expiredStale', 'stopped']],
     ['respawn for late-output', [...COOLING, 'spoke', 50]],
     ['start for late-output', [...IDLE, 'spoke', 'evicted', 'stopped']],
-    ['start for compacted', [...PARKED, 'compacted', 'spoilt', 'stopped']],
+    ['start for compacted', [...PARKED, 'compacted', 'expiredStale', 'stopped']],
     ['start for compacted', [...IDLE, 'compacted', 'died', 'stopped']],
   ])('names the first cause of a rebuild: %s', (how, moves) => {
     expect(after(session, ...moves, 'askMore')).toBe(starting(how))

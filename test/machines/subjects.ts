@@ -1,10 +1,13 @@
 /** Each machine's alphabet, for its table and for its paths. */
+import { lookupMachine } from '../../machines/lookup.ts'
 import { poolMachine } from '../../machines/pool.ts'
 import { rebuildMachine } from '../../machines/rebuild.ts'
+import { requestMachine } from '../../machines/request.ts'
+import { serverMachine } from '../../machines/server.ts'
 import { sessionMachine } from '../../machines/session.ts'
 import { toolCallMachine } from '../../machines/tool-call.ts'
 import { turnMachine } from '../../machines/turn.ts'
-import { CAPACITY, KEY, LIMITS, reply, request, result, user } from '../conversation/samples.ts'
+import { CAPACITY, KEY, LIMITS, reply, request as agentRequest, result, user } from '../conversation/samples.ts'
 import type { Subject } from './rig.ts'
 
 const failure = (code) => ({ code, message: 'It failed.' })
@@ -24,12 +27,14 @@ function brief({ type, ...rest }) {
     (rest.answers ?? [rest.answer]).map((each) => each?.result.callId).join(' '),
     rest.prompt && `${rest.prompt.messages.length} new`,
     rest.outcome,
-    rest.intact === false && 'spoilt',
+    rest.historyIsStale && 'stale',
     rest.spoke && 'spoke',
     rest.failure?.code,
     rest.method && `${rest.method} for ${rest.reason}`,
     (rest.key ?? rest.tuning)?.model,
     rest.capacity && (rest.retuned ? 'retuned' : 'new'),
+    type === 'step.finish' && rest.reason,
+    rest.usage && `${rest.usage.inputTokens} tokens`,
     rest.measure && JSON.stringify(rest.measure),
   ]
   return [type !== 'input' && type, ...details].filter(Boolean).join(' ')
@@ -55,7 +60,12 @@ export const turn: Subject = {
   input: { prompt: { messages: [user('hi')], interrupted: [] }, limits: LIMITS },
   children: ['toolCall'],
   brief,
-  delays: { settleWindow: 400, batchGrace: 2, requestTimeout: 300_000, cancelTimeout: 5000 },
+  delays: {
+    settleWindow: ({ batch, announced }) => (batch.length === announced.length ? 2 : 400),
+    releaseDelay: 500,
+    requestTimeout: 300_000,
+    cancelTimeout: 5000,
+  },
   events: {
     spoke,
     progressed: { type: 'agent.progressed' },
@@ -79,6 +89,8 @@ export const turn: Subject = {
   },
 }
 
+export const STAGES = ['checked', 'launched', 'created', 'verified', 'connected']
+
 export const rebuild = (method, requestTimeoutMs = LIMITS.requestTimeoutMs): Subject => ({
   machine: rebuildMachine,
   input: { method, reason: 'effort', key: KEY, requestTimeoutMs },
@@ -87,17 +99,17 @@ export const rebuild = (method, requestTimeoutMs = LIMITS.requestTimeoutMs): Sub
   events: {
     ready: { type: 'agent.ready', capacity: CAPACITY },
     stopped: { type: 'agent.stopped' },
-    progressed: { type: 'agent.progressed' },
+    ...Object.fromEntries(STAGES.map((stage) => [stage, { type: `start.${stage}` }])),
     failed: failed('QUOTA'),
   },
 })
 
 const turnDone = (outcome, more = {}) => ({
   type: 'xstate.done.actor.turn',
-  output: { outcome, intact: true, spoke: false, ...more },
+  output: { outcome, historyIsStale: false, spoke: false, ...more },
 })
 const rebuildDone = (output) => ({ type: 'xstate.done.actor.rebuild', output })
-const requested = (messages, key = {}) => ({ type: 'host.requested', request: request(messages, key) })
+const requested = (messages, key = {}) => ({ type: 'host.requested', request: agentRequest(messages, key) })
 
 export const session: Subject = {
   machine: sessionMachine,
@@ -119,19 +131,20 @@ export const session: Subject = {
     evicted: { type: 'pool.evicted' },
     ready: { type: 'agent.ready', capacity: CAPACITY },
     progressed: { type: 'agent.progressed' },
+    launched: { type: 'start.launched' },
     stopped: { type: 'agent.stopped' },
     died: failed('TRANSPORT'),
     spoke,
     called: called('a'),
-    measured: { type: 'agent.measured', measure: { tokens: 7 } },
+    measured: { type: 'agent.measured', measure: { fraction: 0.5 } },
     compacted: { type: 'agent.compacted' },
     built: rebuildDone({ capacity: CAPACITY, retuned: false }),
     retuned: rebuildDone({ capacity: CAPACITY, retuned: true }),
     notBuilt: rebuildDone({ failure: failure('LOGIN_REQUIRED') }),
-    completed: turnDone('completed', { intact: false }),
+    completed: turnDone('completed', { historyIsStale: true }),
     expired: turnDone('expired'),
-    spoilt: turnDone('expired', { intact: false }),
-    cancelled: turnDone('cancelled', { intact: false }),
+    expiredStale: turnDone('expired', { historyIsStale: true }),
+    cancelled: turnDone('cancelled', { historyIsStale: true }),
     truncated: turnDone('truncated'),
     turnFailed: turnDone('failed', { failure: failure('QUOTA') }),
     turnFailedLate: turnDone('failed', { failure: failure('QUOTA'), spoke: true }),
@@ -154,5 +167,82 @@ export const pool: Subject = {
     leftA: { type: 'session.left', id: 'a' },
     unloaded: { type: 'host.unloaded' },
     drained: { type: 'host.drained' },
+  },
+}
+
+export const lookup: Subject = {
+  machine: lookupMachine,
+  brief,
+  delays: {},
+  events: {
+    found: { type: 'catalog.found' },
+    failed: { type: 'catalog.failed', failure: failure('QUOTA') },
+    aborted: { type: 'host.aborted' },
+  },
+}
+
+const usage = { inputTokens: 3, outputTokens: 0 }
+const finished = (reason, ...calls) => ({ type: 'gateway.finished', end: { reason, calls, usage } })
+
+export const request = (requestTimeoutMs = LIMITS.requestTimeoutMs): Subject => ({
+  machine: requestMachine,
+  input: { model: 'm', messages: 1, requestTimeoutMs },
+  children: ['gateway', 'host'],
+  brief,
+  delays: { acceptTimeout: 30_000, requestTimeout: 300_000, exitWindow: 500 },
+  events: {
+    admitted: { type: 'server.admitted' },
+    retired: { type: 'server.retired' },
+    serverFailed: { type: 'server.failed', failure: failure('CLI_NOT_FOUND') },
+    accepted: { type: 'gateway.accepted' },
+    progressed: { type: 'gateway.progressed' },
+    spoke: { ...spoke, type: 'gateway.spoke' },
+    stop: finished('stop'),
+    calls: finished('tool-calls', { id: 'a' }),
+    cutOff: finished('max-tokens'),
+    failed: { type: 'gateway.failed', failure: failure('QUOTA'), usage },
+    disconnected: { type: 'gateway.disconnected' },
+    aborted: { type: 'host.aborted' },
+    closed: { type: 'host.closed' },
+  },
+})
+
+const serverLimits = (maxSessions) => ({ maxSessions, idleTimeoutMs: LIMITS.idleTimeoutMs })
+export const clientAsked = (id, use = 'step', maxSessions = 1) => ({
+  type: 'client.asked',
+  id,
+  use,
+  limits: serverLimits(maxSessions),
+})
+
+export const server: Subject = {
+  machine: serverMachine,
+  input: serverLimits(1),
+  children: ['process'],
+  brief,
+  delays: {
+    stageTimeout: 60_000,
+    downloadStall: 120_000,
+    pollInterval: 250,
+    lingerTimeout: ({ usedByChat }) => (usedByChat ? 900_000 : 10_000),
+    stopTimeout: 5000,
+  },
+  events: {
+    stepA: clientAsked('a'),
+    stepB: clientAsked('b'),
+    queryQ: clientAsked('q', 'query'),
+    leftA: { type: 'client.left', id: 'a' },
+    leftB: { type: 'client.left', id: 'b' },
+    opened: { type: 'host.opened' },
+    replaced: { type: 'host.replaced' },
+    closed: { type: 'host.closed' },
+    found: { type: 'process.found', replaceable: false },
+    foundOnPath: { type: 'process.found', replaceable: true },
+    missing: { type: 'process.missing' },
+    progressed: { type: 'process.progressed', percent: 1 },
+    listening: { type: 'process.listening' },
+    verified: { type: 'process.verified' },
+    failed: { type: 'process.failed', failure: failure('QUOTA') },
+    stopped: { type: 'process.stopped' },
   },
 }

@@ -7,10 +7,10 @@ import { checkTable } from './table.ts'
 const spawn = (id) => `start ${id}(${id} bash 120000)`
 const take = (id) => `${spawn(id)}; ${id}<-turn.offered`
 const withdraw = (...ids) => ids.map((id) => `; ${id}<-turn.withdrew`).join('')
-const cancelling = (...ids) => `cancelling; agent.cancel${withdraw(...ids)}`
-const ended = (output, ...ids) => `ended${withdraw(...ids)}; output ${output}`
+const cancelling = 'holding; agent.cancel'
+const ended = (output, ...ids) => `${output.split(' ')[0]}${withdraw(...ids)}; output ${output}`
 const parks = 'parked; a<-turn.parked; step.finish a'
-const givesUp = 'cancelling; a<-turn.parked; step.finish a; agent.cancel; a<-turn.withdrew'
+const givesUp = 'holding; a<-turn.parked; step.finish a; agent.cancel'
 const answersA = 'a<-turn.answered a'
 
 const streaming = {
@@ -23,45 +23,52 @@ const streaming = {
   truncated: ended('truncated'),
   cancelled: ended('failed SERVER'),
   failed: ended('failed QUOTA'),
-  aborted: cancelling(),
+  aborted: cancelling,
 }
 
 const afterSpeaking = {
   ...streaming,
   retracted: ended('failed spoke SERVER'),
-  complete: 'ended; step.finish; output completed',
+  complete: 'completed; step.finish; output completed',
   truncated: ended('truncated spoke'),
   cancelled: ended('failed spoke SERVER'),
   failed: ended('failed spoke QUOTA'),
 }
 
-const withCallA = (state) => ({
-  spoke: `${state}; step.write hi`,
+const withCallA = {
+  spoke: 'settling; step.write hi',
   calledB: `settling; ${take('b')}`,
-  droppedA: `${state}; a<-bridge.dropped`,
-  expiredA: 'cancelling; step.finish a; agent.cancel',
+  droppedA: 'settling; a<-bridge.dropped',
+  expiredA: givesUp,
   complete: ended('failed SERVER', 'a'),
   truncated: ended('truncated', 'a'),
   cancelled: ended('failed SERVER', 'a'),
   failed: ended('failed QUOTA', 'a'),
-  aborted: cancelling('a'),
-})
+  aborted: cancelling,
+}
 
 const parked = (...open) => ({
   spoke: 'parked',
   announcedB: 'parked',
   endedA: 'parked',
-  failedA: cancelling(...open),
-  lostA: cancelling(...open),
+  failedA: cancelling,
+  lostA: cancelling,
   droppedA: 'parked; a<-bridge.dropped',
-  expiredA: cancelling(...open.slice(1)),
-  retracted: cancelling(...open),
+  expiredA: cancelling,
+  retracted: cancelling,
   complete: ended('expired', ...open),
   truncated: ended('expired', ...open),
   cancelled: ended('expired', ...open),
   failed: ended('failed QUOTA', ...open),
-  diverged: cancelling(...open),
-  aborted: cancelling(...open),
+  diverged: cancelling,
+  aborted: cancelling,
+})
+
+const promptEnds = (...open) => ({
+  complete: ended('diverged', ...open),
+  truncated: ended('diverged', ...open),
+  cancelled: ended('diverged', ...open),
+  failed: ended('diverged stale', ...open),
 })
 
 const PARKED = ['announcedA', 'calledA', 2]
@@ -78,19 +85,19 @@ checkTable(turn, {
   },
   'streaming, just after an answer': {
     given: RESUMED,
-    on: { ...streaming, failedA: cancelling(), lostA: cancelling(), droppedA: cancelling() },
+    on: { ...streaming, failedA: cancelling, lostA: cancelling, droppedA: cancelling },
     after: silence,
     never: ['expiredA'],
   },
   settling: {
     given: ['calledA'],
-    on: { ...withCallA('settling'), announcedA: 'settled', announcedB: 'settled' },
+    on: { ...withCallA, announcedA: 'settling', announcedB: 'settling' },
     after: [400, parks],
     never: ['calledA'],
   },
-  settled: {
+  'settling, with every announced call at the bridge': {
     given: ['announcedA', 'calledA'],
-    on: { ...withCallA('settled'), announcedB: 'settling', endedA: 'settling', failedA: givesUp, lostA: givesUp },
+    on: { ...withCallA, announcedB: 'settling', endedA: 'settling', failedA: givesUp, lostA: givesUp },
     after: [2, parks],
     never: ['calledA'],
   },
@@ -104,17 +111,16 @@ checkTable(turn, {
     on: { ...parked('a', 'b'), resumedA: `settling; ${answersA}; b<-turn.offered` },
     never: ['calledA', 'calledB'],
   },
-  cancelling: {
+  'cancelling, with the calls held': {
     given: [...PARKED, 'diverged'],
-    on: {
-      calledA: 'cancelling; bridge.release a',
-      calledB: 'cancelling; bridge.release b',
-      complete: ended('diverged'),
-      truncated: ended('diverged'),
-      cancelled: ended('diverged'),
-      failed: ended('diverged spoilt'),
-    },
-    after: [5000, ended('diverged spoilt')],
+    on: { ...promptEnds('a'), calledB: `holding; ${spawn('b')}` },
+    after: [500, 'releasing; a<-turn.withdrew'],
+    never: ['calledA'],
+  },
+  'cancelling, with the calls released': {
+    given: [...PARKED, 'diverged', 500],
+    on: { ...promptEnds(), calledA: 'releasing; bridge.release a', calledB: 'releasing; bridge.release b' },
+    after: [4500, ended('diverged stale')],
   },
 })
 
@@ -136,12 +142,12 @@ describe('turn', () => {
       [299_999, 'progressed', 299_999, 'spoke', 299_999],
       'streaming',
     ],
-    ['counts an announcement once', ['announcedA', 'announcedA', 'calledA'], `settled; ${take('a')}`],
-    ['stops waiting for a call that the agent rejects', ['announcedA', 'announcedB', 'calledA', endedB], 'settled'],
+    ['counts an announcement once', ['announcedA', 'announcedA', 'calledA', 2], parks],
+    ['stops waiting for a call that the agent rejects', ['announcedA', 'announcedB', 'calledA', endedB, 2], parks],
     [
       'takes a rejection that mentions a timeout for a rejection',
-      ['announcedA', 'lostA', 'announcedB', 'calledB'],
-      `settled; ${take('b')}`,
+      ['announcedA', 'lostA', 'announcedB', 'calledB', 2],
+      'parked; b<-turn.parked; step.finish b',
     ],
     [
       'stays parked when a call that never came is rejected',
@@ -158,7 +164,7 @@ describe('turn', () => {
     [
       'counts held text as a reply',
       [...PARKED, 'spoke', 'resumedA', 'complete'],
-      'ended; step.finish; output completed',
+      'completed; step.finish; output completed',
     ],
     ['writes held text once', [...PARKED, 'spoke', 'resumedA', 'calledB'], `settling; ${take('b')}`],
     [
@@ -169,8 +175,8 @@ describe('turn', () => {
     ['remembers that it spoke before a call', ['spoke', 'calledA', 'retracted'], ended('failed spoke SERVER', 'a')],
     [
       'matches a held call with its announcement',
-      [...PARKED, 'announcedB', 'calledB', 'resumedA'],
-      `settled; ${answersA}; b<-turn.offered`,
+      [...PARKED, 'announcedB', 'calledB', 'resumedA', 2],
+      'parked; b<-turn.parked; step.finish b',
     ],
     [
       'takes new limits with each step',
@@ -183,7 +189,26 @@ describe('turn', () => {
       ended('failed spoke TRANSPORT'),
     ],
     ['takes a delivered result for delivered', [...RESUMED, 'spoke', 'endedA'], 'streaming'],
-    ['withdraws a repeat made for a lost result', [...RESUMED, 'calledB', 'droppedA'], cancelling('b')],
+    [
+      'withdraws a repeat made for a lost result',
+      [...RESUMED, 'calledB', 'droppedA', 500],
+      'releasing; b<-turn.withdrew',
+    ],
+    [
+      'releases a call that came while cancelling, and never offers it',
+      ['aborted', 'calledA', 'cancelled'],
+      ended('cancelled stale', 'a'),
+    ],
+    [
+      'restarts the settle window at each sign of life',
+      ['calledA', 399, 'progressed', 399, 'spoke', 399, 'announcedA', 1, 'announcedB', 399, 'endedA', 1],
+      'settling',
+    ],
+    [
+      'restarts the silence timer at a call that the agent rejects',
+      [299_999, 'announcedA', 299_999, 'failedA', 299_999],
+      'streaming',
+    ],
     [
       'does not take a late rejection for a lost result',
       ['announcedA', 'announcedB', 'calledA', 400, 'resumedA', endedB],
@@ -194,10 +219,10 @@ describe('turn', () => {
   })
 
   it.each([
-    ['Stop while streaming', ['aborted'], 'cancelled spoilt'],
+    ['Stop while streaming', ['aborted'], 'cancelled stale'],
     ['Stop while parked', [...PARKED, 'aborted'], 'cancelled'],
-    ['Stop with a call held', [...PARKED, 'calledB', 'aborted'], 'cancelled spoilt'],
-    ['Stop with text held', [...PARKED, 'spoke', 'aborted'], 'cancelled spoilt'],
+    ['Stop with a call held', [...PARKED, 'calledB', 'aborted'], 'cancelled stale'],
+    ['Stop with text held', [...PARKED, 'spoke', 'aborted'], 'cancelled stale'],
     ['an expiry while settling', ['calledA', 'expiredA'], 'expired'],
     ['an expiry with a repeat held', [...PARKED, 'calledB', 'expiredA'], 'expired'],
     ['the agent giving up on a call', [...PARKED, 'failedA'], 'expired'],
@@ -208,27 +233,27 @@ describe('turn', () => {
       [...PARKED, 'calledB', 'resumedA', 400, resumedB, 'calledA', 400, 'resumedA', 'calledB', 400, 'diverged'],
       'diverged',
     ],
-    ['a retraction while parked', [...PARKED, 'retracted'], 'expired spoilt'],
+    ['a retraction while parked', [...PARKED, 'retracted'], 'expired stale'],
     ['a lost result', [...RESUMED, 'lostA'], 'expired'],
-    ['a result reported lost a step later', [...SECOND_PARK, 'lostA'], 'expired spoilt'],
-    ['a result dropped a step later', [...SECOND_PARK, 'droppedA'], 'expired spoilt'],
+    ['a result reported lost a step later', [...SECOND_PARK, 'lostA'], 'expired stale'],
+    ['a result dropped a step later', [...SECOND_PARK, 'droppedA'], 'expired stale'],
     ['a cancel in the second round', [...SECOND_PARK, 'diverged'], 'diverged'],
     [
       'a cancel when a held call split the batch',
       [...PARKED, 'calledB', 'resumedA', 400, 'diverged'],
-      'diverged spoilt',
+      'diverged stale',
     ],
     [
       'a cancel when a call was still owed',
       ['announcedA', 'announcedB', 'calledA', 400, 'resumedA', 'calledB', 2, 'diverged'],
-      'diverged spoilt',
+      'diverged stale',
     ],
     [
       'a result lost from a split batch',
       [...PARKED, 'calledB', 'resumedA', 400, resumedB, { type: 'bridge.dropped', id: 'b' }],
-      'expired spoilt',
+      'expired stale',
     ],
   ])('says how it ended after %s', (_, moves, output) => {
-    expect(after(turn, ...moves, 'cancelled')).toBe(ended(output))
+    expect(after(turn, ...moves, 500, 'cancelled')).toBe(ended(output))
   })
 })

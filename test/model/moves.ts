@@ -107,7 +107,7 @@ export const MOVES: Record<string, Move> = {
     always,
     async ({ system, seat }) => (await system.provider).prewarm(seat.options.sessionId, seat.options.model, undefined),
   ],
-  dispose: [1, ({ n }) => n < 3, ({ system, seat }) => system.runtime.disposeSession(seat.options.sessionId)],
+  dispose: [1, ({ n }) => n < 3, ({ system, seat }) => system.runtime.releaseSession(seat.options.sessionId)],
   unload: [1, ({ n }) => n === 0, ({ system }) => system.unload()],
 
   speak: [5, prompted, (scene) => scene.agent.speak(output(scene, 't'))],
@@ -155,6 +155,8 @@ export const MOVES: Record<string, Move> = {
   finishStarts: [8, ({ system }) => system.slowStarts, ({ system }) => finishStarts(system)],
 
   pause: [8, always, ({ system, n }) => system.clock.advance([2, 50, 400][n % 3])],
+  settle: [1, always, ({ system }) => system.clock.advance(400)],
+  outlastPark: [1, always, ({ system }) => system.clock.advance(120_000)],
   wait: [
     3,
     always,

@@ -1,10 +1,12 @@
-/** Replays, on the real machines, the shortest path to every state and then each edge that leaves it. */
+/** Replays, on the real machines, the shortest path to every state and then each edge that leaves it, and checks what is sent. */
+import assert from 'node:assert/strict'
 import { describe, expect, it } from 'vitest'
 import { getAdjacencyMap, getShortestPaths } from 'xstate/graph'
 import { MACHINES } from '../../machines/index.ts'
 import { statesOf, transitionsOf } from '../../visualizations/chart.ts'
 import { type Subject, leaf, rig } from '../machines/rig.ts'
 import * as subjects from '../machines/subjects.ts'
+import { effectsOf } from './effects.ts'
 
 /** Which events the world can send in a state. Each list also keeps the graph finite. */
 const POSSIBLE = {
@@ -15,6 +17,10 @@ const POSSIBLE = {
     }
     if (name === 'resumedA') return batch.length === 1 && batch[0].id === 'a'
     return name === 'expiredA' ? has('a') : name !== 'spoke' || heldOutput.length === 0
+  },
+  server(name, { context: { waiting, admitted } }) {
+    const asks = { stepA: 'a', stepB: 'b', queryQ: 'q' }[name]
+    return ![...waiting, ...admitted].some(({ id }) => id === asks)
   },
   session(name, { context: { step, plan }, value }) {
     if (name.startsWith('ask')) return !step && value !== 'closing'
@@ -43,7 +49,8 @@ const nameOf = (transition) => {
 const delayOf = ({ type }) => /^xstate\.after\.(\w+)/.exec(type)?.[1]
 
 function walk(subject: Subject, taken: Set<string>) {
-  const { machine, input, events, delays } = subject
+  const { machine, input, events } = subject
+  const delays: any = subject.delays
   // The traversal runs no parent.
   const logic = machine.provide({ actions: { reportExpiry: () => {} } })
   const serializeState = ({ value, context }) => JSON.stringify([value, IDENTITY[machine.id]?.(context) ?? context])
@@ -63,17 +70,33 @@ function walk(subject: Subject, taken: Set<string>) {
   for (const { state, steps } of paths) {
     for (const { event } of Object.values<any>(graph[serializeState(state)].transitions)) {
       const running = rig(subject, (transition) => taken.add(nameOf(transition)))
-      for (const step of steps.slice(1)) running.play(delays[delayOf(step.event)] ?? step.event)
-      const before = leaf(running.snapshot().value)
-      expect(serializeState(running.snapshot())).toBe(serializeState(state))
+      // A timer's event is sent as any other, so the clock stands still and every running timer has its whole length left.
+      for (const step of steps.slice(1)) running.play(step.event)
+      const before = running.snapshot()
+      const from = leaf(before.value)
+      const edge = `${from} on ${event.type}, after ${steps
+        .slice(1)
+        .map((step) => step.event.type)
+        .join(', ')}`
+      assert.equal(serializeState(before), serializeState(state))
       running.look()
-      if (delayOf(event)) {
-        running.play(delays[delayOf(event)] - 1)
-        expect(running.look(), `${event.type}, a millisecond early`).toBe(before)
+
+      const lengthOf = (timer) =>
+        typeof delays[delayOf(timer)] === 'function' ? delays[delayOf(timer)](before.context) : delays[delayOf(timer)]
+      if (delayOf(event) && lengthOf(event) === Math.min(...timers(before).map(lengthOf))) {
+        running.play(lengthOf(event) - 1)
+        assert.equal(running.look(), from, `${edge}, a millisecond early`)
         running.play(1)
-        expect(leaf(running.snapshot().value), `${event.type}, on time`).not.toBe(before)
       } else running.play(event)
-      expect(running.look()).not.toContain('threw')
+
+      const { context: next, status } = running.snapshot()
+      const [to, ...sent] = running.look().split('; ')
+      assert(!delayOf(event) || to !== from || sent.length > 0, `${edge}, on time`)
+      const facts = { from, to, event, context: before.context, next, isFinal: status === 'done' }
+      const expected = effectsOf(machine.id, facts).map((each, at) =>
+        each instanceof RegExp && each.test(sent[at]) ? sent[at] : each,
+      )
+      assert.deepEqual([edge, to, sent], [edge, to, expected])
       edges++
     }
   }
@@ -85,11 +108,14 @@ const SUBJECTS = [
   subjects.turn,
   subjects.toolCall,
   subjects.pool,
+  subjects.lookup,
+  subjects.request(),
+  subjects.server,
   ...['start', 'respawn', 'retune'].map((method) => subjects.rebuild(method)),
 ]
 
 describe.each(MACHINES.map((machine) => [machine.id, machine] as const))('the %s machine', (id, { root }) => {
-  it('takes every transition that it declares, and each timer exactly on time', () => {
+  it('takes every transition that it declares, with its effect, and each timer exactly on time', () => {
     const taken = new Set<string>()
     const walks = SUBJECTS.filter(({ machine }) => machine.id === id).map((subject) => walk(subject, taken))
     // Transitions made while a machine is created reach no inspector, so the first state that it rests in shows them.

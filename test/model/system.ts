@@ -1,14 +1,16 @@
 /** The adapter, the machines, the planner and the framing, between a model of DSH and a model of an agent. */
 import assert from 'node:assert/strict'
-import { checkSettings } from '../../src/config/check.ts'
+import { kiro } from '../../src/backends/kiro/definition.ts'
+import { namesBeside } from '../../src/conversation/tools.ts'
 import { createAdapter } from '../../src/host/adapter.ts'
 import { Runtime } from '../../src/runtime/runtime.ts'
 import { Chat } from '../support/chat.ts'
+import { checked } from '../support/settings.ts'
 import { Agent, isOwn, tokensIn } from './agent.ts'
 import { Clock, settle } from './clock.ts'
 
 const MAX_SESSIONS = 1
-const SETTINGS = checkSettings({ dataDir: '/unused', kiro: { maxSessions: MAX_SESSIONS } })
+const SETTINGS = checked({ dataDir: '/unused', kiro: { maxSessions: MAX_SESSIONS } })
 
 /** A step may wait for a cancel, a stop, a retune, a start and then silence, and do so again after one silent rebuild. */
 export const LONGEST_STEP_MS = 900_000
@@ -41,12 +43,10 @@ export class System {
   #errors = []
 
   constructor() {
-    const backend = {
-      toolRules: { reserved: new Set(), maxDescriptionBytes: 100 },
+    const driver = {
+      toolRules: { accepts: namesBeside([]), maxDescriptionBytes: 100 },
       toolAdvice: '',
       imageLimits: {},
-      setup: () => '',
-      model: async (id) => ({ id, contextWindow: 1000, seesImages: false, listed: true }),
       open: async (launch) => {
         launch.scope.signal.throwIfAborted()
         const agent = new Agent(launch)
@@ -55,22 +55,12 @@ export class System {
         return agent.session
       },
     }
-    const bridge = {
-      async serve(_scope, _tools, emit) {
-        const route = { emit, onAnswer: (_id, _text) => {} }
-        return { route, answer: (id, { content }) => route.onAnswer(id, content[0].text) }
-      },
-    }
-    const registration = {
-      provider: 'kiro',
-      name: 'Model',
-      section: 'kiro',
-      load: async () => ({ createBackend: () => backend }),
-    }
-    const parts = { checked: () => SETTINGS, env: {}, bridge, sessionOf: (id) => ({ id, header: { cwd: `/${id}` } }) }
+    const model = async (id) => ({ id, contextWindow: 1000, seesImages: false, listed: true })
+    const definition = { ...kiro, create: async () => ({ kind: 'agent', driver, setup: () => '', model }) }
+    const parts = { checked: () => SETTINGS, env: {}, chatFacts: (id) => ({ cwd: `/${id}`, isSubagent: false }) }
     this.runtime = new Runtime(parts as never)
-    this.provider = this.runtime.provider(registration)
-    const adapter = createAdapter(registration as never, () => this.provider)
+    this.provider = this.runtime.provider(definition)
+    const adapter = createAdapter(definition as never, () => this.provider)
     this.seats = ['a', 'b'].map((sessionId) => new Seat(adapter, { provider: 'kiro', model: 'm', sessionId }))
   }
 

@@ -3,8 +3,8 @@ import { readFileSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterEach, describe, expect, it, vi } from 'vitest'
 import { V3 } from '../../src/backends/kiro/v3.ts'
-import { Dialect } from '../../src/backends/opencode/dialect.ts'
-import { Step } from '../../src/host/chunk-writer.ts'
+import { Translation } from '../../src/backends/opencode/translation.ts'
+import { ChunkWriter } from '../../src/host/chunk-writer.ts'
 import { Recorder } from '../../src/inspector/recorder.ts'
 import { ChatStatus } from '../../src/runtime/chat-status.ts'
 import { enter, until } from '../support/world.ts'
@@ -25,7 +25,7 @@ const watch = Reflect.get(Recorder.prototype, 'watch')
 
 const PLACES = {
   'an action': () => (planted.in = 'plan'),
-  'an actor, on a timer': () => vi.spyOn(Step.prototype, 'finish').mockImplementationOnce(bug),
+  'an actor, on a timer': () => vi.spyOn(ChunkWriter.prototype, 'finish').mockImplementationOnce(bug),
   'a subscriber': () => vi.spyOn(ChatStatus.prototype, 'observe').mockImplementationOnce(bug),
   'an inspection listener': () => (planted.in = 'inspect'),
   'a wire listener': () => vi.spyOn(V3.prototype, 'notified').mockImplementationOnce(bug),
@@ -35,9 +35,10 @@ afterEach(() => vi.restoreAllMocks())
 
 describe.each(Object.entries(PLACES))('a throw in %s', (_, plant) => {
   it('fails that step, kills that process, and leaves the other session running', async () => {
-    vi.spyOn(Recorder.prototype, 'watch').mockImplementation(function (session, provider) {
-      const inspect = watch.call(this, session, provider)
-      return (event) => (planted.in === 'inspect' && session === 'victim' ? bug() : inspect(event))
+    vi.spyOn(Recorder.prototype, 'watch').mockImplementation(function (session, provider, root) {
+      const inspect = watch.call(this, session, provider, root)
+      return (event) =>
+        planted.in === 'inspect' && session === 'victim' && root === 'session' ? bug() : inspect(event)
     })
     const { chat, model, agents, dataDir } = await enter('Kiro V3')
     model.will({ calls: [['bash', {}]] }, { calls: [['bash', {}]] }, { calls: [['bash', {}]] })
@@ -64,13 +65,18 @@ describe.each(Object.entries(PLACES))('a throw in %s', (_, plant) => {
   })
 })
 
-it('keeps OpenCode’s shared process, and the session parked in it, through a throw for another session', async () => {
-  const { chat, model } = await enter('OpenCode')
-  model.will({ calls: [['bash', {}]] })
-  const [bystander, victim] = [chat().say('Go'), chat().say('Go')]
-  const [waiting] = (await bystander.step()).calls
-  await victim.step()
-  vi.spyOn(Dialect.prototype, 'notified').mockImplementationOnce(bug)
-  expect((await victim.say('More').step()).code).toBe('INTERNAL')
-  expect([(await bystander.result(waiting, 'fine').step()).kind, model.last.results]).toEqual(['stop', ['fine']])
+it.each([
+  ['reading an event', () => vi.spyOn(Translation.prototype, 'toFact').mockImplementationOnce(bug)],
+  ['writing the reply', () => vi.spyOn(ChunkWriter.prototype, 'finish').mockImplementationOnce(bug)],
+])('keeps OpenCode’s process, and another request in it, through a throw while %s', async (_, plant) => {
+  const { chat, model, agents } = await enter('OpenCode', { config: { opencode: { maxSessions: 2 } } })
+  const released = Promise.withResolvers<void>()
+  model.will(() => released.promise.then(() => ({ text: 'Unhurt.' })))
+  const bystander = chat().say('Go').step()
+  await until(() => model.last)
+  const [before, victim] = [agents(), chat().say('Go')]
+  plant()
+  expect([(await victim.step()).code, (await victim.step()).kind]).toEqual(['INTERNAL', 'stop'])
+  released.resolve()
+  expect([(await bystander).text, agents()]).toEqual(['Unhurt.', before])
 })

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises'
 import { describe, expect, it } from 'vitest'
 import { enter, until } from '../support/world.ts'
 
@@ -47,13 +46,21 @@ describe('pre-warming', () => {
 
   it('starts nothing for another provider, or when it is turned off', async () => {
     const { host, boot, started } = await restarted()
+    const off = boot({ prewarm: false }).host
     open(host, 'theirs', 'deepseek')
-    open(boot({ prewarm: false }).host, 'ours')
-    await sleep(1500)
-    expect(started()).toBe(0)
+    open(off, 'off')
+    // One that does start an agent comes last, so the others have had their chance by then.
+    open(boot().host, 'on')
+    await until(() => started() > 0)
+    for (const [where, id] of [
+      [host, 'theirs'],
+      [off, 'off'],
+    ] as const) {
+      expect((await where.command('trace', id)).text).toContain('Nothing is recorded')
+    }
   })
 
-  it('starts OpenCode’s shared process even when no launch key is known', async () => {
+  it('starts OpenCode’s shared process', async () => {
     const { host, agents, chat, model } = await enter('OpenCode')
     open(host, 'new', 'opencode-cli', 'local/one')
     await until(() => agents().length === 1)

@@ -70,7 +70,8 @@ export class Chat {
     const said = chunks.map((chunk) => (chunk.type === 'text-delta' ? chunk.text : '')).join('')
     const blocks = chunks.flatMap((chunk) => chunk.block ?? [])
     const calls = blocks.filter(({ type }) => type === 'tool-call')
-    if (!failure) this.add('assistant', blocks, { kind: 'model' }).ran.push(...calls)
+    const { replayState } = chunks.at(-1)
+    if (!failure) this.add('assistant', blocks, { kind: 'model', replayState }).ran.push(...calls)
     else if (kind === 'aborted' && said) this.add('assistant', [text(said)], { kind: 'model' })
     return {
       kind,

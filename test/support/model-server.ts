@@ -15,7 +15,15 @@ export interface Reply {
   /** After the text. */
   hang?: boolean
   truncated?: boolean
-  error?: string
+  /** One of `HTTP_ERRORS`, or a status and its words. */
+  error?: string | [status: number, message: string]
+  // The next four are for chat completions alone.
+  /** `#` stands for the call's index. */
+  callId?: string
+  textAfterCalls?: string
+  /** Arguments then stream a character at a time. */
+  argumentGapMs?: number
+  usage?: object
   /** Frames that only the Kiro simulator can send. */
   kiro?: Record<string, unknown>
 }
@@ -31,7 +39,7 @@ const HTTP_ERRORS = {
   server: [500, 'Oops'],
 }
 
-function describe(body, authorization: string) {
+function describe(body, headers) {
   const blocks = ({ content }) => (Array.isArray(content) ? content : [{ type: 'text', text: content ?? '' }])
   const textOf = (message) =>
     blocks(message)
@@ -40,7 +48,11 @@ function describe(body, authorization: string) {
   const messages = body.messages.filter(({ role }) => role !== 'system')
   return {
     body,
-    authorization,
+    headers,
+    authorization: headers.authorization as string,
+    /** Whether the client has hung up, or the reply has ended. */
+    closed: false,
+    usage: undefined,
     model: body.model as string,
     effort: body.reasoning_effort,
     system: body.messages
@@ -89,7 +101,8 @@ export async function startModel() {
     if (request.url === '/api/tags') return response.end(JSON.stringify({ models: model.ollamaTags }))
     if (request.url === '/api/show') return response.end('{"capabilities":["completion","tools"]}')
     if (request.method !== 'POST') return response.writeHead(404).end()
-    const asked = describe(await json(request), request.headers.authorization)
+    const asked = describe(await json(request), request.headers)
+    response.once('close', () => (asked.closed = true))
     const hasTools = asked.tools.length > 0
     model[hasTools ? 'asked' : 'askedAside'].push(asked)
     const line = hasTools ? (model.script.shift() ?? model.otherwise) : model.aside
@@ -110,7 +123,7 @@ export async function startModel() {
 
 async function streamCompletion(response, reply, asked: Asked) {
   if (reply.error && !reply.text) {
-    const [status, message] = HTTP_ERRORS[reply.error]
+    const [status, message] = HTTP_ERRORS[reply.error] ?? reply.error
     const headers = { 'content-type': 'application/json', ...(status === 429 && { 'retry-after': '2' }) }
     return response.writeHead(status, headers).end(JSON.stringify({ error: { message } }))
   }
@@ -128,14 +141,22 @@ async function streamCompletion(response, reply, asked: Asked) {
   if (reply.error) return response.end()
   for (const [index, [name, input]] of (reply.calls ?? []).entries()) {
     const call = { name, arguments: typeof input === 'string' ? input : JSON.stringify(input) }
-    send({ tool_calls: [{ index, id: randomUUID(), type: 'function', function: call }] })
+    const first = { ...call, ...(reply.argumentGapMs && { arguments: '' }) }
+    send({
+      tool_calls: [{ index, id: reply.callId?.replace('#', index) ?? randomUUID(), type: 'function', function: first }],
+    })
+    for (const character of reply.argumentGapMs ? call.arguments : '') {
+      await sleep(reply.argumentGapMs)
+      send({ tool_calls: [{ index, function: { arguments: character } }] })
+    }
   }
-  const usage = {
+  if (reply.textAfterCalls) send({ content: reply.textAfterCalls })
+  asked.usage = reply.usage ?? {
     prompt_tokens: 1000 + Math.ceil(asked.text.length / 4),
     completion_tokens: 30,
     prompt_tokens_details: { cached_tokens: 600 },
     completion_tokens_details: { reasoning_tokens: 10 },
   }
-  send({}, reply.truncated ? 'length' : reply.calls ? 'tool_calls' : 'stop', usage)
+  send({}, reply.truncated ? 'length' : reply.calls ? 'tool_calls' : 'stop', asked.usage)
   response.end('data: [DONE]\n\n')
 }

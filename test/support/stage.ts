@@ -18,13 +18,23 @@ export const TARGETS = {
     section: 'opencode',
     version: undefined,
   },
+  'a real ACP agent': {
+    provider: 'acp-agent',
+    model: 'local/one',
+    other: 'local/two',
+    section: 'acp',
+    version: undefined,
+  },
 }
 
 export type TargetName = keyof typeof TARGETS
 export type Stage = Awaited<ReturnType<typeof setStage>>
 
 export const ENGINES: TargetName[] = ['Kiro V2', 'Kiro V3']
+/** The product's backends. */
 export const EVERY_TARGET: TargetName[] = [...ENGINES, 'OpenCode']
+/** Those that keep a history of their own, and call DSH's tools at the bridge. */
+export const AGENTS: TargetName[] = [...ENGINES, 'a real ACP agent']
 
 export async function setStage(name: TargetName, switches: Switches = {}) {
   const root = scratchFolder()
@@ -71,7 +81,12 @@ export async function setStage(name: TargetName, switches: Switches = {}) {
       PATH: [dirname(process.execPath), '/usr/bin', '/bin'].join(delimiter),
       ...offline,
     },
-    config: { dataDir, kiro: { cliPath: kiro.program }, opencode: name === 'OpenCode' ? opencode : {} },
+    config: {
+      dataDir,
+      kiro: { cliPath: kiro.program },
+      opencode: name === 'OpenCode' ? opencode : {},
+      ...(target.section === 'acp' && { acp: { program: OPENCODE, providers: { local }, env: offline } }),
+    },
     /** Every living process that the plugin started here, found by the mark that it gives them. */
     processes: () => processesUnder(join(dataDir, 'scratch')),
     scratch: () => (existsSync(join(dataDir, 'scratch')) ? readdirSync(join(dataDir, 'scratch')) : []),

@@ -1,10 +1,17 @@
 /** The plugin in a stand-in host, with real processes and sockets. Every test ends with a check that nothing is left. */
+import { readFileSync } from 'node:fs'
 import { expect, onTestFinished, vi } from 'vitest'
+import { BACKENDS } from '../../src/backends/registry.ts'
+import { createPlugin } from '../../src/host/plugin.ts'
 import * as source from '../../src/index.ts'
+import { acpBackend } from './acp-backend.ts'
 import { Chat } from './chat.ts'
 import { standInHost } from './host.ts'
 import type { Switches } from './kiro-simulator/switches.ts'
 import { type TargetName, mergeConfig, setStage } from './stage.ts'
+
+/** The one line that registers a further backend. */
+const WITH_ACP_BACKEND = createPlugin([...BACKENDS, acpBackend])
 
 export interface WorldOptions {
   config?: object
@@ -15,7 +22,8 @@ export interface WorldOptions {
 
 export type World = Awaited<ReturnType<typeof enter>>
 
-export async function enter(name: TargetName, { config = {}, switches, services, plugin = source }: WorldOptions = {}) {
+export async function enter(name: TargetName, options: WorldOptions = {}) {
+  const { config = {}, switches, services, plugin = name === 'a real ACP agent' ? WITH_ACP_BACKEND : source } = options
   const stage = await setStage(name, switches)
   for (const [variable, value] of Object.entries(stage.env)) vi.stubEnv(variable, value)
   const hosts = []
@@ -28,7 +36,7 @@ export async function enter(name: TargetName, { config = {}, switches, services,
     prepare(host)
     plugin.apply(host.ctx as never, (plugin.Config['~standard'].validate(raw) as { value: unknown }).value)
     const adapter = host.adapters.get(stage.provider)
-    const chat = (options = {}) => new Chat(adapter, { provider: stage.provider, model: stage.modelId, ...options })
+    const chat = (asked = {}) => new Chat(adapter, { provider: stage.provider, model: stage.modelId, ...asked })
     return { host, adapter, chat }
   }
 
@@ -39,10 +47,28 @@ export async function enter(name: TargetName, { config = {}, switches, services,
     vi.unstubAllEnvs()
     expect(left).toEqual({ processes: [], scratch: [] })
   })
-  return { ...stage, ...boot(), boot, agents: () => stage.processes().filter(({ args }) => args.includes('acp')) }
+  return {
+    ...stage,
+    ...boot(),
+    boot,
+    agents: () => stage.processes().filter(({ args }) => args.includes(name === 'OpenCode' ? 'serve' : 'acp')),
+  }
 }
 
 export const until = (check: () => unknown, timeout = 15_000) =>
   vi.waitFor(async () => expect(await check()).toBeTruthy(), { timeout, interval: 10 })
 
 export const occurrences = (text: string, part: string) => text.split(part).length - 1
+
+/** Waits until `/agents` shows a chat's session in a state. */
+export const untilState = (host, chat: Chat, state: RegExp) =>
+  until(async () =>
+    state.test((await host.command('', chat.options.sessionId)).text.split('\n')[0].split(' · ').at(-1)),
+  )
+
+/** Waits until the flight recorder has so many of an event for a chat. */
+export const untilRecorded = (host, chat: Chat, event: string, count = 1) =>
+  until(async () => {
+    const [, file] = /Saved (.*)/.exec((await host.command('trace', chat.options.sessionId)).text)
+    return JSON.parse(readFileSync(file, 'utf8')).entries.filter((entry) => entry.event === event).length >= count
+  })

@@ -1,6 +1,6 @@
 /** Windows and macOS, with the platform injected. Only Linux is really run. */
 import { spawn } from 'node:child_process'
-import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
+import { rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, it, onTestFinished, vi } from 'vitest'
 import { findKiro } from '../../src/backends/kiro/discovery.ts'
@@ -8,7 +8,6 @@ import { INTEGRITY, releaseFor } from '../../src/backends/opencode/release.ts'
 import { dataFolder } from '../../src/config/paths.ts'
 import { spawnOptions } from '../../src/system/child.ts'
 import { endIfOurs, killTree } from '../../src/system/process-tree.ts'
-import { reap } from '../../src/system/scratch.ts'
 import { launch } from '../support/dsh.ts'
 import { ROOT, scratchFolder } from '../support/paths.ts'
 
@@ -52,22 +51,6 @@ describe('ending a process tree', () => {
     await endIfOurs({ pid: 40, scratch: '/s', startedAt: Date.parse('2026-01-01T00:00:00Z') }, computer)
     expect(computer.did).toHaveLength(kills)
   })
-
-  it('reaps a dead owner’s folder, but not a stranger who has its process id, or a living owner’s', async () => {
-    const dataDir = scratchFolder()
-    const stranger = spawn('sleep', ['30'], { detached: true })
-    onTestFinished(() => {
-      stranger.kill()
-      rmSync(dataDir, { recursive: true })
-    })
-    const gone = launch('true', [], {})
-    await gone.done
-    const names = [`${gone.child.pid}-a-abcdef`, `${stranger.pid}-a-abcdef`, 'not-ours']
-    for (const name of names) mkdirSync(join(dataDir, 'scratch', name), { recursive: true })
-    writeFileSync(join(dataDir, 'scratch', names[0], `group-${stranger.pid}`), '')
-    await reap(dataDir)
-    expect([readdirSync(join(dataDir, 'scratch')).sort(), stranger.signalCode]).toEqual([names.slice(1), null])
-  })
 })
 
 describe('finding Kiro', () => {
@@ -109,7 +92,7 @@ it('runs a .cmd shim through cmd.exe on Windows', async () => {
     Object.defineProperty(process, 'platform', { value: 'win32' })
     processes.spawn = (command, args, options) => process.exit(console.log(JSON.stringify([command, args.at(-1), options.windowsHide])))
     syncBuiltinESMExports()
-    const { startChild } = await import('./src/actors/child.ts')
+    const { startChild } = await import('./src/system/child.ts')
     startChild({ signal: new AbortController().signal }, { program: '${folder}/kiro-cli.cmd', args: ['acp', 'a&b'], env: { PATHEXT: '.CMD' }, cwd: '.', scratch: '.' })`
   const { stdout } = await launch(process.execPath, ['--input-type=module', '-e', script], { cwd: ROOT }).done
   expect(JSON.parse(stdout)).toEqual([
@@ -139,9 +122,7 @@ it('picks each pinned build of OpenCode for some computer, and downloads nothing
     ),
   )
   const unpinned = machines.find(({ arch, avx2, musl }) => arch === 'x64' && !avx2 && musl)
-  const builds = machines
-    .filter((computer) => machine !== unpinned)
-    .map((computer) => releaseFor(machine as never).build)
+  const builds = machines.filter((each) => each !== unpinned).map((each) => releaseFor(each as never).build)
   expect([...new Set(builds)].sort()).toEqual(Object.keys(INTEGRITY).sort())
   expect(() => releaseFor(unpinned as never)).toThrow(/linux-x64-baseline-musl.*opencodePath/)
 })

@@ -7,11 +7,9 @@ import { z } from 'zod'
 import manifest from '../../../package.json' with { type: 'json' }
 import { Fault } from '../../conversation/failure.ts'
 import { type Command, type Exit, startChild } from '../../system/child.ts'
-import { parseObject } from '../../system/json.ts'
+import { type Tap, parseObject } from '../../system/json.ts'
 import { lineReader } from '../../system/lines.ts'
 import type { Scope } from '../../system/scope.ts'
-
-export type Tap = (direction: 'sent' | 'received', message: unknown) => void
 
 export interface Listener {
   notified(method: string, params: unknown): void

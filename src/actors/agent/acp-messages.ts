@@ -1,7 +1,8 @@
 /** The parts of ACP that every backend reads the same way. Unknown fields and kinds are ignored. */
 import { z } from 'zod'
-import type { Ending, Output } from '../../../machines/protocol.ts'
+import type { Ending } from '../../../machines/protocol.ts'
 import { Fault } from '../../conversation/failure.ts'
+import type { Output } from '../../conversation/step.ts'
 import { isRecord, maybe } from '../../system/json.ts'
 import { BRIDGE_NAME } from '../bridge/route.ts'
 import type { Launch, Report } from './driver.ts'

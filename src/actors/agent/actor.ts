@@ -1,17 +1,17 @@
-/** The `agent` actor of a session: it starts and stops links, and passes every other command to the current one. */
+/** The `agent` actor of a session: it starts and stops agents, and passes every other command to the current one. */
 import { type CallbackActorLogic, fromCallback } from 'xstate'
 import type { AgentCommand } from '../../../machines/protocol.ts'
 import type { Scope } from '../../system/scope.ts'
 import { RunningAgent, type RunningAgentParts } from './running-agent.ts'
 
 export interface AgentParts extends Pick<RunningAgentParts, 'driver' | 'bridge' | 'imageStore'> {
-  /** The session's: it ends every link even when the machines have crashed. */
+  /** The session's: it ends every agent even when the machines have crashed. */
   scope: Scope
 }
 
 export function agentActor({ scope: sessionScope, ...parts }: AgentParts): CallbackActorLogic<AgentCommand> {
   return fromCallback<AgentCommand>(({ receive, sendBack }) => {
-    let current: { link: RunningAgent; scope: Scope } | undefined
+    let current: { agent: RunningAgent; scope: Scope } | undefined
 
     async function stop(): Promise<void> {
       const stopping = current
@@ -24,10 +24,10 @@ export function agentActor({ scope: sessionScope, ...parts }: AgentParts): Callb
 
     receive((command) => {
       if (command.type === 'agent.stop') return void stop()
-      if (command.type !== 'agent.start') return current?.link.handleCommand(command)
+      if (command.type !== 'agent.start') return current?.agent.handleCommand(command)
       void current?.scope.close()
       const scope = sessionScope.child()
-      current = { scope, link: new RunningAgent({ ...parts, scope, key: command.key, send: sendBack }) }
+      current = { scope, agent: new RunningAgent({ ...parts, scope, key: command.key, send: sendBack }) }
     })
   })
 }

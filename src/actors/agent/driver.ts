@@ -33,6 +33,6 @@ export interface Driver {
   /** What the model must know to call DSH's tools through this agent. */
   toolAdvice: string
   imageLimits: ImageLimits
-  /** Resolves once the agent has DSH's tools and none of its own. It need not time out: the charts do. */
+  /** Resolves once the agent has DSH's tools and none of its own. It reports each `start.*` stage, and need not time out: the charts do. */
   open(launch: Launch): Promise<AgentSession>
 }

@@ -4,11 +4,11 @@ import { Fault } from '../../conversation/failure.ts'
 import { type Exit, run } from '../../system/child.ts'
 import { maybe, parseObject } from '../../system/json.ts'
 import { thisComputer } from '../../system/programs.ts'
-import type { Environment } from '../backend.ts'
 import { excerpt } from '../error-table.ts'
 import { type Found, findKiro } from './discovery.ts'
 import { SIGNED_OUT, explainExit } from './errors.ts'
 import { makeHome } from './home.ts'
+import type { KiroEnvironment } from './options.ts'
 
 export interface Installation extends Found {
   version: string
@@ -35,20 +35,20 @@ export type Listed = z.infer<typeof listing>['models'][number]
 const TIMEOUT_MS = 15_000
 
 export class KiroCli {
-  readonly #environment: Environment
+  readonly #environment: KiroEnvironment
 
-  constructor(environment: Environment) {
+  constructor(environment: KiroEnvironment) {
     this.#environment = environment
   }
 
   find(): Found {
-    return findKiro(this.#environment.settings().kiro.cliPath, thisComputer(this.#environment.env))
+    return findKiro(this.#environment.options().cliPath || 'kiro-cli', thisComputer(this.#environment.env))
   }
 
   async version(): Promise<Pick<Installation, 'version' | 'engine'>> {
     const { status, stdout, stderr } = await this.#run(['--version'], false)
     const version = (/kiro\S* v?(\d+\.\d+\.\d+)/i.exec(stdout) ?? /(\d+\.\d+\.\d+)/.exec(stdout))?.[1]
-    const { engine } = this.#environment.settings().kiro
+    const { engine } = this.#environment.options()
     if (engine !== 'auto') return { version: version ?? 'unknown', engine }
     if (version) return { version, engine: Number.parseInt(version) >= 3 ? 'v3' : 'v2' }
     const said = `${status}: ${excerpt(stderr || stdout)}`
@@ -83,7 +83,7 @@ export class KiroCli {
   }
 
   #run(args: string[], shared: boolean): Promise<Exit & { stdout: string }> {
-    const timeoutMs = Math.min(TIMEOUT_MS, Math.max(2000, this.#environment.settings().kiro.requestTimeoutMs))
+    const timeoutMs = Math.min(TIMEOUT_MS, Math.max(2000, this.#environment.options().requestTimeoutMs))
     return this.#environment.scope.during((scope) =>
       run(scope, { program: this.find().program, args, ...makeHome(scope, this.#environment, shared) }, timeoutMs),
     )

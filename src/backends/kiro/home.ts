@@ -8,7 +8,7 @@ import { writePrivate } from '../../system/files.ts'
 import { bypassProxyForLoopback, pickVariables, thisComputer } from '../../system/programs.ts'
 import type { Scope } from '../../system/scope.ts'
 import { makeScratch } from '../../system/scratch.ts'
-import type { Environment } from '../backend.ts'
+import type { KiroEnvironment } from './options.ts'
 
 export const PROFILE = 'dsh-local-agents'
 
@@ -28,7 +28,7 @@ const OVERRIDES = {
 const SECRET = /KEY|TOKEN|SECRET|PASSW|CREDENTIAL|^DSH_|^DEEPSEEK_/i
 
 /** `shared` keeps the user's KIRO_HOME, for an installation whose login does not survive a private one. */
-export function makeHome(scope: Scope, { env, settings }: Environment, shared: boolean): Home {
+export function makeHome(scope: Scope, { env, settings }: KiroEnvironment, shared: boolean): Home {
   const scratch = makeScratch(scope, settings().dataDir)
   const cwd = join(scratch, 'work')
   const kiroHome = shared ? join(cwd, '.kiro') : join(scratch, 'home')

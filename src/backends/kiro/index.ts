@@ -1,27 +1,30 @@
 /** The Kiro CLI backend. */
 import { join } from 'node:path'
+import type { Driver } from '../../actors/agent/driver.ts'
+import { namesBeside } from '../../conversation/tools.ts'
 import { digest } from '../../system/files.ts'
-import type { Backend, Environment } from '../backend.ts'
+import type { AgentBackend } from '../backend.ts'
 import { Catalog, type Model, modelSchema } from '../catalog.ts'
 import { orderEfforts } from '../efforts.ts'
 import { type Installation, KiroCli } from './cli.ts'
 import { FALLBACK_MODELS, toModel } from './models.ts'
+import type { KiroEnvironment } from './options.ts'
 import { openSession } from './session.ts'
 
 const BUILT_INS = `code glob goal grep introspect knowledge read shell subagent todo_list use_aws web_fetch web_search write
   fs_read fs_write execute_bash execute_cmd use_subagent aws delegate report report_issue session summary thinking todo
   tool_search dummy tool_load tool_call disclose_context`
 
-export function createBackend(environment: Environment): Backend {
+export function createBackend(environment: KiroEnvironment): AgentBackend {
   const cli = new KiroCli(environment)
-  const settings = environment.settings
-  const ttlMs = (): number => settings().kiro.modelCacheTtlSeconds * 1000
-  const setup = (): string => digest(settings().dataDir, settings().kiro.cliPath, settings().kiro.engine)
+  const { settings, options } = environment
+  const ttlMs = (): number => options().modelCacheTtlSeconds * 1000
+  const setup = (): string => digest(settings().dataDir, options().cliPath, options().engine)
 
   const catalog: Catalog<Model> = new Catalog({
     entry: modelSchema,
     file: () => join(settings().dataDir, 'cache', 'kiro-models.json'),
-    setup: () => digest(settings().kiro.cliPath),
+    setup: () => digest(options().cliPath),
     ttlMs,
     fetch: async () => (await cli.listModels()).map((listed) => toModel(listed, catalog.known())),
   })
@@ -37,31 +40,35 @@ export function createBackend(environment: Environment): Backend {
     return inspected.result
   }
 
-  return {
-    toolRules: { reserved: new Set(BUILT_INS.split(/\s+/)), maxDescriptionBytes: 10_000 },
+  const driver: Driver = {
+    toolRules: { accepts: namesBeside(BUILT_INS.split(/\s+/)), maxDescriptionBytes: 10_000 },
     toolAdvice:
       'Your only tools are those of the MCP server "dsh". If they are not loaded yet, load the ones you need.',
     // The limit is 5 MiB of base64.
     imageLimits: { bytes: 3_932_160, pixels: 8000 },
-    sharesProcess: false,
+    async open(launch) {
+      const learn = (id: string, efforts: string[]): void =>
+        catalog.amend((model) => (model.id === id ? { ...model, efforts: orderEfforts(efforts) } : model))
+      try {
+        const found = await installation()
+        launch.report({ type: 'start.checked' })
+        return await openSession(environment, found, launch, learn)
+      } catch (error) {
+        inspected = undefined
+        throw error
+      }
+    },
+  }
+
+  return {
+    kind: 'agent',
+    driver,
     isConfigured: () => true,
     setup,
     models,
     async model(id) {
       const found = (await models()).find((model) => model.id === id)
       return { ...(found ?? toModel({ model_id: id }, [])), listed: found !== undefined }
-    },
-    async open(launch) {
-      const learn = (id: string, efforts: string[]): void =>
-        catalog.amend((model) => (model.id === id ? { ...model, efforts: orderEfforts(efforts) } : model))
-      try {
-        const found = await installation()
-        launch.report({ type: 'agent.progressed' })
-        return await openSession(environment, found, launch, learn)
-      } catch (error) {
-        inspected = undefined
-        throw error
-      }
     },
     checks: () => [
       { name: 'program', run: async () => `${cli.find().program} (${cli.find().how})` },

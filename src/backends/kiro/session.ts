@@ -5,18 +5,18 @@ import { endingOf, mcpServersOf } from '../../actors/agent/acp-messages.ts'
 import type { AgentSession, Launch } from '../../actors/agent/driver.ts'
 import { Fault, failureOf } from '../../conversation/failure.ts'
 import { withTimeout } from '../../system/scope.ts'
-import type { Environment } from '../backend.ts'
 import type { Installation } from './cli.ts'
 import { type LearnEfforts, newSession } from './engine.ts'
 import { explainError, explainExit } from './errors.ts'
 import { makeHome } from './home.ts'
+import type { KiroEnvironment } from './options.ts'
 import { V2 } from './v2.ts'
 import { V3 } from './v3.ts'
 
 const FORGET_TIMEOUT_MS = 3500
 
 export async function openSession(
-  environment: Environment,
+  environment: KiroEnvironment,
   { program, engine: generation, sharedHome }: Installation,
   launch: Launch,
   learnEfforts: LearnEfforts,
@@ -36,7 +36,7 @@ export async function openSession(
     tap: environment.tap,
   })
   await acp.initialize(engine.clientCapabilities)
-  report({ type: 'agent.progressed' })
+  report({ type: 'start.launched' })
 
   const params = { cwd: home.cwd, mcpServers: mcpServersOf(launch), ...engine.sessionParams() }
   const session = await acp.request('session/new', params, newSession)
@@ -47,11 +47,13 @@ export async function openSession(
     scope.defer(() => withTimeout(FORGET_TIMEOUT_MS, late, engine.forget(acp, sessionId, command)))
     scope.defer(cancel)
   }
-  report({ type: 'agent.progressed' })
+  report({ type: 'start.created' })
 
   await engine.verify(acp, session)
+  report({ type: 'start.verified' })
   // V3 answers `session/new` while it is still connecting, and a prompt would then run with no tools.
   if (bridge) await Promise.all([bridge.listed, engine.bridgeConnected])
+  report({ type: 'start.connected' })
   await engine.tune(acp, sessionId, launch.tuning)
 
   return {

@@ -1,36 +1,40 @@
-/** `dsh-llm-local-agents opencode install` and `opencode login`. */
+/** `dsh-llm-local-agents opencode install`, `login` and `logout`. */
 import { once } from 'node:events'
 import { spawn } from 'cross-spawn'
 import { writePrivate } from '../../system/files.ts'
 import { pickVariables } from '../../system/programs.ts'
-import type { Environment } from '../backend.ts'
 import { loginDatabase, loginStamp, makeHome } from './home.ts'
-import { type Program, findProgram, installProgram } from './program.ts'
+import type { OpenCodeEnvironment } from './options.ts'
+import { type Program, Programs } from './program.ts'
 
 /** A login needs the terminal, and perhaps a browser. */
 const INTERACTIVE =
   /^(TERM|COLORTERM|BROWSER|DISPLAY|WAYLAND_DISPLAY|XAUTHORITY|DBUS_SESSION_BUS_ADDRESS|XDG_RUNTIME_DIR)$/
 
-export async function install(environment: Environment): Promise<Program> {
+export async function install(environment: OpenCodeEnvironment): Promise<Program> {
   let shown = -1
-  const runtime = await installProgram(environment, (received, total) => {
-    const steps = Math.floor((received / total) * 20)
-    if (!(steps >= 0 && steps <= 20) || steps === shown) return
+  const program = await new Programs(environment).install(environment.scope, ({ percent, received, total }) => {
+    const steps = Math.floor(percent / 5)
+    if (steps === shown) return
     shown = steps
     const bar = `[${'#'.repeat(steps).padEnd(20)}] ${Math.round(received / 1e6)} of ${Math.round(total / 1e6)} MB`
     process.stderr.write(process.stderr.isTTY && steps < 20 ? `${bar}\r` : `${bar}\n`)
   })
-  console.log(`OpenCode ${runtime.version} is at ${runtime.program}`)
-  return runtime
+  console.log(`OpenCode ${program.version} is at ${program.path}`)
+  return program
 }
 
 /** Runs one of OpenCode's own `auth` commands in the isolated home. Returns whether it succeeded. */
-export async function auth(environment: Environment, verb: 'login' | 'logout', args: string[]): Promise<boolean> {
-  const { program } = (await findProgram(environment)) ?? (await install(environment))
+export async function auth(
+  environment: OpenCodeEnvironment,
+  verb: 'login' | 'logout',
+  args: string[],
+): Promise<boolean> {
+  const { path } = (await new Programs(environment).find(environment.scope)) ?? (await install(environment))
   const { cwd, env } = makeHome(environment.scope, environment)
   const settings = environment.settings()
   // Without --standalone, OpenCode would leave a background service running.
-  const child = spawn(program, ['auth', verb, '--standalone', ...args], {
+  const child = spawn(path, ['auth', verb, '--standalone', ...args], {
     cwd,
     env: {
       ...pickVariables(environment.env, (name) => INTERACTIVE.test(name)),

@@ -7,7 +7,7 @@ import { pipeline } from 'node:stream/promises'
 import loadNpmConfig from '@pnpm/npm-conf'
 import { extract } from 'tar'
 import { EnvHttpProxyAgent, interceptors, request } from 'undici'
-import { Fault, messageOf } from '../../conversation/failure.ts'
+import { Fault, isDiskFull, messageOf } from '../../conversation/failure.ts'
 import type { Scope } from '../../system/scope.ts'
 import { type Release, VERSION } from './release.ts'
 
@@ -55,6 +55,7 @@ export async function download(job: Download): Promise<void> {
       return await install(await fetchVerified(url, job), job)
     } catch (error) {
       job.scope.signal.throwIfAborted()
+      if (isDiskFull(error)) throw error
       problems.push(`${URL.parse(registry)?.host ?? 'the configured registry'}: ${messageOf(error)}`)
     }
   }
@@ -107,6 +108,8 @@ async function install(archive: string, { scratch, target }: Download): Promise<
     file: archive,
     cwd: scratch,
     strip: 2,
+    // Otherwise a failed write, as on a full disk, is only a warning.
+    strict: true,
     preserveOwner: false,
     filter: (path) => path === `package/bin/${name}`,
   })

@@ -1,97 +1,109 @@
 /** OpenCode's errors, and those of the providers behind it, in DSH's codes. */
-import { z } from 'zod'
 import { type Failure, Fault } from '../../conversation/failure.ts'
 import type { Exit } from '../../system/child.ts'
-import { maybe } from '../../system/json.ts'
+import { withoutKeys } from '../../system/secrets.ts'
 import { type ErrorRule, classify, excerpt } from '../error-table.ts'
+import type { Failed } from './plugin/protocol.ts'
+import type { Program } from './program.ts'
+import { VERSION } from './release.ts'
 
 export const FREE_TIER =
   'OpenCode’s hosted free models may be used only in OpenCode itself. Use a local model or a provider of your own ' +
   '(opencode.providers, or "dsh-llm-local-agents opencode login").'
 
-/** OpenCode asks twice for the rest of a cut-off reply, and then gives this error. */
-export class Truncation extends Error {}
+const anyOf = (...patterns: RegExp[]): RegExp => new RegExp(patterns.map(({ source }) => source).join('|'), 'i')
 
+/** OpenCode's events do not tell an overflow from any other invalid request, so this goes by the provider's words. */
+const OVERFLOW = anyOf(
+  /context[-_ ](length|window|size|overflow|limit)/,
+  /(prompt|input|messages?|request)( is| are)?[ _]too[ _](long|large)|prompt 超长/,
+  /(prompt|input)\b.{0,80}\b(exceeds?|exceeded|longer than|larger than|overflows?)\b.{0,40}\b(max|context|limit)/,
+  /max(imum)? (allowed )?(prompt|input) length|range of input length|configured input limit/,
+  /token limit exceeded|exceeded model token limit|too many tokens|more than max tokens allowed/,
+  /exceeds the limit of \d|reduce the length of the messages|max_new_tokens. must be <=/,
+  /\b400 (status code )?\(no body\)|^\S+ 413 /,
+)
+
+/** Each is tried on "<OpenCode's type> <HTTP status> <the provider's words>". */
 const RULES: ErrorRule[] = [
   { when: /FreeTierError/, code: 'MODEL_UNAVAILABLE', say: FREE_TIER },
   {
-    when: /provider\.quota|insufficient[_ ](quota|balance|credits?|funds)|exceeded your current quota|"status":402/i,
+    when: /^provider\.(quota|(?!rate)[\w-]+-limit) |^\S+ 402 |insufficient[_ ](quota|balance|credits?|funds)|exceeded your current quota|credit balance is too low/i,
     code: 'QUOTA',
     say: 'The provider’s quota or balance is used up. Top it up, or choose another model.',
   },
-  { when: /provider\.rate-limit|"status":429/, code: 'RATE_LIMIT', say: 'The provider is throttling requests.' },
   {
-    when: /maximum[a-z ]{0,30}(output|completion) tokens|max_(completion_)?tokens is too large/i,
+    when: /^provider\.rate-limit |^\S+ 429 |rate[-_ ]limit|too many requests|throttling|please wait before trying/i,
+    code: 'RATE_LIMIT',
+    say: 'The provider is throttling requests.',
+  },
+  {
+    when: /^provider\.auth /,
+    code: 'LOGIN_REQUIRED',
+    say: 'The provider refused the key. Check opencode.providers and opencode.passEnv, or run "dsh-llm-local-agents opencode login".',
+  },
+  {
+    when: /(?<!input and )maximum[a-z ]{0,30}(output|completion) tokens|at most \d+ completion tokens|max[_ ]tokens must be less than|(range of|invalid) .?max_tokens/i,
     code: 'INVALID_REQUEST',
     say: 'The provider allows less output than was asked for. Lower the model’s limit.output in opencode.providers.',
   },
   {
-    when: /context[-_ ](length|window|size|overflow)|(prompt|input) is too long|too many tokens|maximum.{0,30}tokens/i,
-    code: 'CONTEXT_WINDOW_EXCEEDED',
-    say: 'The conversation does not fit the model’s context window.',
-  },
-  {
-    when: /Authentication required|provider\.auth/i,
-    code: 'LOGIN_REQUIRED',
-    say: 'The provider refused the key. Check opencode.providers and opencode.passEnv, or run "dsh-llm-local-agents opencode login".',
-  },
-  { when: /content[-_ ](filter|policy)/i, code: 'REFUSED', say: 'The provider refused this request. Reword it.' },
-  {
-    when: /model.{0,60}(not found|does not exist)|provider\.no-route/i,
-    code: 'MODEL_UNAVAILABLE',
-    say: 'The provider does not have this model. Check its id in opencode.providers.',
-  },
-  {
-    when: /image.*provider\.invalid-request/is,
+    when: /^provider\.invalid-request .*\bimages?\b.{0,60}(exceed|too large|invalid|process|support)|(invalid|process|unsupported|support) \bimage|\bimage input is not supported/is,
     code: 'INVALID_REQUEST',
     say: 'The provider rejected an image.',
     blames: 'image',
   },
+  { when: OVERFLOW, code: 'CONTEXT_WINDOW_EXCEEDED', say: 'The conversation does not fit the model’s context window.' },
   {
-    when: /provider\.invalid-request/,
+    when: /^provider\.content-filter |content[-_ ](filter|policy)/i,
+    code: 'REFUSED',
+    say: 'The provider refused this request. Reword it.',
+  },
+  {
+    when: /^provider\.no-route |model.{0,60}(not found|does not exist)/i,
+    code: 'MODEL_UNAVAILABLE',
+    say: 'The provider does not have this model. Check its id in opencode.providers.',
+  },
+  {
+    when: /^provider\.(invalid-request|unsupported-operation) /,
     code: 'INVALID_REQUEST',
     say: 'The provider rejected the request.',
     blames: 'schema',
   },
-  { when: /provider\.timeout|timed out/i, code: 'TIMEOUT', say: 'The provider timed out.' },
+  { when: /^provider\.timeout |timed out/i, code: 'TIMEOUT', say: 'The provider timed out.' },
   {
-    when: /provider\.transport/,
+    when: /^provider\.transport /,
     code: 'TRANSPORT',
-    say: 'The provider could not be reached. Check that its server is running.',
+    say: 'The connection to the provider failed. Check that its server is running.',
   },
 ]
 
-function explain(said: string, detail: unknown): Fault {
-  const known = classify(RULES, said, `${said} ${JSON.stringify(detail)}`)
-  return known ?? new Fault('SERVER', `OpenCode or its provider had a passing fault. (${excerpt(said)})`)
+/** A router puts the cause in the body, under a message such as "Provider returned error". A body may also echo the request. */
+const BODY_CHARACTERS = 1000
+
+export function explainFailure({ error, rawFinish = '' }: Failed, secrets: string[]): Failure {
+  const { type, status, message, response, retryAfterMs } = error
+  const evidence = `${type} ${status ?? '-'} ${message} ${rawFinish} ${response?.body.slice(0, BODY_CHARACTERS) ?? ''}`
+  // A server that refuses a key often quotes it, and one from a login is not known to us.
+  const said = status === 401 ? 'HTTP 401' : withoutKeys(message, secrets)
+  const { failure } =
+    classify(RULES, said, evidence) ??
+    new Fault('SERVER', `OpenCode or its provider had a passing fault. (${excerpt(said)})`)
+  return retryAfterMs && retryAfterMs > 0 ? { ...failure, retryAfterMs: Math.ceil(retryAfterMs) } : failure
 }
 
-export function explainError({ message, data }: { message: string; data?: unknown }): Error {
-  const truncated = z.object({ errorName: z.literal('output-limit') }).safeParse(data).success
-  return truncated ? new Truncation() : explain(message, data)
+export function explainExit({ status, stderr }: Exit, secrets: string[]): Fault {
+  const said = excerpt(withoutKeys(stderr, secrets))
+  return new Fault('TRANSPORT', `OpenCode ended unexpectedly (${status}). ${said}`.trim())
 }
 
-const retry = z.object({
-  'opencode/retry': z.object({
-    error: z.looseObject({ message: z.string(), retryAfterMs: maybe(z.number().positive()) }),
-  }),
-})
-
-/** The failure that OpenCode is about to retry. DSH retries too, and the two would multiply. */
-export function retriedFailure(meta: unknown): Failure | undefined {
-  const error = retry.safeParse(meta).data?.['opencode/retry'].error
-  if (!error) return undefined
-  const { failure } = explain(error.message, error)
-  return error.retryAfterMs ? { ...failure, retryAfterMs: Math.ceil(error.retryAfterMs) } : failure
-}
-
-export function explainExit({ status, stderr }: Exit): Fault {
-  return new Fault('TRANSPORT', `OpenCode ended unexpectedly (${status}). ${excerpt(stderr)}`.trim())
-}
-
-export function isolationFault(finding: string): Fault {
+export function isolationFault(finding: string, program: Program | undefined): Fault {
+  const fix =
+    program?.source === 'settings'
+      ? `Install OpenCode ${VERSION} ("npm install -g @opencode/cli@${VERSION}") and point opencode.opencodePath at it, or empty that setting to have it downloaded.`
+      : 'Report this with the output of "/agents doctor".'
   return new Fault(
     'ISOLATION_FAILED',
-    `OpenCode was stopped, because only DSH may run tools and ${finding}. Run "/agents doctor".`,
+    `OpenCode ${program?.version} was stopped, because only DSH may run tools and ${finding}. ${fix}`,
   )
 }

@@ -1,18 +1,17 @@
 /** The isolated home, environment and configuration that OpenCode runs in. */
-import { randomBytes } from 'node:crypto'
-import { existsSync, mkdirSync, statSync } from 'node:fs'
+import { copyFileSync, existsSync, mkdirSync, statSync } from 'node:fs'
+import { createRequire } from 'node:module'
 import { dirname, join } from 'node:path'
 import type { Settings } from '../../config/schema.ts'
 import type { Command } from '../../system/child.ts'
 import { bypassProxyForLoopback, pickVariables, thisComputer } from '../../system/programs.ts'
 import type { Scope } from '../../system/scope.ts'
 import { makeScratch } from '../../system/scratch.ts'
-import type { Environment } from '../backend.ts'
-import { providerBlock } from './providers.ts'
+import type { OpenCodeEnvironment, Options } from './options.ts'
+import { AGENT, SLOT_PREFIX } from './plugin/protocol.ts'
+import { DISCOVERING, providerBlock } from './providers.ts'
 
 export interface Home extends Omit<Command, 'program' | 'args'> {
-  agents: string
-  password: string
   /** The file that sessions are written to, if they are. */
   database: string | undefined
 }
@@ -32,12 +31,12 @@ export function lastLogin(settings: Settings): number | undefined {
   return existsSync(loginStamp(settings)) ? statSync(loginStamp(settings)).mtimeMs : undefined
 }
 
-export function isConfigured(settings: Settings): boolean {
-  const { providers, passEnv } = settings.opencode
-  return Object.keys(providers).length > 0 || passEnv.length > 0 || lastLogin(settings) !== undefined
+export function isConfigured({ settings, options }: OpenCodeEnvironment): boolean {
+  const { providers, passEnv } = options()
+  return Object.keys(providers).length > 0 || passEnv.length > 0 || lastLogin(settings()) !== undefined
 }
 
-export function makeHome(scope: Scope, { env, settings: read }: Environment): Home {
+export function makeHome(scope: Scope, { env, settings: read, options }: OpenCodeEnvironment): Home {
   const settings = read()
   const scratch = makeScratch(scope, settings.dataDir)
   const folder = (...path: string[]): string => {
@@ -48,14 +47,11 @@ export function makeHome(scope: Scope, { env, settings: read }: Environment): Ho
   const temporary = folder(scratch, 'tmp')
   // OpenCode and git look upwards for a repository, and must not find the user's dotfiles or project.
   folder(scratch, '.git')
-  const password = randomBytes(24).toString('base64url')
   const database = lastLogin(settings) === undefined ? undefined : loginDatabase(settings)
-  const { passEnv } = settings.opencode
+  const { passEnv } = options()
   return {
     scratch,
     cwd: folder(scratch, 'work'),
-    agents: folder(scratch, 'config', 'opencode', 'agents'),
-    password,
     database,
     env: {
       ...bypassProxyForLoopback(pickVariables(env, (name) => ALLOWED.test(name) || passEnv.includes(name))),
@@ -72,27 +68,43 @@ export function makeHome(scope: Scope, { env, settings: read }: Environment): Ho
       XDG_STATE_HOME: join(scratch, 'state'),
       GIT_CEILING_DIRECTORIES: dirname(scratch),
       OPENCODE_DB: database ?? ':memory:',
-      OPENCODE_SERVER_PASSWORD: password,
       OPENCODE_DISABLE_AUTOUPDATE: '1',
       OPENCODE_DISABLE_PROJECT_CONFIG: '1',
       OPENCODE_DISABLE_CLAUDE_CODE: '1',
       OPENCODE_DISABLE_FREE_MODELS: '1',
       OPENCODE_CONFIG_CONTENT: JSON.stringify({
         ...CONFIG,
-        plugins: pluginsOff(settings),
-        provider: providerBlock(settings.opencode, thisComputer(env).home),
+        plugins: builtInPlugins(options()),
+        provider: providerBlock(options(), thisComputer(env).home),
       }),
     },
   }
 }
 
+/** OpenCode loads every file in this folder. */
+export function installPlugin({ scratch }: Home): void {
+  const folder = join(scratch, 'config', 'opencode', 'plugins')
+  mkdirSync(folder, { recursive: true })
+  copyFileSync(createRequire(import.meta.url).resolve('#opencode-plugin'), join(folder, 'dsh.js'))
+}
+
 /**
- * Skills are the user's, and `claude-agent` runs another agent from PATH. The rest probe their usual ports, and would
- * offer whatever answers there as a free model, so each runs only for a provider of its name.
+ * Of OpenCode's built-in plugins, only those run that reach a provider, sign in, or apply our config or a policy.
+ * `claude-agent` would run another agent from PATH. Those that discover models probe their usual ports, and would offer
+ * whatever answers there, so each runs only for a provider of its name.
  */
-function pluginsOff({ opencode }: Settings): string[] {
-  const probing = ['ollama', 'lmstudio', 'vllm'].filter((name) => !(name in opencode.providers))
-  return ['-opencode.tool.skill', ...['claude-agent', ...probing].map((name) => `-opencode.provider.${name}`)]
+function builtInPlugins({ providers }: Options): string[] {
+  const kept = [
+    'provider.*',
+    'models.dev',
+    'wellknown',
+    'config.provider',
+    'config.agent',
+    'config.compaction',
+    'config.policy',
+  ]
+  const unwanted = ['claude-agent', ...DISCOVERING.filter((name) => !(name in providers))]
+  return ['-opencode.*', ...kept.map((id) => `opencode.${id}`), ...unwanted.map((id) => `-opencode.provider.${id}`)]
 }
 
 const CONFIG = {
@@ -102,12 +114,8 @@ const CONFIG = {
   lsp: false,
   formatter: false,
   compaction: { auto: false, prune: false },
-  tool_output: { max_lines: 10_000_000, max_bytes: 1_000_000_000 },
-  // A session that somehow missed its own agent file gets one that can do nothing.
-  default_agent: 'locked',
-  agent: {
-    title: { disable: true },
-    summary: { disable: true },
-    locked: { mode: 'primary', prompt: 'You have no tools.', permission: { '*': 'deny' } },
-  },
+  // After an idle hour, OpenCode would unload the folder, and our plugin with it.
+  experimental: { location_idle_timeout: false },
+  default_agent: AGENT,
+  agent: { [AGENT]: { mode: 'primary', prompt: 'Unused.', permission: { '*': 'deny', [`${SLOT_PREFIX}*`]: 'allow' } } },
 }

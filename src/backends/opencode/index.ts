@@ -1,44 +1,45 @@
-/** The OpenCode backend. */
+/** The OpenCode backend: a gateway that makes one model request for each step. */
 import { join } from 'node:path'
+import { z } from 'zod'
 import { Fault } from '../../conversation/failure.ts'
 import { digest } from '../../system/files.ts'
-import type { Backend, Environment } from '../backend.ts'
+import type { GatewayBackend } from '../backend.ts'
 import { Catalog } from '../catalog.ts'
 import { checksOf } from './checks.ts'
 import { isConfigured, lastLogin } from './home.ts'
-import { fetchEntries } from './listing.ts'
-import { type Entry, entrySchema, objection } from './models.ts'
-import { type Program, findProgram, installProgram } from './program.ts'
-import { checkAccepted, checkVariables, droppedProvider } from './providers.ts'
-import { Server } from './server.ts'
-import { openSession } from './session.ts'
+import { getJson } from './http.ts'
+import { type Entry, entrySchema, objection, toEntries } from './models.ts'
+import type { OpenCodeEnvironment } from './options.ts'
+import { Programs } from './program.ts'
+import { checkAccepted, checkVariables, discoveringProviders, droppedProvider, secretsOf } from './providers.ts'
+import { requestActor } from './request.ts'
+import { Servers } from './servers.ts'
+import { Translation } from './translation.ts'
 
-/** A refresh starts a process of 400 MB. */
+/** A refresh may have to start the process. */
 const CATALOG_TTL_MS = 3_600_000
 
 /** A local server that was down is usually started right after. */
 const INCOMPLETE_TTL_MS = 10_000
 
-export function createBackend(environment: Environment): Backend {
-  const { settings, env } = environment
+export function createBackend(environment: OpenCodeEnvironment): GatewayBackend {
+  const { settings, options, env, tap } = environment
 
   function setup(): string {
-    const { opencodePath, providers, passEnv } = settings().opencode
+    const { opencodePath, providers, passEnv } = options()
     // The values too: one may be the address that makes a model free.
     const passed = passEnv.map((name) => [name, env[name]])
     return digest(settings().dataDir, opencodePath, providers, passed, lastLogin(settings()))
   }
 
-  let located: { key: string; result: Promise<Program> } | undefined
-  async function runtime(): Promise<Program> {
-    const key = digest(settings().dataDir, settings().opencode.opencodePath)
-    if (located?.key !== key) {
-      located = { key, result: findProgram(environment).then((found) => found ?? installProgram(environment)) }
-    }
-    return located.result.catch((error: unknown) => {
-      located = undefined
-      throw error
-    })
+  const programs = new Programs(environment)
+  const servers = new Servers(environment, programs, setup)
+  const sessionIds = new Set<string>()
+
+  async function fetchEntries(): Promise<Entry[]> {
+    const query = new URLSearchParams(discoveringProviders(options()).map((name) => ['from', name]))
+    const list = await servers.query((gateway, signal) => getJson(gateway, `/models?${query}`, signal))
+    return toEntries(z.array(z.unknown()).parse(list), options().providers)
   }
 
   const catalog: Catalog<Entry> = new Catalog({
@@ -46,47 +47,39 @@ export function createBackend(environment: Environment): Backend {
     file: () => join(settings().dataDir, 'cache', 'opencode-models.json'),
     setup,
     ttlMs: () => (isIncomplete() ? INCOMPLETE_TTL_MS : CATALOG_TTL_MS),
-    fetch: async () => fetchEntries(environment, (await runtime()).program),
+    fetch: fetchEntries,
   })
 
-  const isIncomplete = (): boolean =>
-    droppedProvider(Object.keys(settings().opencode.providers), catalog.known()) !== undefined
+  const isIncomplete = (): boolean => droppedProvider(Object.keys(options().providers), catalog.known()) !== undefined
 
   async function entries(fresh = false): Promise<Entry[]> {
-    if (!isConfigured(settings())) return []
-    checkVariables(settings().opencode)
+    if (!isConfigured(environment)) return []
+    checkVariables(options())
     return fresh ? catalog.refresh() : catalog.get()
   }
 
-  let running: { setup: string; server: Server } | undefined
+  async function allowedEntry(id: string): Promise<Entry> {
+    const all = await entries()
+    const declared = Object.keys(options().providers).filter((name) => id.startsWith(`${name}/`))
+    checkAccepted(declared, all)
+    const entry = all.find((each) => each.id === id)
+    const reason = objection(id, entry, options())
+    if (reason || !entry) throw new Fault('MODEL_UNAVAILABLE', String(reason))
+    return entry
+  }
 
   return {
-    toolRules: { reserved: new Set(), maxDescriptionBytes: Infinity },
-    toolAdvice: 'Tool names have the prefix dsh_ here.',
-    // OpenCode scales images to suit the provider. This bound keeps a line of ACP within its limit.
-    imageLimits: { bytes: 20 * 2 ** 20, pixels: Infinity },
-    sharesProcess: true,
-    isConfigured: () => isConfigured(settings()),
-    setup,
-    models: async (fresh) => (await entries(fresh)).filter((entry) => !objection(entry.id, entry, settings().opencode)),
-    async model(id) {
-      const all = await entries()
-      const declared = Object.keys(settings().opencode.providers).filter((name) => id.startsWith(`${name}/`))
-      checkAccepted(declared, all)
-      const entry = all.find((each) => each.id === id)
-      const reason = objection(id, entry, settings().opencode)
-      if (reason || !entry) throw new Fault('MODEL_UNAVAILABLE', String(reason))
-      return { ...entry, listed: true }
+    kind: 'gateway',
+    server: servers,
+    isConfigured: () => isConfigured(environment),
+    models: async (fresh) => (await entries(fresh)).filter((entry) => !objection(entry.id, entry, options())),
+    model: async (id) => ({ ...(await allowedEntry(id)), listed: true }),
+    requestActor(request, images, scope) {
+      // Looked up again, since the settings may have changed while the request was queued.
+      const translate = async (): Promise<Translation> =>
+        new Translation(request, await allowedEntry(request.model), images, () => secretsOf(environment))
+      return requestActor({ request, translate, servers, sessionIds, scope, tap })
     },
-    async open(launch) {
-      const { program } = await runtime()
-      launch.scope.signal.throwIfAborted()
-      if (running?.setup !== setup() || !running.server.admits) {
-        running?.server.retire()
-        running = { setup: setup(), server: new Server(environment, program) }
-      }
-      return openSession(running.server, launch)
-    },
-    checks: () => checksOf(environment, () => entries(isIncomplete())),
+    checks: () => checksOf({ environment, programs, servers, entries: () => entries(isIncomplete()) }),
   }
 }

@@ -1,18 +1,23 @@
 /** OpenCode's models with their prices, and which of them the settings allow. */
 import { z } from 'zod'
-import type { Settings } from '../../config/schema.ts'
 import { maybe } from '../../system/json.ts'
 import { modelSchema } from '../catalog.ts'
 import { orderEfforts } from '../efforts.ts'
 import { FREE_TIER } from './errors.ts'
+import type { Options } from './options.ts'
 import { type Offer, billingOf, billingSchema, forwardedModels, isLoopback } from './prices.ts'
 import { declaresPrice } from './providers.ts'
 
-export const entrySchema = modelSchema.extend({ billing: billingSchema, usable: z.boolean(), hosted: z.boolean() })
+export const entrySchema = modelSchema.extend({
+  billing: billingSchema,
+  usable: z.boolean(),
+  hosted: z.boolean(),
+  maxOutputTokens: z.int().positive().optional(),
+  takesMaxTokens: z.boolean(),
+})
 
 export type Entry = z.infer<typeof entrySchema>
 
-/** `settings` also holds the provider's key, which this schema drops unread. */
 const served = z.object({
   id: z.string().min(1),
   /** The provider's own name for it. */
@@ -23,7 +28,7 @@ const served = z.object({
   enabled: maybe(z.boolean()),
   settings: maybe(z.object({ baseURL: maybe(z.string()) })),
   capabilities: z.object({ input: z.array(z.string()), output: z.array(z.string()) }),
-  limit: maybe(z.object({ context: z.int().positive() })),
+  limit: maybe(z.object({ context: maybe(z.int().positive()), output: maybe(z.int().positive()) })),
   variants: z.array(z.looseObject({ id: z.string() })).catch([]),
   cost: z.array(
     z.object({
@@ -40,7 +45,7 @@ type Served = z.infer<typeof served>
 
 const LABELS = { 'own-server': 'On your own server', free: 'Free', unknown: 'Price unknown' }
 
-export async function toEntries(list: unknown[], providers: Settings['opencode']['providers']): Promise<Entry[]> {
+export async function toEntries(list: unknown[], providers: Options['providers']): Promise<Entry[]> {
   const models = list.flatMap((item) => served.safeParse(item).data ?? []).filter(({ enabled }) => enabled !== false)
   const addresses = new Set(models.flatMap(({ settings }) => settings?.baseURL ?? []).filter(isLoopback))
   const forwarded = new Map<string | undefined, string[]>(
@@ -73,6 +78,9 @@ function toEntry(model: Served, offer: Offer): Entry {
     contextWindow: model.limit?.context ?? DEFAULT_WINDOW,
     seesImages: model.capabilities.input.includes('image'),
     efforts: orderEfforts(efforts.map(({ id }) => id)),
+    maxOutputTokens: model.limit?.output,
+    // With a ChatGPT login, OpenAI's models have no price, and the service refuses a limit on the output.
+    takesMaxTokens: !(model.providerID === 'openai' && billing === 'unknown'),
     billing,
     usable: model.status !== 'deprecated' && model.capabilities.output.includes('text'),
     hosted: /^opencode(-go)?$/.test(model.providerID) && billing !== 'priced',
@@ -80,8 +88,8 @@ function toEntry(model: Served, offer: Offer): Entry {
 }
 
 /** Why the model may not be used, if it may not. */
-export function objection(id: string, entry: Entry | undefined, settings: Settings['opencode']): string | undefined {
-  const { modelAllowlist, freeOnly } = settings
+export function objection(id: string, entry: Entry | undefined, options: Options): string | undefined {
+  const { modelAllowlist, freeOnly } = options
   if (entry ? entry.hosted : id.startsWith('opencode/')) return FREE_TIER
   if (!entry) return `OpenCode has no model "${id}". Declare it under opencode.providers, or log in to its provider.`
   if (modelAllowlist.length > 0) {

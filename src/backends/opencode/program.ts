@@ -4,65 +4,99 @@ import { join } from 'node:path'
 import { Fault } from '../../conversation/failure.ts'
 import { run } from '../../system/child.ts'
 import { placesOf, thisComputer } from '../../system/programs.ts'
+import type { Scope } from '../../system/scope.ts'
 import { makeScratch } from '../../system/scratch.ts'
-import type { Environment } from '../backend.ts'
 import { makeHome } from './home.ts'
-import { VERSION, releaseFor, thisHardware } from './release.ts'
+import type { OpenCodeEnvironment } from './options.ts'
+import { USUAL_BYTES, VERSION, releaseFor, thisHardware } from './release.ts'
 
 export interface Program {
-  program: string
+  path: string
   version: string
-  how: string
+  source: 'settings' | 'path' | 'managed'
 }
 
-/** Finds one without downloading. */
-export async function findProgram(environment: Environment): Promise<Program | undefined> {
-  const computer = thisComputer(environment.env)
-  const { opencodePath } = environment.settings().opencode
-  const places = opencodePath
-    ? placesOf(opencodePath, computer)
-    : ['opencode', 'opencode2'].flatMap((name) => placesOf(name, computer))
-  const programs = places.flatMap((place) => computer.executable(place) ?? [])
-  const fix = 'Point opencode.opencodePath at OpenCode 2.x, or leave it empty to have one downloaded.'
+export interface Progress {
+  percent: number
+  received: number
+  total: number
+}
 
-  for (const program of new Set(programs)) {
-    const version = await versionOf(program, environment)
-    if (version?.startsWith('2.')) {
-      return { program, version, how: opencodePath ? 'from opencode.opencodePath' : 'on PATH' }
-    }
-    if (opencodePath) {
-      const found = version ? `is OpenCode ${version}, and only 2.x is supported` : 'gave no version'
-      throw new Fault('CLI_NOT_FOUND', `${program} ${found}. ${fix}`)
-    }
+const FIX = 'Point opencode.opencodePath at OpenCode 2.x, or leave it empty to have one downloaded.'
+
+export class Programs {
+  readonly #environment: OpenCodeEnvironment
+  /** Those on PATH that could not run our plugin. */
+  readonly #rejected = new Set<string>()
+  /** Asking takes a start of the program, so a 2.x is asked only once. */
+  readonly #versions = new Map<string, string>()
+
+  constructor(environment: OpenCodeEnvironment) {
+    this.#environment = environment
   }
-  if (opencodePath) throw new Fault('CLI_NOT_FOUND', `OpenCode was not found. ${fix} Searched: ${places.join(', ')}.`)
-  return existsSync(managed(environment).program) ? managed(environment) : undefined
-}
 
-export async function installProgram(
-  environment: Environment,
-  onProgress: (received: number, total: number) => void = () => {},
-): Promise<Program> {
-  const runtime = managed(environment)
-  if (existsSync(runtime.program)) return runtime
-  const { download, usersSources } = await import('./download.ts')
-  const release = releaseFor(await thisHardware())
-  await environment.scope.during((scope) => {
-    const scratch = makeScratch(scope, environment.settings().dataDir)
-    return download({ scope, scratch, target: runtime.program, release, sources: usersSources(), onProgress })
-  })
-  return runtime
-}
+  /** Finds one without downloading. */
+  async find(scope: Scope): Promise<Program | undefined> {
+    const computer = thisComputer(this.#environment.env)
+    const { opencodePath } = this.#environment.options()
+    const places = (opencodePath ? [opencodePath] : ['opencode', 'opencode2']).flatMap((name) =>
+      placesOf(name, computer),
+    )
 
-function managed({ settings }: Environment): Program {
-  const name = process.platform === 'win32' ? 'opencode.exe' : 'opencode'
-  return { program: join(settings().dataDir, 'runtime', VERSION, name), version: VERSION, how: 'the managed copy' }
-}
+    for (const path of new Set(places.flatMap((place) => computer.executable(place) ?? []))) {
+      if (!opencodePath && this.#rejected.has(path)) continue
+      const version = this.#versions.get(path) ?? (await this.#versionOf(path, scope))
+      if (version?.startsWith('2.')) {
+        this.#versions.set(path, version)
+        return { path, version, source: opencodePath ? 'settings' : 'path' }
+      }
+      if (opencodePath) {
+        const found = version ? `is OpenCode ${version}, and only 2.x is supported` : 'gave no version'
+        throw new Fault('CLI_NOT_FOUND', `${path} ${found}. ${FIX}`)
+      }
+    }
+    if (opencodePath) throw new Fault('CLI_NOT_FOUND', `OpenCode was not found. ${FIX} Searched: ${places.join(', ')}.`)
+    const managed = this.#managed()
+    return existsSync(managed.path) ? managed : undefined
+  }
 
-function versionOf(program: string, environment: Environment): Promise<string | undefined> {
-  return environment.scope.during(async (scope) => {
-    const command = { program, args: ['--version'], ...makeHome(scope, environment) }
-    const exit = await run(scope, command, 15_000).catch(() => undefined)
-    return /\d+\.\d+\.\d+/.exec(exit?.stdout ?? '')?.[0]
-  })
+  reject({ path }: Program): void {
+    this.#rejected.add(path)
+  }
+
+  /** Fetches the managed copy, unless it is there. `onProgress` hears of each whole percent. */
+  async install(parent: Scope, onProgress: (progress: Progress) => void): Promise<Program> {
+    const managed = this.#managed()
+    if (existsSync(managed.path)) return managed
+    const { download, usersSources } = await import('./download.ts')
+    const release = releaseFor(await thisHardware())
+    let last = -1
+    function count(received: number, length: number): void {
+      // A registry need not say how long the file is.
+      const total = Math.max(received, length || USUAL_BYTES)
+      const percent = Math.floor((100 * received) / total)
+      if (percent !== last) onProgress({ percent: (last = percent), received, total })
+    }
+    await parent.during((scope) => {
+      const scratch = makeScratch(scope, this.#environment.settings().dataDir)
+      return download({ scope, scratch, target: managed.path, release, sources: usersSources(), onProgress: count })
+    })
+    return managed
+  }
+
+  #managed(): Program {
+    const name = process.platform === 'win32' ? 'opencode.exe' : 'opencode'
+    const path = join(this.#environment.settings().dataDir, 'runtime', VERSION, name)
+    return { path, version: VERSION, source: 'managed' }
+  }
+
+  #versionOf(program: string, parent: Scope): Promise<string | undefined> {
+    return parent.during(async (scope) => {
+      const command = { program, args: ['--version'], ...makeHome(scope, this.#environment) }
+      const exit = await run(scope, command, 15_000).catch((error: unknown) => {
+        if (!(error instanceof Fault)) throw error
+      })
+      return /\d+\.\d+\.\d+/.exec(exit?.stdout ?? '')?.[0]
+    })
+  }
 }

@@ -1,12 +1,18 @@
 /** The user's provider block. OpenCode drops a provider that it cannot read, and a key that it cannot find, in silence. */
 import { isMapping } from '../../config/check.ts'
-import type { Settings } from '../../config/schema.ts'
 import { Fault } from '../../conversation/failure.ts'
+import { suggestsSecret } from '../../system/secrets.ts'
+import type { OpenCodeEnvironment, Options } from './options.ts'
 
-type Section = Settings['opencode']
+/** OpenCode asks a server of one of these names for its models. */
+export const DISCOVERING = ['ollama', 'lmstudio', 'vllm']
+
+export function discoveringProviders({ providers }: Options): string[] {
+  return DISCOVERING.filter((name) => name in providers)
+}
 
 /** As OpenCode's JSON, with `~` the user's home and not the isolated one, and a bare `model:` an empty section. */
-export function providerBlock({ providers }: Section, home: string): unknown {
+export function providerBlock({ providers }: Options, home: string): unknown {
   return JSON.parse(JSON.stringify(providers), (key, value: unknown) => {
     if (typeof value === 'string') return value.replaceAll('{file:~/', () => `{file:${home}/`)
     if (key !== 'models' || !isMapping(value)) return value
@@ -14,12 +20,23 @@ export function providerBlock({ providers }: Section, home: string): unknown {
   })
 }
 
+/** The keys that the settings give OpenCode: those in the provider block, and the variables that it may see. */
+export function secretsOf({ options, env }: OpenCodeEnvironment): string[] {
+  const { providers, passEnv } = options()
+  const valuesIn = (value: unknown, name: string): string[] => {
+    if (isMapping(value)) return Object.entries(value).flatMap(([key, inner]) => valuesIn(inner, key))
+    // A header's value may be "Bearer <key>".
+    return typeof value === 'string' && suggestsSecret(name) ? value.split(' ').slice(-1) : []
+  }
+  return [...valuesIn(providers, ''), ...passEnv.flatMap((name) => env[name] ?? [])]
+}
+
 export function declaresPrice(provider: unknown, id: string): boolean {
   const model = isMapping(provider) && isMapping(provider.models) ? provider.models[id] : undefined
   return isMapping(model) && isMapping(model.cost)
 }
 
-export function checkVariables({ providers, passEnv }: Section): void {
+export function checkVariables({ providers, passEnv }: Options): void {
   for (const [, name = ''] of JSON.stringify(providers).matchAll(/\{env:(\w+)\}/g)) {
     if (passEnv.includes(name)) continue
     throw new Fault('INVALID_CONFIG', `opencode.providers uses {env:${name}}. Add ${name} to opencode.passEnv.`)

@@ -6,6 +6,9 @@ import { thisSystem } from '../../system/process-tree.ts'
 
 export const VERSION = '2.2.5'
 
+/** About how large each package is. */
+export const USUAL_BYTES = 120e6
+
 /** `dist.integrity` of each `@opencode/cli-<build>` package. The twelfth, linux-x64-baseline-musl, has no pin. */
 export const INTEGRITY: Record<string, string> = {
   'darwin-arm64': 'sha512-UwGb2MIJqLSh4wfrkvqNiAohG1Wf5t96Nx7113QvmtCn5LGimmXYN0Tb1chD0mMRRdPvnUguevKRdwM0txZY1Q==',

@@ -1,23 +1,22 @@
 /** Once there is a login, OpenCode writes sessions into the database that holds it. These keep them from staying there. */
 import { existsSync } from 'node:fs'
+import { basename, dirname, join } from 'node:path'
+import { buffer } from 'node:stream/consumers'
 import { z } from 'zod'
-import type { Connection } from '../../actors/agent/acp-connection.ts'
+import { scratchRoot } from '../../system/scratch.ts'
+import { type Endpoint, call, getJson } from './http.ts'
 
 const sessionList = z.object({
-  sessions: z.array(z.object({ sessionId: z.string(), cwd: z.string() })),
-  nextCursor: z.string().nullish(),
+  data: z.array(z.object({ id: z.string(), location: z.object({ directory: z.string() }) })),
 })
 
-/** Deletes the sessions that a crash left. A living one, of any DSH, still has its folder. */
-export async function sweep(acp: Connection): Promise<void> {
-  let cursor: string | null | undefined
-  do {
-    const page = await acp.request('session/list', cursor ? { cursor } : {}, sessionList)
-    for (const { sessionId, cwd } of page.sessions) {
-      if (!existsSync(cwd)) await acp.request('session/delete', { sessionId }, z.unknown())
-    }
-    cursor = page.nextCursor
-  } while (cursor)
+/** Deletes the sessions that a crash left. A living one still has its scratch folder, though a DSH in a container knows it by another path. */
+export async function sweep(api: Endpoint, dataDir: string, signal: AbortSignal): Promise<void> {
+  const { data } = sessionList.parse(await getJson(api, '/api/session?limit=1000', signal))
+  for (const { id, location } of data) {
+    const scratch = join(scratchRoot(dataDir), basename(dirname(location.directory)))
+    if (!existsSync(scratch)) await buffer(call(api, 'DELETE', `/api/session/${id}`, { signal }))
+  }
 }
 
 /** A deleted row's bytes stay in the file until it is compacted. No row is read. */

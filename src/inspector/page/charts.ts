@@ -2,9 +2,13 @@
 import { fill, make, part } from './dom.ts'
 import { type Running, leafOf, pathOf } from './moment.ts'
 
-const NAMES = ['session', 'turn', 'tool-call', 'rebuild', 'pool']
+/** The charts of an agent, and those of a gateway. A session's tabs are those of its kind. */
+const FAMILIES = [
+  ['session', 'turn', 'tool-call', 'rebuild', 'pool', 'lookup'],
+  ['request', 'server', 'lookup'],
+]
 
-const diagrams = new Map(NAMES.map((name) => [name, make('div', { hidden: true })]))
+const diagrams = new Map(FAMILIES.flat().map((name) => [name, make('div', { hidden: true })]))
 
 /** The chart that the viewer picked. Otherwise the one that says most is shown. */
 let pinned: string | undefined
@@ -25,7 +29,12 @@ export async function loadCharts(): Promise<void> {
 
 /** `story` is what the headline is about. */
 export function showCharts(running: Running[], story: Running | undefined, redraw: () => void): void {
-  const shown = pinned ?? story?.chart.machine ?? 'session'
+  const machines = [story, ...running].map((actor) => actor?.chart.machine).filter((name) => name !== 'lookup')
+  const [family = []] = [
+    ...machines.flatMap((name) => FAMILIES.filter((each) => name && each.includes(name))),
+    ...FAMILIES,
+  ]
+  const shown = [pinned, story?.chart.machine, ...family].find((name) => name && family.includes(name))
   const tabs = [...diagrams].map(([name, holder]) => {
     const actors = running.filter(({ chart }) => chart.machine === name)
     const lit = new Set(actors.flatMap(({ chart }) => pathOf(chart.state)))
@@ -38,9 +47,17 @@ export function showCharts(running: Running[], story: Running | undefined, redra
       redraw()
     }
     const states = make('small', {}, [...new Set(actors.map(leafOf))].join(', '))
-    return make('button', { role: 'tab', ariaSelected: String(name === shown), onclick }, name, states)
+    return make(
+      'button',
+      { role: 'tab', ariaSelected: String(name === shown), hidden: !family.includes(name), onclick },
+      name,
+      states,
+    )
   })
-  fill('tabs', tabs)
+  fill(
+    'tabs',
+    tabs.filter(({ hidden }) => !hidden),
+  )
 }
 
 /** A state's `description`, which the generator put into its diagram. */

@@ -16,7 +16,7 @@ export function pathOf(state: StateValue | undefined): string[] {
 
 export const leafOf = ({ chart }: Entry): string => pathOf(chart?.state).at(-1) ?? ''
 
-/** The machines running after the last of `entries`, and the one that it ended, if any. */
+/** The machines running after the last of `entries`, and the one that the last move of a chart ended, if any. */
 export function runningAfter(entries: readonly Entry[]): Running[] {
   const latest = new Map<string, Running>()
   for (const entry of entries) {
@@ -25,7 +25,7 @@ export function runningAfter(entries: readonly Entry[]): Running[] {
     const stayed = before?.chart.active && leafOf(before) === leafOf(entry)
     latest.set(entry.actor, { ...entry, chart: entry.chart, enteredAt: stayed ? before.enteredAt : entry.at })
   }
-  const last = entries.at(-1)
+  const last = entries.findLast(({ chart }) => chart)
   return [...latest.values()].filter(({ actor, chart }) => chart.active || actor === last?.actor)
 }
 

@@ -19,7 +19,7 @@ let chosen: string | undefined
 let cursor: Entry | undefined
 let drawing: number | undefined
 
-const isMain = (id: string): boolean => !/^(pool|session-title|compaction|one-shot)-/.test(id)
+const isMain = (id: string): boolean => !/^(pool|server|session-title|compaction|one-shot)-/.test(id)
 
 function current(): { id: string | undefined; entries: Entry[]; position: number } {
   const newest = ([id, { entries }]: [string, { entries: Entry[] }]): number =>
@@ -40,18 +40,28 @@ function step(by: number): void {
   goTo(entries[position + by] ?? cursor)
 }
 
-/** The innermost machine that is running, other than a call. */
-function storyOf(running: Running[]): Running | undefined {
-  return ['turn', 'rebuild', 'session', 'pool'].map((name) => running.find(({ actor }) => actor === name)).find(Boolean)
+/** The innermost machine that is running, other than a call. A step that waits for the server tells the server's story. */
+function storyOf(running: Running[], shared: Running[] = []): Running | undefined {
+  const names = ['lookup', 'turn', 'rebuild', 'request', 'session', 'pool', 'server']
+  const story = names.map((name) => running.find(({ actor }) => actor === name)).find(Boolean)
+  const waits = story && ['asking', 'queued'].includes(leafOf(story))
+  return (waits && shared.find((each) => each.actor === 'server' && leafOf(each) !== 'serving')) || story
+}
+
+/** The backend's pool or server, which all its sessions share, as it was at that time. */
+function sharedBy(id: string | undefined, at: number): Running[] {
+  const provider = sessions.get(id ?? '')?.provider
+  const entries = ['pool', 'server'].flatMap((chart) => sessions.get(`${chart}-${provider}`)?.entries ?? [])
+  return runningAfter(entries.filter((entry) => entry.at <= at)).filter(({ chart }) => chart.active)
 }
 
 function draw(): void {
   drawing = undefined
   const { id, entries, position } = current()
   const running = runningAfter(entries.slice(0, position + 1))
-  const pool = runningAfter(sessions.get(`pool-${sessions.get(id ?? '')?.provider}`)?.entries ?? [])
+  const shared = sharedBy(id, cursor?.at ?? Infinity)
   drawSessions(id)
-  showCharts([...running, ...pool], storyOf(running), draw)
+  showCharts([...running, ...shared], storyOf(running, shared), draw)
   drawClocks()
   showTimeline(entries, position, goTo)
   Object.assign(part('position', HTMLInputElement), { max: String(entries.length - 1), value: String(position) })
@@ -75,10 +85,10 @@ function drawSessions(selected: string | undefined): void {
 
 /** The parts that change as time passes. */
 function drawClocks(): void {
-  const { entries, position } = current()
+  const { id, entries, position } = current()
   const running = runningAfter(entries.slice(0, position + 1))
   const now = cursor || replay ? (entries[position]?.at ?? 0) : Date.now()
-  const story = storyOf(running)
+  const story = storyOf(running, sharedBy(id, now))
   const headline = story
     ? [story.actor, ...pathOf(story.chart.state)].join(' › ')
     : entries.length > 0

@@ -44,15 +44,21 @@ const isRebuild = ({ actor, event, detail }: Entry): boolean =>
 function kindOf(entry: Entry): string {
   const { actor, event } = entry
   if (/fail|crashed/.test(event)) return 'failure'
-  if (isRebuild(entry) || leafOf(entry) === 'expired' || (event === 'host.aborted' && actor === 'session')) {
+  if (
+    isRebuild(entry) ||
+    ['overdue', 'expired'].includes(leafOf(entry)) ||
+    (event === 'host.aborted' && actor !== 'turn')
+  ) {
     return 'notable'
   }
-  if (event === 'step.finish' || event === 'host.requested') return 'step'
+  if (event === 'step.finish' || event === 'host.requested' || (actor === 'request' && event === 'started'))
+    return 'step'
+  if (actor === 'lookup') return 'minor'
   const tells =
     !entry.chart ||
     event === 'started' ||
     event.startsWith('xstate.after') ||
-    actor === 'pool' ||
+    ['pool', 'server', 'request'].includes(actor) ||
     'outcome' in entry.detail
   return tells ? '' : 'minor'
 }
@@ -62,11 +68,12 @@ function titleOf(entry: Entry): string {
   return entry.event
     .replace(/^xstate\.after\.(\w+).*/, 'after $1')
     .replace(/^xstate\.done\.actor\.(.*)/, '$1 done')
+    .replace(/^xstate\.done\.state\..*\.(\w+)/, '$1 done')
     .replace('xstate.stop', 'stopped')
 }
 
 function detailOf({ detail, event, actor }: Entry): string {
-  if (actor === 'rebuild' && event !== 'started') return ''
+  if (['rebuild', 'request'].includes(actor) && event !== 'started') return ''
   return Object.entries(detail)
     .filter(([name]) => name !== 'timeoutMs')
     .map(([name, value]) => (typeof value === 'string' ? value : `${name} ${value}`))

@@ -1,108 +1,112 @@
-/** One backend's sessions, under the rule of its pool machine. */
-import { type Actor, createActor } from 'xstate'
+/** Runs the `pool` chart of one backend, and holds the sessions that it has admitted. */
+import { createActor } from 'xstate'
 import { type PoolEvent, type Use, poolMachine } from '../../../machines/pool.ts'
 import { agentActor } from '../../actors/agent/actor.ts'
 import type { Driver } from '../../actors/agent/driver.ts'
-import type { BackendDefinition } from '../../backends/registry.ts'
+import type { Bridge } from '../../actors/bridge/server.ts'
+import { RootActor } from '../../actors/root.ts'
 import { Fault } from '../../conversation/failure.ts'
 import type { Limits } from '../../conversation/request.ts'
 import type { ChatStatus } from '../chat-status.ts'
-import type { Runtime } from '../runtime.ts'
+import type { RunnerContext } from '../runner.ts'
 import { Session } from './session.ts'
 
-export class Sessions {
-  readonly #runtime: Runtime
-  readonly #registration: BackendDefinition
+export class Pool {
+  readonly #context: RunnerContext
   readonly #driver: Driver
-  readonly #pool: Actor<typeof poolMachine>
-  readonly #open = new Map<string, Session>()
+  readonly #bridge: Bridge
+  readonly #root: RootActor<typeof poolMachine>
+  readonly #sessions = new Map<string, Session>()
+  readonly #closed = Promise.withResolvers<void>()
 
-  constructor(runtime: Runtime, registration: BackendDefinition, driver: Driver) {
-    this.#runtime = runtime
-    this.#registration = registration
+  constructor(context: RunnerContext, driver: Driver, bridge: Bridge) {
+    this.#context = context
     this.#driver = driver
-    const record = runtime.recorder.watch(`pool-${registration.provider}`, registration.provider)
-    this.#pool = createActor(poolMachine, { id: 'pool', inspect: (event) => runtime.shielded(() => record(event)) })
-    this.#pool.subscribe({ error: runtime.log.bug })
-    this.#pool.on('pool.evicted', ({ id }) => runtime.shielded(() => this.#open.get(id)?.evict()))
-    this.#pool.on('pool.draining', () => {
-      const closing = [...this.#open.values()].map((session) => session.close())
-      void Promise.all(closing).then(() => this.#pool.send({ type: 'host.drained' }))
+    this.#bridge = bridge
+    const id = `pool-${context.provider}`
+    const root = (this.#root = new RootActor((options) => createActor(poolMachine, { ...options, id: 'pool' }), {
+      inspect: context.watch(id, 'pool'),
+      onEnd: (bug) => {
+        if (bug !== undefined) context.reportCrash(id, 'pool', bug)
+        this.#closed.resolve()
+      },
+    }))
+    root.actor.on('pool.evicted', (evicted) => this.#sessions.get(evicted.id)?.evict())
+    root.actor.on('pool.draining', () => {
+      const closing = [...this.#sessions.values()].map((session) => session.close())
+      void Promise.all(closing).then(() => root.send({ type: 'host.drained' }))
     })
-    this.#pool.start()
+    root.actor.start()
   }
 
-  get agents(): number {
-    return this.#pool.getSnapshot().context.seats.length
+  get size(): number {
+    return this.#root.actor.getSnapshot().context.seats.length
   }
 
   get limits(): Limits {
-    const settings = this.#runtime.settings()
-    const { settleMs, parkTimeoutMs, idleTimeoutMs } = settings
-    const { requestTimeoutMs } = settings[this.#registration.section]
-    return { settleMs, parkTimeoutMs, idleTimeoutMs, requestTimeoutMs }
+    const { settleMs, parkTimeoutMs, idleTimeoutMs } = this.#context.settings()
+    return { settleMs, parkTimeoutMs, idleTimeoutMs, requestTimeoutMs: this.#context.options().requestTimeoutMs }
   }
 
   find(id: string): Session | undefined {
-    return this.#open.get(id)
+    return this.#sessions.get(id)
   }
 
   /** The session, made if need be. Throws if the pool has no room. */
-  admit(id: string, use: Exclude<Use, 'idle'>, account: ChatStatus): Session {
-    const { section } = this.#registration
-    if (!this.#pool.getSnapshot().matches('open')) throw new Fault('TRANSPORT', 'The plugin is unloading.')
-    if (!this.#tellPool({ type: 'host.asked', id, use, maxSessions: this.#runtime.settings()[section].maxSessions })) {
+  admit(id: string, use: Exclude<Use, 'idle'>, status: ChatStatus): Session {
+    const { section, options } = this.#context
+    if (!this.#root.actor.getSnapshot().matches('open')) throw new Fault('TRANSPORT', 'The plugin is unloading.')
+    if (!this.#offer({ type: 'host.asked', id, use, maxSessions: options().maxSessions })) {
       throw new Fault('RATE_LIMIT', `Too many sessions are busy; raise ${section}.maxSessions.`)
     }
-    return this.#open.get(id) ?? this.#create(id, account)
+    return this.#sessions.get(id) ?? this.#create(id, status)
   }
 
   dispose(id: string): void {
-    const session = this.#open.get(id)
+    const session = this.#sessions.get(id)
     if (!session) return
-    this.#open.delete(id)
+    this.#sessions.delete(id)
     void session.close()
-    this.#tellPool({ type: 'session.left', id })
+    this.#offer({ type: 'session.left', id })
   }
 
   disposeAll(): void {
-    for (const id of this.#open.keys()) this.dispose(id)
+    for (const id of this.#sessions.keys()) this.dispose(id)
   }
 
   drain(): Promise<void> {
-    return new Promise((drained) => {
-      this.#pool.subscribe({ complete: drained, error: () => drained() })
-      this.#tellPool({ type: 'host.unloaded' })
-    })
+    this.#offer({ type: 'host.unloaded' })
+    return this.#closed.promise
   }
 
-  /** Returns whether the pool took the event. */
-  #tellPool(event: PoolEvent): boolean {
-    const takes = this.#pool.getSnapshot().can(event)
-    if (takes) this.#pool.send(event)
-    return takes
+  /** Sends the event only if it would change something, and returns whether it did. */
+  #offer(event: PoolEvent): boolean {
+    const taken = this.#root.actor.getSnapshot().can(event)
+    if (taken) this.#root.send(event)
+    return taken
   }
 
-  #create(id: string, account: ChatStatus): Session {
-    const { bridge, readImage, recorder } = this.#runtime
-    const scope = this.#runtime.scope.child()
-    const imageStore = { read: readImage, verdicts: account.imageVerdicts }
-    // A disposed session goes on closing, while a new one may already have its id.
-    const isCurrent = (): boolean => this.#open.get(id) === session
-    const session: Session = new Session({
+  #create(id: string, status: ChatStatus): Session {
+    const { readImage, watch, reportCrash } = this.#context
+    const scope = this.#context.scope.child()
+    const imageStore = { read: readImage, verdicts: status.imageVerdicts }
+    // Not while it is being made, when it is cold; nor once it is disposed, when a new one may have its id.
+    let session: Session | undefined = undefined
+    const isCurrent = (): boolean => session !== undefined && this.#sessions.get(id) === session
+    session = new Session({
       scope,
-      account,
-      agent: agentActor({ driver: this.#driver, bridge, imageStore, scope }),
+      status,
+      agent: agentActor({ driver: this.#driver, bridge: this.#bridge, imageStore, scope }),
       limits: this.limits,
-      inspect: recorder.watch(id, this.#registration.provider),
-      onChange: (state, plan) => isCurrent() && account.observe(state, plan),
-      onRest: (how) => isCurrent() && this.#tellPool({ type: `session.${how}`, id }),
+      inspect: watch(id, 'session'),
+      onChange: (state, plan) => isCurrent() && status.observe(state, plan),
+      onRest: (how) => isCurrent() && this.#offer({ type: `session.${how}`, id }),
       onEnd: (bug) => {
         if (isCurrent()) this.dispose(id)
-        if (bug !== undefined) this.#runtime.reportCrash(id, bug)
+        if (bug !== undefined) reportCrash(id, 'session', bug)
       },
     })
-    this.#open.set(id, session)
-    return session.start()
+    this.#sessions.set(id, session)
+    return session
   }
 }

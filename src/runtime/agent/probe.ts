@@ -1,19 +1,12 @@
 /** An agent session with one tool and no machines, for seeing what the agent does when left to itself. */
 import { EventEmitter, once } from 'node:events'
-import type { AgentSession, Report } from '../../actors/agent/driver.ts'
-import type { Endpoint } from '../../actors/bridge/server.ts'
-import type { Backend } from '../../backends/backend.ts'
-import { Fault } from '../../conversation/failure.ts'
-import type { Tool } from '../../conversation/request.ts'
+import type { AgentSession, Driver, Report } from '../../actors/agent/driver.ts'
+import type { Bridge, Endpoint } from '../../actors/bridge/server.ts'
+import type { Check } from '../../backends/backend.ts'
+import { Fault, failureOf } from '../../conversation/failure.ts'
+import { LOOKUP } from '../../conversation/test-material.ts'
 import { aliasTools } from '../../conversation/tools.ts'
 import { type Scope, abortable, withTimeout } from '../../system/scope.ts'
-import type { Runtime } from '../runtime.ts'
-
-export const LOOKUP: Tool = {
-  name: 'lookup',
-  description: 'Returns the value stored under a key.',
-  parameters: { type: 'object', properties: { key: { type: 'string' } }, required: ['key'] },
-}
 
 export interface Probe {
   session: AgentSession
@@ -23,16 +16,40 @@ export interface Probe {
   first: <Type extends Report['type']>(type: Type, ms: number) => Promise<Extract<Report, { type: Type }> | undefined>
 }
 
-export interface Target {
-  runtime: Runtime
-  backend: Backend
+export interface ProbeTarget {
+  scope: Scope
+  bridge: Bridge
+  driver: Driver
   model: string
   timeoutMs: number
 }
 
-export function withProbe<Value>(target: Target, use: (probe: Probe) => Promise<Value>): Promise<Value> {
-  const { runtime, backend, model, timeoutMs } = target
-  return runtime.scope.during(async (scope: Scope) => {
+/** One start answers both checks. */
+export function startChecks(target: () => ProbeTarget): Check[] {
+  let breach: unknown
+  async function bridge(): Promise<string> {
+    try {
+      await withProbe(target(), async () => {})
+      return 'the agent started and listed the bridge’s tools'
+    } catch (error) {
+      if (failureOf(error).code !== 'ISOLATION_FAILED') throw error
+      breach = error
+      return 'the agent started, and was stopped for the reason below'
+    }
+  }
+  async function isolation(): Promise<string> {
+    if (breach) throw breach
+    return 'the agent runs under our profile, which has no tools of its own'
+  }
+  return [
+    { name: 'bridge', run: bridge },
+    { name: 'isolation', run: isolation },
+  ]
+}
+
+export function withProbe<Value>(target: ProbeTarget, use: (probe: Probe) => Promise<Value>): Promise<Value> {
+  const { bridge, driver, model, timeoutMs } = target
+  return target.scope.during(async (scope: Scope) => {
     const heard: Report[] = []
     const news = new EventEmitter()
     const failed = Promise.withResolvers<never>()
@@ -50,12 +67,12 @@ export function withProbe<Value>(target: Target, use: (probe: Probe) => Promise<
       return find()
     }
 
-    const endpoint = await runtime.bridge.serve(scope, aliasTools([LOOKUP], backend.toolRules), report)
-    const opening = backend.open({
+    const endpoint = await bridge.serve(scope, aliasTools([LOOKUP], driver.toolRules), report)
+    const opening = driver.open({
       scope,
       report,
       tuning: { model, effort: undefined },
-      instructions: `You are part of a connection test. ${backend.toolAdvice}`,
+      instructions: `You are part of a connection test. ${driver.toolAdvice}`,
       bridge: { ...endpoint, aliases: new Set([LOOKUP.name]) },
     })
     const late = new Fault(

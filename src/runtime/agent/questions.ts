@@ -1,14 +1,14 @@
 /** What an agent does when the plugin does not protect it. The plugin copes with either answer to each. */
+import type { Check } from '../../backends/backend.ts'
 import { Fault, messageOf } from '../../conversation/failure.ts'
-import { makeCode } from '../../doctor/live.ts'
-import { type Finding, examine } from '../../doctor/report.ts'
+import { makeCode } from '../../conversation/test-material.ts'
 import { withTimeout } from '../../system/scope.ts'
-import { type Probe, type Target, withProbe } from './probe.ts'
+import { type Probe, type ProbeTarget, withProbe } from './probe.ts'
 
 const LONG_RESULT = 40_000
 const REACTION_MS = 2000
 
-export async function observe(subject: string, target: Target, slowMs: number | undefined): Promise<Finding[]> {
+export function openQuestions(target: ProbeTarget, slowMs: number | undefined): Check[] {
   /** Has the model make one call, and gives that call's id and the prompt's end. */
   async function park({ session, first }: Probe): Promise<{ id: string; ended: Promise<unknown> }> {
     const text = 'Test: look up the key "omega" once, and tell me the number in its value.'
@@ -51,10 +51,11 @@ export async function observe(subject: string, target: Target, slowMs: number | 
       },
     }),
   }
-  const findings: Finding[] = []
-  for (const [name, ask] of Object.entries(questions)) {
-    findings.push({ ...(await examine(subject, name, () => withProbe(target, ask))), status: 'noted' })
-  }
-  const detail = 'not observed: filling the window would cost too much'
-  return [...findings, { subject, name: 'overflow error and own compaction', status: 'noted', detail }]
+  return [
+    ...Object.entries(questions).map(([name, ask]) => ({ name, run: () => withProbe(target, ask) })),
+    {
+      name: 'overflow error and own compaction',
+      run: async () => 'not observed: filling the window would cost too much',
+    },
+  ]
 }

@@ -1,7 +1,8 @@
 /** How full a session's context is, in whole tokens: what the agent reports, else characters / 4. */
-import type { Measure, Usage } from '../../../machines/protocol.ts'
+import type { Measure } from '../../../machines/protocol.ts'
 import { charactersOf } from '../../conversation/message.ts'
 import type { Request } from '../../conversation/request.ts'
+import type { Usage } from '../../conversation/step.ts'
 
 const tokensIn = (characters: number): number => Math.ceil(characters / 4)
 
@@ -28,13 +29,13 @@ export class TokenMeter {
   }
 
   close(written: number): Usage {
-    const { fraction, tokens, exact, full } = this.#measure
+    const { fraction, full } = this.#measure
     const output = tokensIn(written)
-    const reported = tokens ?? (fraction === undefined ? undefined : Math.round(fraction * this.#window))
+    const reported = fraction === undefined ? undefined : Math.round(fraction * this.#window)
     if (full) this.#error = 0
     else if (reported !== undefined) this.#error = reported - this.#estimate - output
     const input = full ? this.#window : Math.max(0, this.#estimate + this.#error)
     this.context = { used: input + output, window: this.#window }
-    return exact && !full ? exact : { inputTokens: input, outputTokens: output }
+    return { inputTokens: input, outputTokens: output }
   }
 }

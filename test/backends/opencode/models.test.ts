@@ -1,6 +1,6 @@
 import { describe, expect, it, vi } from 'vitest'
 import { objection, toEntries } from '../../../src/backends/opencode/models.ts'
-import { checkSettings } from '../../../src/config/check.ts'
+import { optionsIn } from '../../support/settings.ts'
 import { enter } from '../../support/world.ts'
 
 const tier = (prices = {}, cache = {}) => ({ input: 0, output: 0, ...prices, cache: { read: 0, write: 0, ...cache } })
@@ -8,7 +8,7 @@ const at = (baseURL) => ({ id: 'x', cost: [], settings: { baseURL } })
 const LOOPBACK = 'http://127.0.0.1:1/v1'
 
 async function allowed(model, section = {}) {
-  const settings = checkSettings({ opencode: section }).settings.opencode
+  const settings = optionsIn('opencode', { opencode: section })
   const [entry] = await toEntries(
     [{ id: 'x-free', providerID: 'p', capabilities: { input: ['text'], output: ['text'] }, cost: [tier()], ...model }],
     settings.providers,

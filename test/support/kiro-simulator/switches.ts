@@ -36,6 +36,8 @@ export interface Switches {
   /** Between one call of a batch and the next, at the bridge. */
   staggerMs?: number
   /** Asks before every MCP call, with or without the metadata that names the server. */
+  /** Until this switch is turned off. */
+  secondCallWaits?: boolean
   askPermission?: 'named' | 'bare'
   /** V3 cuts results over 30,000 characters. */
   cutResults?: boolean

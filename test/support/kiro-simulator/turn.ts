@@ -37,7 +37,7 @@ export class Turn {
     let stopReason
     while (!stopReason) stopReason = await this.#round()
     frames.turnEnd(this.#credits)
-    if (this.#switches.lateChunk) setTimeout(() => frames.chunk('message', 'LATE'), 10)
+    if (this.#switches.lateChunk) setImmediate(() => frames.chunk('message', 'LATE'))
     return stopReason
   }
 
@@ -129,6 +129,7 @@ export class Turn {
       results.push(
         known.includes(call) ? this.#runCall(call) : Promise.resolve(this.#end(call, 'failed', 'Unknown tool_id')),
       )
+      while (batch.length > 1 && readSwitches().secondCallWaits) await sleep(10)
       if (sequential) await results.at(-1)
       if (staggerMs && call !== batch.at(-1)) await Promise.race([sleep(staggerMs), this.#cancelled])
     }

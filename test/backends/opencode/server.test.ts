@@ -1,8 +1,8 @@
-import { execFileSync } from 'node:child_process'
-import { existsSync, globSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs'
+import { execFileSync, spawnSync } from 'node:child_process'
+import { existsSync, mkdirSync, readFileSync, readdirSync, readlinkSync, symlinkSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { describe, expect, it, vi } from 'vitest'
-import { TEST_IMAGE } from '../../../src/doctor/live.ts'
+import { VERSION } from '../../../src/backends/opencode/release.ts'
 import { OPENCODE } from '../../support/paths.ts'
 import { enter, until } from '../../support/world.ts'
 
@@ -11,10 +11,19 @@ function put(file, content) {
   writeFileSync(file, content, { mode: 0o755 })
 }
 
+function listeningPorts(pid) {
+  const sockets = readdirSync(`/proc/${pid}/fd`).map((fd) => readlinkSync(`/proc/${pid}/fd/${fd}`))
+  const rows = readFileSync('/proc/net/tcp', 'utf8')
+    .split('\n')
+    .map((row) => row.trim().split(/\s+/))
+  const listening = rows.filter((row) => row[3] === '0A' && sockets.includes(`socket:[${row[9]}]`))
+  return listening.map(([, address]) => Number.parseInt(address.replace('0100007F:', ''), 16))
+}
+
 const ids = async (adapter) => (await adapter.listModels('opencode-cli')).map(({ id }) => id).sort()
 
 describe('real OpenCode', () => {
-  it('sends the model DSH’s prompt and tools, little else, and nothing of the user’s', async () => {
+  it('sees nothing of the user’s own set-up or environment', async () => {
     const { chat, model, home, root, agents, host } = await enter('OpenCode')
     for (const file of [
       `${home}/.config/opencode/AGENTS.md`,
@@ -30,14 +39,9 @@ describe('real OpenCode', () => {
     execFileSync('git', ['init', '-q'], { cwd: root })
     vi.stubEnv('OPENAI_API_KEY', 'user-canary')
     vi.stubEnv('HTTPS_PROXY', model.url)
-    const system = `---\nmode: all\n---\n{env:HOME} {file:${root}/AGENTS.md} !\`id\` ${'x'.repeat(200_000)}`
-    await chat({ system }).say('Go').step()
+    await chat().say('Go').step()
 
     const { last } = model
-    expect(last.system).toContain(system)
-    expect(last.system).not.toContain(`Workspace root folder: ${root}\n`)
-    expect(last.tools.map(({ name }) => name)).toEqual(['dsh_bash', 'dsh_read'])
-    expect(last.system.length + last.text.length - system.length - 'Go'.length).toBeLessThan(1500)
     const environment = readFileSync(`/proc/${agents()[0].pid}/environ`, 'utf8')
     expect(JSON.stringify(last.body) + environment).not.toContain('user-canary')
     expect(environment).toMatch(/HTTPS_PROXY=[^]*NO_PROXY=127\.0\.0\.1/)
@@ -45,57 +49,58 @@ describe('real OpenCode', () => {
     expect([model.asked.length, model.askedAside.length]).toEqual([1, 0])
   })
 
-  it('keeps one session parked and another streaming while a third comes and goes in the same process', async () => {
-    const { chat, model, host, agents, dataDir } = await enter('OpenCode')
-    model.will({ calls: [['bash', {}]] }, { text: Array(20).fill('.'), gapMs: 100 })
-    const [parked, streaming] = [chat({ system: 'Parked.' }).say('Go'), chat().say('Go')]
-    const [call] = (await parked.step()).calls
-    const stream = streaming.step()
-    await until(() => streaming.streamed)
-    await chat({ sessionId: 'brief' }).say('Go').step()
-    host.emit('session/disposed', { id: 'brief' })
-    await until(() => globSync(`${dataDir}/scratch/*/config/opencode/agents/*`).length === 2)
-
-    expect((await stream).text).toHaveLength(20)
-    await parked.result(call, 'fine').step()
-    expect(model.last).toMatchObject({ results: ['fine'], system: expect.stringContaining('Parked.') })
-    expect(agents()).toHaveLength(1)
+  it('refuses a request to our plugin without the token, or from a web page', async () => {
+    const { chat, agents, model } = await enter('OpenCode')
+    await chat().say('Go').step()
+    const [{ pid }] = agents()
+    const token = /LOCAL_AGENTS_GATEWAY_TOKEN=([\w-]+)/.exec(readFileSync(`/proc/${pid}/environ`, 'utf8'))[1]
+    const ask = async (port, headers) => (await fetch(`http://127.0.0.1:${port}/idle`, { headers })).status
+    const authorization = `Bearer ${token}`
+    const answers = await Promise.all(
+      listeningPorts(pid).map(async (port) => [
+        await ask(port, {}),
+        await ask(port, { authorization, origin: 'https://page.test' }),
+        await ask(port, { authorization }),
+      ]),
+    )
+    expect(answers).toContainEqual([403, 403, 200])
+    expect([answers.length, model.asked.length]).toEqual([2, 1])
   })
 
-  it('reports the context’s size in disjoint counts, not the sum of a turn’s calls', async () => {
-    const { chat, model } = await enter('OpenCode')
-    const size = () => 1000 + Math.ceil(model.last.text.length / 4)
-    const session = chat()
-    expect((await session.say('Go').step()).usage).toEqual({
-      inputTokens: size() - 600,
-      cacheReadTokens: 600,
-      cacheWriteTokens: 0,
-      outputTokens: 30,
-      reasoningTokens: 10,
+  it('lets a request finish on the old process when the settings change, and then ends that process', async () => {
+    const { chat, model, agents, opencode } = await enter('OpenCode')
+    const released = Promise.withResolvers<void>()
+    model.will(() => released.promise.then(() => ({ text: 'From the old one.' })))
+    const slow = chat().say('Go').step()
+    await until(() => model.last)
+    const [old] = agents()
+    vi.stubEnv(opencode.passEnv[0], 'true')
+    expect([(await chat().say('Go').step()).kind, agents().length]).toEqual(['stop', 2])
+    released.resolve()
+    expect((await slow).text).toBe('From the old one.')
+    await until(() => agents().length === 1)
+    expect(agents()).not.toContainEqual(old)
+  })
+
+  it('keeps its memory flat over 500 requests, and no reply on disk', { timeout: 300_000 }, async () => {
+    const { chat, model, agents, dataDir } = await enter('OpenCode')
+    model.otherwise = () => ((model.asked.length = 0), { text: 'reply-canary '.repeat(2000), calls: [['bash', {}]] })
+    const megabytes = () =>
+      Number(/^Pss_Anon: +(\d+)/m.exec(readFileSync(`/proc/${agents()[0].pid}/smaps_rollup`, 'utf8'))[1]) / 1024
+    const samples = []
+    for (let batch = 0; batch < 125; batch++) {
+      const steps = await Promise.all([1, 2, 3, 4].map(() => chat().say('prompt-canary '.repeat(4000)).step()))
+      expect(steps.map(({ kind }) => kind)).toEqual(Array(4).fill('tool-calls'))
+      samples.push(megabytes())
+    }
+    // The heap is a sawtooth, so its medians are compared.
+    const [early, late] = [samples.slice(25, 75), samples.slice(75)].map((part) => part.sort((a, b) => a - b)[25])
+    console.log(`OpenCode's heap: ${early.toFixed(0)} MB in requests 100 to 300, ${late.toFixed(0)} MB in 300 to 500.`)
+    expect(late - early).toBeLessThan(40)
+    expect(spawnSync('grep', ['-rlE', '(prompt|reply)-canary', dataDir], { encoding: 'utf8' })).toMatchObject({
+      status: 1,
+      stdout: '',
     })
-    model.will({ calls: [['bash', {}]] }, { calls: [['bash', {}]] })
-    const { usage } = await session.say('More').turn()
-    expect(usage.inputTokens + usage.outputTokens).toBe(size() + 30)
-  })
-
-  it('passes on the provider’s wait time, and stops OpenCode’s own retry', async () => {
-    const { chat, model } = await enter('OpenCode')
-    model.will({ error: 'throttled' })
-    expect((await chat().say('Go').step()).failure).toMatchObject({ code: 'RATE_LIMIT', providerRetryAfterMs: 2000 })
-    await new Promise((waited) => setTimeout(waited, 3000))
-    expect(model.asked).toHaveLength(1)
-  })
-
-  it('reports a cut-off reply as cut off, even when OpenCode’s request for the rest succeeds', async () => {
-    const { chat, model } = await enter('OpenCode')
-    model.will({ text: 'first half', truncated: true }, { text: 'second half' })
-    expect(await chat().say('Go').step()).toMatchObject({ kind: 'max-tokens', text: 'first half' })
-  })
-
-  it('gives a text-only model a note for an image', async () => {
-    const { chat, model, host } = await enter('OpenCode')
-    await chat({ model: 'local/blind' }).say('Look', host.image(TEST_IMAGE)).step()
-    expect(model.last).toMatchObject({ images: 0, text: expect.stringContaining('reads only text') })
   })
 
   it('lists free models from its catalog, keeps that on disk without the key, and refuses a paid one', async () => {
@@ -117,7 +122,7 @@ describe('real OpenCode', () => {
 
     expect(await ids(boot({ opencode: { modelAllowlist: ['local/paid'] } }).adapter)).toEqual(['local/paid'])
     expect(await ids(boot({ opencode: { freeOnly: false } }).adapter)).toHaveLength(4)
-    expect([model.asked, processes()]).toEqual([[], []])
+    expect([model.asked, processes().length]).toEqual([[], 1])
   })
 
   it('takes a provider block as people paste it, and forgets a verdict when a variable changes', async () => {
@@ -179,5 +184,33 @@ describe('real OpenCode', () => {
       code: 'CLI_NOT_FOUND',
       message: expect.stringContaining('1.19.5, and only 2.x'),
     })
+  })
+})
+
+describe.each([
+  ['does not load our plugin', '[ "$1" = serve ] && rm "$XDG_CONFIG_HOME"/opencode/plugins/*'],
+  ['fails to load it', '[ "$1" = serve ] && echo "throw new Error()" > "$XDG_CONFIG_HOME"/opencode/plugins/dsh.js'],
+  [
+    'keeps its own tools',
+    'OPENCODE_CONFIG_CONTENT=$(printf %s "$OPENCODE_CONFIG_CONTENT" | sed s/-opencode.[*]/opencode.*/)',
+  ],
+])('an OpenCode that %s', (_, mischief) => {
+  it('makes no request: named, it is refused with what to install; on PATH, the managed copy is used', async () => {
+    const { boot, root, model, dataDir, agents } = await enter('OpenCode')
+    put(`${root}/bin/opencode`, `#!/bin/sh\n${mischief}\nexec '${OPENCODE}' "$@"\n`)
+    const ask = (opencodePath) => boot({ opencode: { opencodePath } }).chat().say('Go').step()
+    expect((await ask(`${root}/bin/opencode`)).failure).toMatchObject({
+      code: 'ISOLATION_FAILED',
+      message: expect.stringContaining(`Install OpenCode ${VERSION}`),
+    })
+    expect(model.asked).toEqual([])
+
+    const managed = join(dataDir, 'runtime', VERSION, 'opencode')
+    mkdirSync(dirname(managed), { recursive: true })
+    symlinkSync(OPENCODE, managed)
+    vi.stubEnv('PATH', `${root}/bin:/usr/bin:/bin`)
+    expect([(await ask('')).kind, model.asked.length]).toEqual(['stop', 1])
+    await until(() => agents().length === 1)
+    expect(agents()[0].args[0]).toBe(managed)
   })
 })

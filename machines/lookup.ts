@@ -1,0 +1,43 @@
+/** The start of every step: whether its model may be used. The answer is immediate unless the list must be fetched. */
+import { assertEvent, assign, setup } from 'xstate'
+import type { Failure } from '../src/conversation/failure.ts'
+import { failures } from './failures.ts'
+import { machineTypes, placeholder } from './support.ts'
+
+export type LookupEvent =
+  { type: 'catalog.found' } | { type: 'catalog.failed'; failure: Failure } | { type: 'host.aborted' }
+
+interface LookupOutput {
+  failure: Failure | undefined
+}
+
+export const lookupMachine = setup({
+  types: machineTypes<{ context: LookupOutput; output: LookupOutput; events: LookupEvent }>(),
+  actors: { catalog: placeholder() },
+  actions: {
+    adoptFailure: assign(({ event }) => {
+      assertEvent(event, 'catalog.failed')
+      return { failure: event.failure }
+    }),
+    noteStop: assign({ failure: failures.stopped }),
+  },
+}).createMachine({
+  id: 'lookup',
+  context: { failure: undefined },
+  output: ({ context }) => context,
+  initial: 'asking',
+  states: {
+    asking: {
+      description: 'The backend is listing its models. Each program that it runs for that has a timeout.',
+      invoke: { id: 'catalog', src: 'catalog' },
+      on: {
+        'catalog.found': 'found',
+        'catalog.failed': { target: 'failed', actions: 'adoptFailure' },
+        'host.aborted': { target: 'cancelled', actions: 'noteStop' },
+      },
+    },
+    found: { description: 'The model may be used, and the step goes on.', type: 'final' },
+    cancelled: { description: 'The user stopped the step.', type: 'final' },
+    failed: { description: 'The model or the settings cannot be used.', type: 'final' },
+  },
+})

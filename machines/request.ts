@@ -1,0 +1,123 @@
+/** One step on a gateway, which is exactly one model request. */
+import { assertEvent, assign, sendTo, setup } from 'xstate'
+import type { Failure } from '../src/conversation/failure.ts'
+import type { Output, StepEnd, Usage } from '../src/conversation/step.ts'
+import { failures } from './failures.ts'
+import type { Verdict } from './server-setup.ts'
+import { machineTypes, placeholder } from './support.ts'
+
+export type GatewayFact =
+  | Verdict
+  | { type: 'gateway.accepted' }
+  /** The provider sent bytes, which need not be output yet. */
+  | { type: 'gateway.progressed' }
+  | { type: 'gateway.spoke'; output: Output }
+  | { type: 'gateway.finished'; end: StepEnd }
+  | { type: 'gateway.failed'; failure: Failure; usage?: Usage | undefined }
+  | { type: 'gateway.disconnected' }
+
+/** Stopping the `gateway` actor cancels the request, and gives up its place at the server. */
+export type GatewayCommand = { type: 'server.ask' } | { type: 'server.replace' } | { type: 'gateway.send' }
+
+export type SinkCommand =
+  | { type: 'step.write'; output: Output }
+  | ({ type: 'step.finish' } & StepEnd)
+  | { type: 'step.fail'; failure: Failure; usage?: Usage | undefined }
+
+export type RequestEvent = GatewayFact | { type: 'host.aborted' } | { type: 'host.closed' }
+
+export interface RequestInput {
+  model: string
+  messages: number
+  requestTimeoutMs: number
+}
+
+const requestSetup = setup({
+  types: machineTypes<{ context: RequestInput & { spoke: boolean }; input: RequestInput; events: RequestEvent }>(),
+  actors: { gateway: placeholder<GatewayCommand>(), host: placeholder<SinkCommand>() },
+  delays: {
+    acceptTimeout: ({ context }) => Math.min(context.requestTimeoutMs, 30_000),
+    requestTimeout: ({ context }) => context.requestTimeoutMs,
+    exitWindow: 500,
+  },
+  guards: {
+    isEmpty: ({ context, event }) => {
+      assertEvent(event, 'gateway.finished')
+      return event.end.reason === 'stop' && !context.spoke
+    },
+  },
+  actions: {
+    askServer: sendTo('gateway', { type: 'server.ask' }),
+    replaceServer: sendTo('gateway', { type: 'server.replace' }),
+    sendRequest: sendTo('gateway', { type: 'gateway.send' }),
+    noteOutput: assign({ spoke: true }),
+    writeOutput: sendTo('host', ({ event }): SinkCommand => {
+      assertEvent(event, 'gateway.spoke')
+      return { type: 'step.write', output: event.output }
+    }),
+    finishStep: sendTo('host', ({ event }): SinkCommand => {
+      assertEvent(event, 'gateway.finished')
+      return { type: 'step.finish', ...event.end }
+    }),
+    failAsEmpty: sendTo('host', ({ event }): SinkCommand => {
+      assertEvent(event, 'gateway.finished')
+      return { type: 'step.fail', failure: failures.empty, usage: event.end.usage }
+    }),
+    passOnFailure: sendTo('host', ({ event }): SinkCommand => {
+      assertEvent(event, ['gateway.failed', 'server.failed'])
+      return { ...event, type: 'step.fail' }
+    }),
+    failStep: sendTo('host', (_, failure: Failure): SinkCommand => ({ type: 'step.fail', failure })),
+  },
+})
+
+const failWith = (failure: Failure) => ({ type: 'failStep', params: failure }) as const
+
+export const requestMachine = requestSetup.createMachine({
+  id: 'request',
+  context: ({ input }) => ({ ...input, spoke: false }),
+  invoke: [
+    { id: 'gateway', src: 'gateway' },
+    { id: 'host', src: 'host' },
+  ],
+  on: {
+    'host.aborted': { target: '.cancelled', actions: failWith(failures.stopped) },
+    'host.closed': { target: '.failed', actions: failWith(failures.closed) },
+    'server.failed': { target: '.failed', actions: 'passOnFailure' },
+    'gateway.failed': { target: '.failed', actions: 'passOnFailure' },
+  },
+  initial: 'queued',
+  states: {
+    queued: {
+      description: 'Waits for the server to start, or for its turn among maxSessions requests.',
+      entry: 'askServer',
+      on: { 'server.admitted': 'sending', 'server.retired': { target: 'queued', reenter: true } },
+    },
+    sending: {
+      description: 'The conversation is on its way to the server. One that does not take it has frozen.',
+      entry: 'sendRequest',
+      after: { acceptTimeout: { target: 'failed', actions: ['replaceServer', failWith(failures.frozen)] } },
+      on: { 'gateway.accepted': 'streaming', 'gateway.disconnected': 'disconnected' },
+    },
+    streaming: {
+      description: 'The model is at work. Every byte from its provider restarts the timer.',
+      after: { requestTimeout: { target: 'failed', actions: failWith(failures.silent) } },
+      on: {
+        'gateway.progressed': { target: 'streaming', reenter: true },
+        'gateway.spoke': { target: 'streaming', reenter: true, actions: ['writeOutput', 'noteOutput'] },
+        'gateway.finished': [
+          { guard: 'isEmpty', target: 'failed', actions: 'failAsEmpty' },
+          { target: 'finished', actions: 'finishStep' },
+        ],
+        'gateway.disconnected': 'disconnected',
+      },
+    },
+    disconnected: {
+      description: 'The connection to the server broke. If its process has died, the exit will say why.',
+      after: { exitWindow: { target: 'failed', actions: ['replaceServer', failWith(failures.disconnected)] } },
+    },
+    finished: { description: 'DSH has the reply, and runs its calls if it has any.', type: 'final' },
+    cancelled: { description: 'The user stopped the step, and the provider’s connection is closed.', type: 'final' },
+    failed: { description: 'DSH has the failure, and retries if that can help.', type: 'final' },
+  },
+})

@@ -1,0 +1,94 @@
+/** One gateway process, which serves every session: from finding its program to its end, and whose turn it is. */
+import { failures } from './failures.ts'
+import { serverSetup } from './server-setup.ts'
+
+const passOnFailure = { target: '#server.stopping', actions: { type: 'failClients', params: undefined } } as const
+const timeOut = { target: '#server.stopping', actions: { type: 'failClients', params: failures.serverStuck } } as const
+const tryAnother = { guard: 'isReplaceable', target: 'locating', actions: 'rejectProgram' } as const
+
+export const serverMachine = serverSetup.createMachine({
+  id: 'server',
+  context: ({ input }) => ({ limits: input, waiting: [], admitted: [], replaceable: false, usedByChat: false }),
+  invoke: { id: 'process', src: 'process' },
+  on: { 'client.asked': { actions: ['enqueueClient', 'redirectWaiting'] } },
+  initial: 'open',
+  states: {
+    open: {
+      description: 'Takes new clients.',
+      on: {
+        'client.asked': { actions: 'enqueueClient' },
+        'client.left': { actions: 'forgetClient' },
+        'host.opened': { actions: 'noteChat' },
+        'host.replaced': { target: 'retiring', actions: 'redirectWaiting' },
+        'host.closed': { target: 'stopping', actions: { type: 'failClients', params: failures.closed } },
+        'process.failed': passOnFailure,
+      },
+      initial: 'locating',
+      states: {
+        locating: {
+          description: 'Looks for the program: the one named in the settings, one on PATH, or the managed copy.',
+          entry: 'locate',
+          after: { stageTimeout: timeOut },
+          on: { 'process.found': { target: 'starting', actions: 'noteProgram' }, 'process.missing': 'downloading' },
+        },
+        downloading: {
+          description: 'Fetches the managed copy. Every percent restarts the timer.',
+          entry: 'download',
+          on: { 'process.progressed': '.receiving', 'process.found': { target: 'starting', actions: 'noteProgram' } },
+          initial: 'receiving',
+          states: { receiving: { description: 'Waits for the registry.', after: { downloadStall: timeOut } } },
+        },
+        starting: {
+          description: 'The process is starting, and has not said where it listens.',
+          entry: 'start',
+          after: { stageTimeout: timeOut },
+          on: { 'process.listening': 'verifying', 'process.failed': tryAnother },
+        },
+        verifying: {
+          description: 'Checks that our plugin is loaded, and that the program has no tool of its own.',
+          after: { stageTimeout: timeOut },
+          on: { 'process.verified': 'serving', 'process.failed': tryAnother },
+          initial: 'polling',
+          states: {
+            polling: {
+              description: 'Waits for the program to load its plugins.',
+              entry: 'verify',
+              after: { pollInterval: { target: 'polling', reenter: true } },
+            },
+          },
+        },
+        serving: {
+          description: 'Requests are under way, at most maxSessions of them. Further ones wait their turn.',
+          always: [
+            { guard: 'hasRoom', actions: 'admitNext' },
+            { guard: 'isUnused', target: 'lingering' },
+          ],
+          // Those who were still waiting have lost nothing, and go to the next server.
+          on: { 'process.failed': { ...passOnFailure, actions: ['redirectWaiting', passOnFailure.actions] } },
+        },
+        lingering: {
+          description: 'No request is under way. The process is kept for the next one.',
+          always: { guard: 'isWanted', target: 'serving' },
+          after: { lingerTimeout: '#server.stopping' },
+          on: { 'host.opened': { target: 'lingering', reenter: true, actions: 'noteChat' } },
+        },
+      },
+    },
+    retiring: {
+      description: 'Another server takes new requests. Those under way here may finish.',
+      always: { guard: 'isUnused', target: 'stopping' },
+      on: {
+        'client.left': { actions: 'forgetClient' },
+        'host.closed': { target: 'stopping', actions: { type: 'failClients', params: failures.closed } },
+        'process.failed': passOnFailure,
+      },
+    },
+    stopping: {
+      description: 'The process tree is ending.',
+      entry: 'stop',
+      after: { stopTimeout: 'stopped' },
+      on: { 'process.stopped': 'stopped' },
+    },
+    stopped: { description: 'Nothing is left. The next request starts a new server.', type: 'final' },
+  },
+})

@@ -1,0 +1,23 @@
+/** What every chart's `setup()` uses. */
+import { type AnyActorRef, type CallbackActorLogic, fromCallback } from 'xstate'
+
+/** XState's `setup({ types })` wants a value, and reads only its type. */
+export function machineTypes<Types>(): Partial<Types> {
+  return {}
+}
+
+/** Stands in for an actor that does I/O. Whoever runs the chart puts the real one in with `provide()`. */
+export function placeholder<Command extends { type: string }>(): CallbackActorLogic<Command> {
+  return fromCallback<Command>(() => {})
+}
+
+/** A `sendTo` target: the actor with that `systemId`, from anywhere under the same root. */
+export function actorNamed(id: string): (scope: { system: { get(id: string): AnyActorRef } }) => AnyActorRef {
+  return ({ system }) => system.get(id)
+}
+
+/** For data that a state always has, though the context's type cannot say so. */
+export function required<Value>(value: Value | undefined): Value {
+  if (value === undefined) throw new Error('a chart reached a state without its data')
+  return value
+}

@@ -1,0 +1,16 @@
+/** Left alone, OpenCode's runtime lets 300 MB of garbage pile up over a few hundred requests. */
+
+declare const Bun: { gc(full: boolean): void }
+
+const MAX_GROWTH_BYTES = 48 * 2 ** 20
+
+let smallest = Infinity
+
+/** A full collection stops the process for about 100 ms, so call this between steps. */
+export function collectIfGrown(): void {
+  const { heapUsed } = process.memoryUsage()
+  smallest = Math.min(smallest, heapUsed)
+  if (heapUsed - smallest < MAX_GROWTH_BYTES) return
+  Bun.gc(true)
+  smallest = process.memoryUsage().heapUsed
+}

@@ -1,0 +1,135 @@
+/** The `process` actor of one server: it finds, fetches, starts and checks `opencode serve` when the chart says so. */
+import { randomBytes } from 'node:crypto'
+import { createInterface } from 'node:readline'
+import { type CallbackActorLogic, fromCallback } from 'xstate'
+import { z } from 'zod'
+import type { ProcessCommand, ProcessFact } from '../../../machines/server-setup.ts'
+import { failureOf } from '../../conversation/failure.ts'
+import { startChild } from '../../system/child.ts'
+import { parseObject } from '../../system/json.ts'
+import type { Scope } from '../../system/scope.ts'
+import { explainExit, isolationFault } from './errors.ts'
+import { installPlugin, makeHome } from './home.ts'
+import { type Endpoint, getJson } from './http.ts'
+import type { OpenCodeEnvironment } from './options.ts'
+import { PLUGIN_ID, TOKEN_VARIABLE, readySchema } from './plugin/protocol.ts'
+import type { Program, Programs } from './program.ts'
+import { secretsOf } from './providers.ts'
+import { compact, sweep } from './transcripts.ts'
+
+const listening = z.object({ url: z.string() })
+const plugins = z.object({
+  data: z.array(z.object({ id: z.string().optional(), state: z.object({ status: z.string() }) })),
+})
+
+const IDLE_TIMEOUT_MS = 1000
+
+/** The try with one program. What it reports after its scope has closed is dropped. */
+interface Attempt {
+  scope: Scope
+  report: (fact: ProcessFact) => void
+  program?: Program
+  api?: Endpoint
+  gateway?: Endpoint
+}
+
+export class OpenCodeProcess {
+  readonly actor: CallbackActorLogic<ProcessCommand>
+  readonly #environment: OpenCodeEnvironment
+  readonly #programs: Programs
+  #attempt: Attempt | undefined
+
+  constructor(scope: Scope, environment: OpenCodeEnvironment, programs: Programs) {
+    this.#environment = environment
+    this.#programs = programs
+    this.actor = fromCallback<ProcessCommand>(({ receive, sendBack }) =>
+      receive(({ type }) => {
+        if (type === 'process.locate') {
+          const own = scope.child()
+          this.#attempt = { scope: own, report: (fact) => void (own.signal.aborted || sendBack(fact)) }
+        }
+        const attempt = this.#attempt
+        if (!attempt) return
+        if (type === 'process.stop') {
+          void attempt.scope.close().then(() => scope.signal.aborted || sendBack({ type: 'process.stopped' }))
+        } else this.#run(type, attempt).catch((error: unknown) => fail(attempt, error))
+      }),
+    )
+  }
+
+  get gateway(): Endpoint {
+    if (!this.#attempt?.gateway) throw new Error('OpenCode was asked for before it was verified')
+    return this.#attempt.gateway
+  }
+
+  async #run(command: Exclude<ProcessCommand['type'], 'process.stop'>, attempt: Attempt): Promise<void> {
+    const { scope, report, program, api } = attempt
+    const use = (found: Program | undefined): void => {
+      if (found) attempt.program = found
+      report(found ? { type: 'process.found', replaceable: found.source === 'path' } : { type: 'process.missing' })
+    }
+    switch (command) {
+      case 'process.locate':
+        return use(await this.#programs.find(scope))
+      case 'process.download':
+        return use(
+          await this.#programs.install(scope, ({ percent }) => report({ type: 'process.progressed', percent })),
+        )
+      case 'process.start':
+        return program && this.#start(attempt, program)
+      case 'process.verify': {
+        // The first call also makes OpenCode load its plugins. Ours then prints a line, so only a failure is seen here.
+        const { data } = plugins.parse(api && (await getJson(api, '/api/plugin', scope.signal)))
+        if (data.length === 0 || data.some(({ id, state }) => id === PLUGIN_ID && state.status !== 'failed')) return
+        throw isolationFault('it did not load our plugin', program)
+      }
+      case 'process.reject':
+        if (program) this.#programs.reject(program)
+        return scope.close()
+    }
+  }
+
+  async #start(attempt: Attempt, program: Program): Promise<void> {
+    const { scope, report } = attempt
+    const home = makeHome(scope, this.#environment)
+    const { database } = home
+    const { dataDir } = this.#environment.settings()
+    const [password, token] = [randomBytes(24).toString('base64url'), randomBytes(24).toString('base64url')]
+    installPlugin(home)
+    if (database) scope.defer(() => compact(database))
+    const child = startChild(scope, {
+      ...home,
+      program: program.path,
+      args: ['serve', '--stdio', '--hostname', '127.0.0.1', '--port', '0'],
+      env: { ...home.env, OPENCODE_SERVER_PASSWORD: password, [TOKEN_VARIABLE]: token },
+    })
+
+    async function hear(line: object | undefined): Promise<void> {
+      const url = listening.safeParse(line).data?.url
+      const ready = readySchema.safeParse(line).data?.gateway
+      if (url && !attempt.api) {
+        attempt.api = { origin: url, authorization: `Basic ${btoa(`opencode:${password}`)}` }
+        report({ type: 'process.listening' })
+      }
+      if (!ready || !attempt.api || attempt.gateway) return
+      const [foreign] = ready.foreignTools
+      if (foreign) throw isolationFault(`it has its own tool "${foreign}"`, program)
+      const gateway = (attempt.gateway = { origin: ready.origin, authorization: `Bearer ${token}` })
+      if (database) {
+        await sweep(attempt.api, dataDir, scope.signal).catch(() => {}) // The next start sweeps again.
+        // Before the process ends, the sessions of the last requests must have left the database.
+        scope.defer(() => getJson(gateway, '/idle', AbortSignal.timeout(IDLE_TIMEOUT_MS)).catch(() => {}))
+      }
+      report({ type: 'process.verified' })
+    }
+    createInterface({ input: child.stdout }).on('line', (line) => {
+      hear(parseObject(line)).catch((error: unknown) => fail(attempt, error))
+    })
+    throw explainExit(await child.exited, secretsOf(this.#environment))
+  }
+}
+
+function fail({ report, program }: Attempt, error: unknown): void {
+  const unreadable = error instanceof z.ZodError && isolationFault('its list of plugins cannot be read', program)
+  report({ type: 'process.failed', failure: failureOf(unreadable || error) })
+}

@@ -1,0 +1,83 @@
+/** The `gateway` actor of one request: it takes a place at the server, posts the request, and reports the reply. */
+import { createHash, randomUUID } from 'node:crypto'
+import { type CallbackActorLogic, fromCallback } from 'xstate'
+import type { GatewayCommand, GatewayFact } from '../../../machines/request.ts'
+import { Fault, failureOf } from '../../conversation/failure.ts'
+import type { StepRequest } from '../../conversation/step.ts'
+import { type Tap, parseObject } from '../../system/json.ts'
+import { lineReader } from '../../system/lines.ts'
+import type { Scope } from '../../system/scope.ts'
+import { Disconnected, call } from './http.ts'
+import { eventSchema } from './plugin/protocol.ts'
+import type { Place, Servers } from './servers.ts'
+import type { Translation } from './translation.ts'
+
+export const MAX_REQUEST_BYTES = 128 * 2 ** 20
+
+export interface RequestParts {
+  request: StepRequest
+  translate: () => Promise<Translation>
+  servers: Servers
+  /** The OpenCode session ids of this backend's requests under way. */
+  sessionIds: Set<string>
+  scope: Scope
+  tap: Tap | undefined
+}
+
+export function requestActor(parts: RequestParts): CallbackActorLogic<GatewayCommand> {
+  const { servers, scope } = parts
+  return fromCallback<GatewayCommand>(({ receive, sendBack }) => {
+    const report = (fact: GatewayFact): void => void (scope.signal.aborted || sendBack(fact))
+    let place: Place | undefined
+
+    receive((command) => {
+      if (command.type === 'server.ask') place = servers.ask('step', scope.signal, report)
+      else if (command.type === 'server.replace') place?.replaceServer()
+      else if (place) {
+        send(parts, place, report).catch((error: unknown) =>
+          report(
+            error instanceof Disconnected
+              ? { type: 'gateway.disconnected' }
+              : { type: 'gateway.failed', failure: failureOf(error) },
+          ),
+        )
+      }
+    })
+  })
+}
+
+async function send(parts: RequestParts, place: Place, report: (fact: GatewayFact) => void): Promise<void> {
+  const { translate, scope, tap } = parts
+  const translation = await translate()
+  const request = await translation.toRequest(claimSessionId(parts), scope.signal)
+  const body = Buffer.from(JSON.stringify(request))
+  if (body.length > MAX_REQUEST_BYTES) {
+    const limit = `${MAX_REQUEST_BYTES / 2 ** 20} MiB`
+    throw new Fault('CONTEXT_WINDOW_EXCEEDED', `The conversation is over ${limit}. Start a new chat.`)
+  }
+  tap?.('sent', request)
+  const read = lineReader()
+  for await (const chunk of call(place.gateway(), 'POST', '/request', { body, signal: scope.signal })) {
+    for (const line of read(chunk)) {
+      const event = eventSchema.parse(parseObject(line))
+      tap?.('received', event)
+      report(translation.toFact(event))
+    }
+  }
+  // The reply's end closes the scope, so this is heard only if there was none.
+  report({ type: 'gateway.disconnected' })
+}
+
+/**
+ * Providers route by OpenCode's session id to the cache that holds a conversation, so a chat keeps one, also across a
+ * restart. A title shares no prefix with its chat, and must not take the id from the first step beside it.
+ */
+function claimSessionId({ request: { sessionId, purpose }, sessionIds, scope }: RequestParts): string {
+  const idFor = (name: string): string => `ses_${createHash('sha256').update(name).digest('hex')}`
+  const own = idFor(purpose === 'session-title' ? randomUUID() : (sessionId ?? randomUUID()))
+  const id = sessionIds.has(own) ? idFor(randomUUID()) : own
+  scope.signal.throwIfAborted()
+  sessionIds.add(id)
+  scope.signal.addEventListener('abort', () => sessionIds.delete(id))
+  return id
+}

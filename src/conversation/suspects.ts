@@ -1,0 +1,18 @@
+/** A provider that rejects a request seldom says which image or tool it objected to. */
+import type { Failure } from './failure.ts'
+import type { Images } from './images.ts'
+import type { Tool } from './step.ts'
+
+/** Makes a rejected image a failure that DSH retries without it, and names the tools whose schemas may be at fault. */
+export function withSuspects(failure: Failure, images: Images, tools: readonly Tool[]): Failure {
+  if (failure.blames === 'image' && images.reject()) {
+    return { code: 'SERVER', message: `${failure.message} The next attempt leaves the image out.` }
+  }
+  const suspects = failure.blames === 'schema' ? tools.filter((tool) => JSON.stringify(tool).includes('"$ref"')) : []
+  if (suspects.length === 0) return failure
+  const names = suspects.map(({ name }) => `"${name}"`).join(', ')
+  return {
+    ...failure,
+    message: `${failure.message} A "$ref" in a tool's schema can cause this; try without ${names}.`,
+  }
+}

@@ -1,0 +1,97 @@
+/** Runs the steps of an agent backend: each DSH session has a `session` chart, which the pool admits. */
+import { Bridge } from '../../actors/bridge/server.ts'
+import type { AgentBackend, Check, UsableModel } from '../../backends/backend.ts'
+import { Fault } from '../../conversation/failure.ts'
+import type { LaunchKey } from '../../conversation/request.ts'
+import type { StepRequest } from '../../conversation/step.ts'
+import type { Runner, RunnerContext, Step } from '../runner.ts'
+import { LaunchKeys } from './launch-keys.ts'
+import { Pool } from './pool.ts'
+import { type ProbeTarget, startChecks } from './probe.ts'
+import { openQuestions } from './questions.ts'
+
+export class AgentRunner implements Runner {
+  readonly #context: RunnerContext
+  readonly #backend: AgentBackend
+  readonly #bridge: Bridge
+  readonly #pool: Pool
+  readonly #keys: LaunchKeys
+
+  constructor(context: RunnerContext, backend: AgentBackend) {
+    this.#context = context
+    this.#backend = backend
+    this.#bridge = new Bridge(context.scope)
+    this.#pool = new Pool(context, backend.driver, this.#bridge)
+    this.#keys = new LaunchKeys(context.provider, () => context.settings().dataDir)
+  }
+
+  get running(): number {
+    return this.#pool.size
+  }
+
+  run({ id, isSideRequest, request, model, status, sink, signal }: Step): () => void {
+    refuseSampling(request)
+    const { effort, system, messages, purpose } = request
+    const { cwd, isSubagent } = this.#context.chatFacts(request.sessionId)
+    // DSH offers its tools to a compaction only to keep a cache prefix, and would drop any call.
+    const tools = purpose === 'compaction' || purpose === 'session-title' ? [] : request.tools
+    const key = this.#keyFor(model, { effort, system, tools, cwd })
+
+    const session = this.#pool.admit(id, isSideRequest ? 'side' : 'busy', status)
+    session.request(
+      { key, messages, listed: model.listed, limits: this.#pool.limits },
+      model.contextWindow,
+      sink,
+      signal,
+    )
+    if (!isSideRequest && !isSubagent && this.#context.settings().prewarm) this.#keys.remember(key)
+    return () => {
+      if (!sink.ended) session.abort()
+      if (isSideRequest) void session.close()
+    }
+  }
+
+  prewarm({ id, model, status }: Pick<Step, 'id' | 'model' | 'status'>, effort: string | undefined): void {
+    const { cwd } = this.#context.chatFacts(id)
+    const guess = this.#keys.recall(cwd, model.id)
+    if (!guess || this.#pool.find(id)?.isCold === false) return
+    this.#pool
+      .admit(id, 'spare', status)
+      .prewarm(this.#keyFor(model, { ...guess, effort: effort ?? guess.effort, cwd }))
+  }
+
+  release(id: string): void {
+    this.#pool.dispose(id)
+  }
+
+  releaseAll(): void {
+    this.#pool.disposeAll()
+  }
+
+  close(): Promise<void> {
+    return this.#pool.drain()
+  }
+
+  startChecks(model: () => string): Check[] {
+    return startChecks(() => this.#probeTarget(model()))
+  }
+
+  questions(model: string, slowMs: number | undefined): Check[] {
+    return openQuestions(this.#probeTarget(model), slowMs)
+  }
+
+  #probeTarget(model: string): ProbeTarget {
+    const { scope, options } = this.#context
+    return { scope, bridge: this.#bridge, driver: this.#backend.driver, model, timeoutMs: options().requestTimeoutMs }
+  }
+
+  #keyFor({ id, seesImages }: UsableModel, asked: Pick<LaunchKey, 'effort' | 'system' | 'tools' | 'cwd'>): LaunchKey {
+    return { ...asked, model: id, seesImages, setup: this.#backend.setup() }
+  }
+}
+
+/** ACP has no way to pass these. */
+function refuseSampling({ temperature, stop }: StepRequest): void {
+  const option = temperature !== undefined ? 'temperature' : stop?.length ? 'stop' : undefined
+  if (option) throw new Fault('UNSUPPORTED', `An agent CLI cannot honour the option "${option}". Remove it.`)
+}

@@ -1,0 +1,93 @@
+/** Runs each step of a gateway backend as one `request` chart. Nothing is kept from one step to the next. */
+import { createActor, fromCallback } from 'xstate'
+import { type SinkCommand, requestMachine } from '../../machines/request.ts'
+import { RootActor } from '../actors/root.ts'
+import type { Check, GatewayBackend } from '../backends/backend.ts'
+import { failureOf } from '../conversation/failure.ts'
+import type { Runner, RunnerContext, Step } from './runner.ts'
+
+export class GatewayRunner implements Runner {
+  readonly #context: RunnerContext
+  readonly #backend: GatewayBackend
+  /** The requests under way, with their sessions' ids. */
+  readonly #requests = new Map<RootActor<typeof requestMachine>, string>()
+
+  constructor(context: RunnerContext, backend: GatewayBackend) {
+    this.#context = context
+    this.#backend = backend
+  }
+
+  get running(): number {
+    return this.#backend.server.running
+  }
+
+  run(step: Step): () => void {
+    const { id, request, status, sink, signal } = step
+    const { options, readImage, watch, reportCrash } = this.#context
+    const scope = this.#context.scope.child()
+    const gateway = this.#backend.requestActor(request, { read: readImage, verdicts: status.imageVerdicts }, scope)
+    const host = fromCallback<SinkCommand>(({ receive }) => receive((command) => deliver(command, step)))
+    const logic = requestMachine.provide({ actors: { gateway, host } })
+    const input = {
+      model: request.model,
+      messages: request.messages.length,
+      requestTimeoutMs: options().requestTimeoutMs,
+    }
+    const abort = (): void => root.send({ type: 'host.aborted' })
+
+    const root = new RootActor((actorOptions) => createActor(logic, { ...actorOptions, id: 'request', input }), {
+      inspect: watch(id, 'request'),
+      onSnapshot: ({ value }) => status.observe(value, undefined),
+      onEnd: (bug) => {
+        this.#requests.delete(root)
+        signal?.removeEventListener('abort', abort)
+        status.observe('idle', undefined)
+        void scope.close()
+        if (bug === undefined) return
+        sink.fail(failureOf(bug))
+        reportCrash(id, 'request', bug)
+      },
+    })
+    this.#requests.set(root, id)
+    signal?.addEventListener('abort', abort)
+    root.actor.start()
+    return abort
+  }
+
+  prewarm(): void {
+    this.#backend.server.prewarm()
+  }
+
+  release(id: string): void {
+    for (const [root, owner] of this.#requests) if (owner === id) root.send({ type: 'host.closed' })
+  }
+
+  releaseAll(): void {
+    void this.close()
+  }
+
+  /** The server fails the requests that it has, so none starts another server by being next in line. */
+  close(): Promise<void> {
+    return this.#backend.server.stop()
+  }
+
+  /** The backend's own checks have started the server, and a gateway has no behaviour of its own to ask about. */
+  startChecks(): Check[] {
+    return []
+  }
+
+  questions(): Check[] {
+    return []
+  }
+}
+
+function deliver(command: SinkCommand, { sink, status, model }: Step): void {
+  if (command.type === 'step.write') return sink.write(command.output)
+  if (command.type === 'step.fail') return sink.fail(command.failure, command.usage)
+  const { inputTokens, outputTokens, cacheReadTokens = 0, cacheWriteTokens = 0 } = command.usage
+  status.context = {
+    used: inputTokens + outputTokens + cacheReadTokens + cacheWriteTokens,
+    window: model.contextWindow,
+  }
+  sink.finish(command)
+}

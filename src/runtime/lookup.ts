@@ -1,0 +1,35 @@
+/** Runs the `lookup` chart, so that the inspector shows a step that is waiting for the model list. */
+import { createActor, fromCallback } from 'xstate'
+import { lookupMachine } from '../../machines/lookup.ts'
+import { type Inspect, RootActor } from '../actors/root.ts'
+import { Fault, failureOf } from '../conversation/failure.ts'
+
+/** Gives what `find` gives, unless `signal` fires first. */
+export function lookUp<Model>(find: () => Promise<Model>, signal: AbortSignal, inspect: Inspect): Promise<Model> {
+  signal.throwIfAborted()
+  const found = find()
+  const catalog = fromCallback(() => {
+    found.then(
+      () => root.send({ type: 'catalog.found' }),
+      (error: unknown) => root.send({ type: 'catalog.failed', failure: failureOf(error) }),
+    )
+  })
+  const logic = lookupMachine.provide({ actors: { catalog } })
+  const result = Promise.withResolvers<Model>()
+  const abort = (): void => root.send({ type: 'host.aborted' })
+  const root: RootActor<typeof lookupMachine> = new RootActor(
+    (options) => createActor(logic, { ...options, id: 'lookup' }),
+    {
+      inspect,
+      onEnd(bug) {
+        signal.removeEventListener('abort', abort)
+        const failure = bug === undefined ? root.actor.getSnapshot().output?.failure : failureOf(bug)
+        if (failure) result.reject(new Fault(failure.code, failure.message))
+        else result.resolve(found)
+      },
+    },
+  )
+  signal.addEventListener('abort', abort)
+  root.actor.start()
+  return result.promise
+}

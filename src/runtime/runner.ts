@@ -1,0 +1,57 @@
+/** How steps are run. There is one runner for each kind of backend, and only `provider.ts` knows which it has. */
+import type { Inspect } from '../actors/root.ts'
+import type { Check, UsableModel } from '../backends/backend.ts'
+import type { CommonOptions, Settings } from '../config/schema.ts'
+import type { ReadImage } from '../conversation/images.ts'
+import type { StepRequest, StepSink } from '../conversation/step.ts'
+import type { Scope } from '../system/scope.ts'
+import type { ChatStatus } from './chat-status.ts'
+
+export interface Step {
+  /** The DSH session's id. A side request has one of its own. */
+  id: string
+  isSideRequest: boolean
+  request: StepRequest
+  model: UsableModel
+  status: ChatStatus
+  sink: StepSink
+  /** DSH's Stop. One signal serves a whole DSH turn, so it also fires between steps. */
+  signal: AbortSignal | undefined
+}
+
+export interface Runner {
+  /** How many of the backend's processes are running. */
+  readonly running: number
+  /** Returns the function to call when DSH has stopped reading, whether or not the step has ended. */
+  run(step: Step): () => void
+  /** Gets ready for a chat that DSH has opened. It sends nothing to a model. */
+  prewarm(chat: Pick<Step, 'id' | 'model' | 'status'>, effort: string | undefined): void
+  /** Ends what it holds for one session, or for all of them. */
+  release(id: string): void
+  releaseAll(): void
+  /** Resolves when no process is left. */
+  close(): Promise<void>
+  /** For the doctor: checks that need a model but spend nothing, and open questions that cost credits to answer. */
+  startChecks(model: () => string): Check[]
+  questions(model: string, slowMs: number | undefined): Check[]
+}
+
+/** What DSH knows of a session. On the web, `process.cwd()` is not the session's folder. */
+export interface ChatFacts {
+  cwd: string
+  isSubagent: boolean
+}
+
+/** What a runner is given, for one backend. */
+export interface RunnerContext {
+  provider: string
+  section: string
+  settings: () => Settings
+  options: () => CommonOptions
+  scope: Scope
+  readImage: ReadImage
+  chatFacts: (sessionId: string | undefined) => ChatFacts
+  /** Records one root chart under a session's id. */
+  watch: (id: string, chart: string) => Inspect
+  reportCrash: (id: string, chart: string, bug: unknown) => void
+}

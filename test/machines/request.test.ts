@@ -1,0 +1,56 @@
+import { expect, it } from 'vitest'
+import { after } from './rig.ts'
+import { request } from './subjects.ts'
+import { checkTable } from './table.ts'
+
+const failed = (code) => `failed; step.fail ${code}`
+const replaced = (code) => `failed; gateway<-server.replace; step.fail ${code}`
+
+const anywhere = {
+  aborted: 'cancelled; step.fail ABORTED',
+  closed: failed('TRANSPORT'),
+  serverFailed: failed('CLI_NOT_FOUND'),
+  failed: failed('QUOTA 3 tokens'),
+}
+
+const streaming = {
+  ...anywhere,
+  spoke: 'streaming; step.write hi',
+  stop: failed('EMPTY_RESPONSE 3 tokens'),
+  calls: 'finished; step.finish a tool-calls 3 tokens',
+  cutOff: 'finished; step.finish max-tokens 3 tokens',
+  disconnected: 'disconnected',
+}
+
+const STREAMING = ['admitted', 'accepted']
+
+checkTable(request(), {
+  queued: {
+    given: [],
+    on: { ...anywhere, admitted: 'sending; gateway<-gateway.send', retired: 'queued; gateway<-server.ask' },
+  },
+  sending: {
+    given: ['admitted'],
+    on: { ...anywhere, accepted: 'streaming', disconnected: 'disconnected' },
+    after: [30_000, replaced('TIMEOUT')],
+  },
+  streaming: { given: STREAMING, on: streaming, after: [300_000, failed('TIMEOUT')] },
+  'streaming, having spoken': {
+    given: [...STREAMING, 'spoke'],
+    on: { ...streaming, stop: 'finished; step.finish stop 3 tokens' },
+    after: [300_000, failed('TIMEOUT')],
+  },
+  disconnected: { given: [...STREAMING, 'disconnected'], on: anywhere, after: [500, replaced('TRANSPORT')] },
+})
+
+it('asks the server first', () => {
+  expect(after(request())).toBe('queued; gateway<-server.ask')
+})
+
+it('restarts the silence timer at each sign of life', () => {
+  expect(after(request(), ...STREAMING, 299_999, 'progressed', 299_999, 'spoke', 299_999)).toBe('streaming')
+})
+
+it('waits no longer than requestTimeoutMs for the server to take it', () => {
+  expect(after(request(700), 'admitted', 700)).toBe(replaced('TIMEOUT'))
+})

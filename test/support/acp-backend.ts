@@ -1,0 +1,121 @@
+/**
+ * A third backend, for the tests alone: `opencode acp` as a stateful agent. It puts Kiro's path (ACP, the bridge,
+ * parking, expiry and rebuilds) against a real ACP agent, and it is all that a further backend has to write.
+ */
+import { mkdirSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import Schema from '@deepseek-ai/schemastery'
+import { z } from 'zod'
+import { connect } from '../../src/actors/agent/acp-connection.ts'
+import { callUpdateIn, endingOf, mcpServersOf, outputIn, updateIn } from '../../src/actors/agent/acp-messages.ts'
+import type { Launch } from '../../src/actors/agent/driver.ts'
+import { defineBackend } from '../../src/backends/definition.ts'
+import { commonOptions } from '../../src/config/schema.ts'
+import { Fault, failureOf } from '../../src/conversation/failure.ts'
+import { namesBeside } from '../../src/conversation/tools.ts'
+import { makeScratch } from '../../src/system/scratch.ts'
+
+const model = (id) => ({
+  id,
+  name: id,
+  description: '',
+  contextWindow: 1e6,
+  seesImages: true,
+  efforts: ['low', 'high'],
+})
+
+function startCommand({ scope, instructions }: Launch, { settings, options }) {
+  const scratch = makeScratch(scope, settings().dataDir)
+  for (const folder of ['.git', 'work', 'opencode/agents']) mkdirSync(join(scratch, folder), { recursive: true })
+  const permission = 'permission:\n  "*": deny\n  "dsh_*": allow\n  doom_loop: allow'
+  writeFileSync(join(scratch, 'opencode/agents/dsh.md'), `---\nmode: primary\n${permission}\n---\n${instructions}`)
+  const config = {
+    provider: options().providers,
+    plugins: ['claude-agent', 'ollama', 'lmstudio', 'vllm'].map((name) => `-opencode.provider.${name}`),
+    default_agent: 'dsh',
+    agent: { title: { disable: true } },
+    compaction: { auto: false },
+    tool_output: { max_lines: 1e7, max_bytes: 1e9 },
+  }
+  const env = {
+    ...options().env,
+    HOME: scratch,
+    XDG_CONFIG_HOME: scratch,
+    OPENCODE_DB: ':memory:',
+    OPENCODE_DISABLE_AUTOUPDATE: '1',
+    OPENCODE_DISABLE_FREE_MODELS: '1',
+    OPENCODE_DISABLE_PROJECT_CONFIG: '1',
+    OPENCODE_CONFIG_CONTENT: JSON.stringify(config),
+  }
+  return { program: options().program, args: ['acp'], cwd: join(scratch, 'work'), scratch, env }
+}
+
+function reportUpdate({ report }: Launch, update) {
+  const output = outputIn(update)
+  if (output) report({ type: 'agent.spoke', output })
+  else if (update.sessionUpdate === 'tool_call_update') report(callUpdateIn(update))
+  else if (update.sessionUpdate === 'tool_call') report({ type: 'agent.announced', id: update.toolCallId })
+}
+
+async function open(launch: Launch, environment) {
+  const command = startCommand(launch, environment)
+  launch.report({ type: 'start.checked' })
+  const acp = connect(launch.scope, command, {
+    notified: (_, params) => reportUpdate(launch, updateIn(params)),
+    asked: () => undefined,
+    lost: (error) => launch.report({ type: 'agent.failed', failure: failureOf(error) }),
+    explainExit: ({ status }) => new Fault('TRANSPORT', `The agent ended (${status}).`),
+    explainError: ({ message }) => new Fault('SERVER', message),
+    tap: environment.tap,
+  })
+  await acp.initialize({})
+  launch.report({ type: 'start.launched' })
+  const created = { cwd: command.cwd, mcpServers: mcpServersOf(launch) }
+  const { sessionId } = await acp.request('session/new', created, z.object({ sessionId: z.string() }))
+  const set = (configId, value) => acp.request('session/set_config_option', { sessionId, configId, value }, z.unknown())
+  const retune = async ({ model: id, effort }) => void (await set('model', id), effort && (await set('effort', effort)))
+
+  launch.report({ type: 'start.created' })
+  launch.report({ type: 'start.verified' })
+  // OpenCode shows the model a server's tools 100 ms after listing them, and does not say when.
+  await launch.bridge?.listed
+  await set('mode', 'dsh')
+  await sleep(200)
+  launch.report({ type: 'start.connected' })
+  await retune(launch.tuning)
+  return {
+    capacity: { characters: Infinity, images: true },
+    retune,
+    cancel: () => acp.notify('session/cancel', { sessionId }),
+    prompt: async (prompt) =>
+      endingOf(
+        (await acp.request('session/prompt', { sessionId, prompt }, z.object({ stopReason: z.string() }))).stopReason,
+      ),
+  }
+}
+
+const createBackend = (environment) => ({
+  kind: 'agent' as const,
+  isConfigured: () => true,
+  setup: () => '',
+  models: async () => ['local/one', 'local/two'].map(model),
+  model: async (id) => ({ ...model(id), listed: true }),
+  checks: () => [{ name: 'program', run: async () => environment.options().program }],
+  driver: {
+    toolRules: { accepts: namesBeside([]), maxDescriptionBytes: Infinity },
+    toolAdvice: 'Tool names have the prefix dsh_ here.',
+    imageLimits: { bytes: 20 * 2 ** 20, pixels: Infinity },
+    open: (launch) => open(launch, environment),
+  },
+})
+
+export const acpBackend = defineBackend({
+  provider: 'acp-agent',
+  name: 'ACP agent',
+  section: 'acp',
+  schema: Schema.object({ ...commonOptions, program: Schema.string(), providers: Schema.any(), env: Schema.any() }),
+  programOption: 'program',
+  form: { fields: [{ key: 'program', control: 'text', label: { en: 'Agent program', zh: '智能体程序' } }] },
+  load: async () => ({ createBackend }),
+})
