@@ -6,7 +6,7 @@ export default defineConfig({
     setupFiles: ['test/support/quiet.ts'],
     testTimeout: 90_000,
     hookTimeout: 90_000,
-    maxWorkers: 2,
+    maxWorkers: 3,
     execArgv: ['--expose-gc'],
   },
 })

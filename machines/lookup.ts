@@ -2,7 +2,7 @@
 import { assertEvent, assign, setup } from 'xstate'
 import type { Failure } from '../src/conversation/failure.ts'
 import { failures } from './failures.ts'
-import { machineTypes, placeholder } from './support.ts'
+import { machineTypes } from './support.ts'
 
 export type LookupEvent =
   { type: 'catalog.found' } | { type: 'catalog.failed'; failure: Failure } | { type: 'host.aborted' }
@@ -13,7 +13,6 @@ interface LookupOutput {
 
 export const lookupMachine = setup({
   types: machineTypes<{ context: LookupOutput; output: LookupOutput; events: LookupEvent }>(),
-  actors: { catalog: placeholder() },
   actions: {
     adoptFailure: assign(({ event }) => {
       assertEvent(event, 'catalog.failed')
@@ -29,7 +28,6 @@ export const lookupMachine = setup({
   states: {
     asking: {
       description: 'The backend is listing its models. Each program that it runs for that has a timeout.',
-      invoke: { id: 'catalog', src: 'catalog' },
       on: {
         'catalog.found': 'found',
         'catalog.failed': { target: 'failed', actions: 'adoptFailure' },

@@ -65,9 +65,8 @@ export async function buildAll() {
   const entryPoints = [join(root, 'test/support/kiro-simulator/main.ts')]
   await build({
     entryPoints,
-    outfile: join(cache, 'kiro-simulator.mjs'),
+    outfile: join(cache, 'kiro-simulator.cjs'),
     bundle: true,
     platform: 'node',
-    format: 'esm',
   })
 }

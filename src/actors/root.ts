@@ -23,6 +23,8 @@ export class RootActor<Machine extends AnyStateMachine> {
   /** XState leaves the timers of a crashed actor's children running. */
   readonly #timers = new Set<() => void>()
   #ended = false
+  /** Kept for the case that the actor reaches its final state in the same event. */
+  #bug: unknown
 
   constructor(create: (options: ActorOptions) => Actor<Machine>, { inspect, onSnapshot, onEnd }: RootHooks<Machine>) {
     this.#onEnd = onEnd
@@ -54,12 +56,13 @@ export class RootActor<Machine extends AnyStateMachine> {
       try {
         listener(argument)
       } catch (bug) {
-        queueMicrotask(() => this.#end(bug))
+        this.#bug ??= bug
+        queueMicrotask(() => this.#end())
       }
     }
   }
 
-  #end(bug?: unknown): void {
+  #end(bug: unknown = this.#bug): void {
     if (this.#ended) return
     this.#ended = true
     this.#onEnd(bug)

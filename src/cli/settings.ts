@@ -2,6 +2,7 @@
 import { existsSync, readFileSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { join } from 'node:path'
+import { spawnSync } from 'cross-spawn'
 import { YAMLParseError, parse } from 'yaml'
 import { z } from 'zod'
 import type { BackendDefinition } from '../backends/definition.ts'
@@ -27,16 +28,8 @@ export function readSettings(
   overrides: object,
 ): Checked {
   const home = expandHome(process.env.DSH_HOME || join(homedir(), '.dsh'))
-  // "dsh plugin --profile … exec" runs us in the profile's folder.
-  const inProfile = !profile && existsSync('cordis.patch.yml') && /[\\/]profiles[\\/][^\\/]+$/.test(process.cwd())
-  const folders = [inProfile ? process.cwd() : join(home, 'profiles', profile ?? 'web'), home]
-  if (profile && !existsSync(join(home, 'profiles', profile))) {
-    throw new Error(`DSH has no profile "${profile}" in ${home}.`)
-  }
-  const rows = folders.flatMap((folder) => [readYaml(join(folder, 'cordis.patch.yml'))].flat())
-  // A later patch replaces a row's config; settings.yaml is merged over it.
-  const base = rows.flatMap((row) => ourRow.safeParse(row).data ?? []).at(-1)?.config
-  const stored = readYaml(join(home, 'settings.yaml'))
+  const stored = readSettingsFile(join(home, 'settings.yaml'))
+  const base = rowConfig(home, profile)
   const merged = [isMapping(stored) ? stored[NAMESPACE] : undefined, { dataDir, ...overrides }].reduce(merge, base)
   // Guessing at one of these would put a login, or look for a program, in the wrong place.
   const programs = backends.map(({ programOption }) => [programOption, '--cli-path to the doctor'] as const)
@@ -44,9 +37,28 @@ export function readSettings(
   return checkSettings(schemaFor(backends), withoutComputed(merged, 'config', flags))
 }
 
-function readYaml(file: string): unknown {
+/** Our row's config, as DSH composes it from a profile's bundles and patches. */
+function rowConfig(home: string, named: string | undefined): unknown {
+  // "dsh plugin --profile … exec" runs us in the profile's folder.
+  const current = /[\\/]profiles[\\/]([^\\/]+)$/.exec(process.cwd())?.[1]
+  const exists = (name: string | undefined): name is string => !!name && existsSync(join(home, 'profiles', name))
+  const profile = (named ? [named] : [current, 'web']).find(exists)
+  if (named && !profile) throw new Error(`DSH has no profile "${named}" in ${home}.`)
+  if (!profile) return undefined
+  const { status, stdout, error } = spawnSync('dsh', ['--profile', profile, '--dump-config'], { encoding: 'utf8' })
+  if (error) throw new Error(`Cannot ask DSH for its config (${messageOf(error)}). Put "dsh" on PATH.`)
+  // DSH's own message may quote a line that holds a key.
+  if (status !== 0)
+    throw new Error(`DSH cannot read its config. Run "dsh --profile ${profile} --dump-config" to see why.`)
+  const rows = z.array(z.unknown()).parse(parseYaml(stdout))
+  return rows.flatMap((row) => ourRow.safeParse(row).data ?? []).at(-1)?.config
+}
+
+const parseYaml = (text: string): unknown => parse(text, { logLevel: 'error', customTags })
+
+function readSettingsFile(file: string): unknown {
   try {
-    return existsSync(file) ? parse(readFileSync(file, 'utf8'), { logLevel: 'error', customTags }) : undefined
+    return existsSync(file) ? parseYaml(readFileSync(file, 'utf8')) : undefined
   } catch (error) {
     // The parser's own message quotes the line, which may hold a key.
     const cause =

@@ -26,7 +26,7 @@ export class GatewayRunner implements Runner {
     const { options, readImage, watch, reportCrash } = this.#context
     const scope = this.#context.scope.child()
     const gateway = this.#backend.requestActor(request, { read: readImage, verdicts: status.imageVerdicts }, scope)
-    const host = fromCallback<SinkCommand>(({ receive }) => receive((command) => deliver(command, step)))
+    const host = fromCallback<SinkCommand>(({ receive }) => receive(root.contain((command) => deliver(command, step))))
     const logic = requestMachine.provide({ actors: { gateway, host } })
     const input = {
       model: request.model,
@@ -35,19 +35,22 @@ export class GatewayRunner implements Runner {
     }
     const abort = (): void => root.send({ type: 'host.aborted' })
 
-    const root = new RootActor((actorOptions) => createActor(logic, { ...actorOptions, id: 'request', input }), {
-      inspect: watch(id, 'request'),
-      onSnapshot: ({ value }) => status.observe(value, undefined),
-      onEnd: (bug) => {
-        this.#requests.delete(root)
-        signal?.removeEventListener('abort', abort)
-        status.observe('idle', undefined)
-        void scope.close()
-        if (bug === undefined) return
-        sink.fail(failureOf(bug))
-        reportCrash(id, 'request', bug)
+    const root: RootActor<typeof requestMachine> = new RootActor(
+      (actorOptions) => createActor(logic, { ...actorOptions, id: 'request', input }),
+      {
+        inspect: watch(id, 'request'),
+        onSnapshot: ({ value }) => status.observe(value, undefined),
+        onEnd: (bug) => {
+          this.#requests.delete(root)
+          signal?.removeEventListener('abort', abort)
+          status.observe('idle', undefined)
+          void scope.close()
+          if (bug === undefined) return
+          sink.fail(failureOf(bug))
+          reportCrash(id, 'request', bug)
+        },
       },
-    })
+    )
     this.#requests.set(root, id)
     signal?.addEventListener('abort', abort)
     root.actor.start()

@@ -1,5 +1,5 @@
 /** Runs the `lookup` chart, so that the inspector shows a step that is waiting for the model list. */
-import { createActor, fromCallback } from 'xstate'
+import { createActor } from 'xstate'
 import { lookupMachine } from '../../machines/lookup.ts'
 import { type Inspect, RootActor } from '../actors/root.ts'
 import { Fault, failureOf } from '../conversation/failure.ts'
@@ -8,17 +8,10 @@ import { Fault, failureOf } from '../conversation/failure.ts'
 export function lookUp<Model>(find: () => Promise<Model>, signal: AbortSignal, inspect: Inspect): Promise<Model> {
   signal.throwIfAborted()
   const found = find()
-  const catalog = fromCallback(() => {
-    found.then(
-      () => root.send({ type: 'catalog.found' }),
-      (error: unknown) => root.send({ type: 'catalog.failed', failure: failureOf(error) }),
-    )
-  })
-  const logic = lookupMachine.provide({ actors: { catalog } })
   const result = Promise.withResolvers<Model>()
   const abort = (): void => root.send({ type: 'host.aborted' })
   const root: RootActor<typeof lookupMachine> = new RootActor(
-    (options) => createActor(logic, { ...options, id: 'lookup' }),
+    (options) => createActor(lookupMachine, { ...options, id: 'lookup' }),
     {
       inspect,
       onEnd(bug) {
@@ -31,5 +24,9 @@ export function lookUp<Model>(find: () => Promise<Model>, signal: AbortSignal, i
   )
   signal.addEventListener('abort', abort)
   root.actor.start()
+  found.then(
+    () => root.send({ type: 'catalog.found' }),
+    (error: unknown) => root.send({ type: 'catalog.failed', failure: failureOf(error) }),
+  )
   return result.promise
 }

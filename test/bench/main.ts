@@ -1,11 +1,12 @@
 /** `npm run bench [-- name…]`. It reports against goals, and never fails on a time. */
 import { cpus, totalmem } from 'node:os'
+import { gateway } from './gateway.ts'
 import { loading } from './loading.ts'
-import { kiroRounds, openCodeRounds, recorderCost } from './rounds.ts'
+import { kiroRounds, recorderCost } from './rounds.ts'
 import { effort, memory, starts, warmTurn } from './sessions.ts'
 import { streaming } from './streaming.ts'
 
-const BENCHMARKS = { kiroRounds, openCodeRounds, streaming, warmTurn, starts, effort, memory, loading, recorderCost }
+const BENCHMARKS = { kiroRounds, gateway, streaming, warmTurn, starts, effort, memory, loading, recorderCost }
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS)
 const unknown = chosen.find((name) => !(name in BENCHMARKS))

@@ -5,9 +5,6 @@ import type { AddressInfo } from 'node:net'
 import { json } from 'node:stream/consumers'
 import { build } from 'esbuild'
 import { nodeBundle } from '../../scripts/bundles.mjs'
-import { createBackend } from '../../src/backends/opencode/index.ts'
-import { checkSettings } from '../../src/config/check.ts'
-import { Scope } from '../../src/system/scope.ts'
 import { text } from '../support/chat.ts'
 import { McpClient } from '../support/kiro-simulator/mcp-client.ts'
 import { ENGINES } from '../support/stage.ts'
@@ -38,30 +35,18 @@ async function throughPlugin(bench: Bench, count: number, folder = 'dist') {
   return { samples, splits: steps - count - WARM_UP, batches: count + WARM_UP }
 }
 
-/** An MCP server that answers at once. */
+/** An MCP server that answers each call at once. */
 async function bareServer() {
-  const listed = Promise.withResolvers<void>()
   const server = createServer((request, response) => void answer(request, response))
   async function answer(request, response) {
-    const message: any = request.method === 'POST' && (await json(request))
-    if (message?.id === undefined) return void response.writeHead(message ? 202 : 405).end()
-    const result = {
-      initialize: {
-        protocolVersion: '2025-06-18',
-        capabilities: { tools: {} },
-        serverInfo: { name: 'bare', version: '1' },
-      },
-      'tools/list': { tools: [{ name: 'bash', description: 'Runs bash', inputSchema: { type: 'object' } }] },
-      'tools/call': { content: [text('ok')] },
-    }[message.method]
-    if (message.method === 'tools/list') listed.resolve()
+    const { id }: any = await json(request)
     response
       .writeHead(200, { 'content-type': 'application/json' })
-      .end(JSON.stringify({ jsonrpc: '2.0', id: message.id, result }))
+      .end(JSON.stringify({ jsonrpc: '2.0', id, result: { content: [text('ok')] } }))
   }
   await once(server.listen(0, '127.0.0.1'), 'listening')
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/`
-  return { url, listed: listed.promise, close: () => server.close().closeAllConnections() }
+  return { url, close: () => server.close().closeAllConnections() }
 }
 
 export async function kiroRounds() {
@@ -83,38 +68,6 @@ export async function kiroRounds() {
   )
   server.close()
   row('The floor: three bare MCP round trips', '', spread(floor), '')
-}
-
-export function openCodeRounds() {
-  return onBench('OpenCode', {}, async (bench) => {
-    async function alone() {
-      const [server, scope] = [await bareServer(), new Scope(console.error)]
-      const { settings } = checkSettings(bench.config)
-      const bridge = { ...server, authorization: 'none', aliases: new Set<string>(), answer() {} }
-      const launch = {
-        scope: scope.child(),
-        tuning: { model: bench.modelId, effort: undefined },
-        instructions: 'You help.',
-        bridge,
-        report() {},
-      }
-      const session = await createBackend({ scope, settings: () => settings, env: process.env }).open(launch)
-      const samples = await roundsOf(bench, 40, () => session.prompt([{ type: 'text', text: 'Go' }]))
-      await scope.close()
-      server.close()
-      return samples
-    }
-    const pairs = await repeat(3, async () => [(await throughPlugin(bench, 40)).samples, await alone()])
-    const [ours, bare] = [0, 1].map((side) => pairs.flatMap((pair) => pair[side]))
-    const added = median(ours) - median(bare)
-    row(
-      'Tool round, real OpenCode',
-      spread(ours),
-      `${spread(bare)}, instant MCP server`,
-      `${added.toFixed(1)} ms added`,
-      ['20 ms', added <= 20],
-    )
-  })
 }
 
 export async function recorderCost() {

@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { text } from '../support/chat.ts'
-import { EVERY_TARGET } from '../support/stage.ts'
+import { ENGINES, EVERY_TARGET } from '../support/stage.ts'
 import { firstToken, median, onBench, repeat, row, spread, timed, times } from './measure.ts'
 
 /** As reported for the real CLI. OpenCode's are its own. */
@@ -67,23 +67,25 @@ export async function starts() {
       const cold = await repeat(5, () => newChat({}))
       const titled = await repeat(3, () => newChat({ title: true }))
       const warmed = await repeat(5, () => newChat({ guess: true }))
-      const wrong = await repeat(3, (n) => newChat({ guess: true, system: `Prompt ${n}` }))
       const ratio = median(cold) / median(warmed)
       row(`First token, pre-warmed, ${name}`, spread(warmed), `${spread(cold)}, cold`, `${times(ratio)} faster`, [
         '10×',
         ratio >= 10,
       ])
-      row('The same, after a wrong guess', spread(wrong), 'cold', `${times(median(wrong) / median(cold))} the time`, [
+      row('Cold, with a title beside it', spread(titled), 'cold', `${times(median(titled) / median(cold))} the time`)
+      // OpenCode starts with no system prompt, so it has nothing to guess.
+      if (name === 'OpenCode') return
+      const wrong = await repeat(3, (n) => newChat({ guess: true, system: `Prompt ${n}` }))
+      row('Pre-warmed from a wrong guess', spread(wrong), 'cold', `${times(median(wrong) / median(cold))} the time`, [
         'no slower, within 3%',
         median(wrong) <= 1.03 * median(cold),
       ])
-      row('Cold, with a title beside it', spread(titled), 'cold', `${times(median(titled) / median(cold))} the time`)
     })
   }
 }
 
 export async function effort() {
-  for (const name of EVERY_TARGET) {
+  for (const name of ENGINES) {
     await onBench(name, { startMs: START_MS[name] }, async ({ boot, model }) => {
       const session = (await boot()).chat({ reasoningEffort: 'low' })
       await session.say('First words').step()
@@ -101,9 +103,6 @@ export async function effort() {
         '10×',
         ratio >= 10 && replays === 0,
       ])
-      if (name === 'OpenCode') {
-        row('The floor: an OpenCode turn with no change', '', spread(await repeat(10, () => change({}))), '')
-      }
     })
   }
 }

@@ -80,7 +80,7 @@ describe.each(EVERY_TARGET)('failures on %s', (name) => {
 
   it('reports half a summary as an error', async () => {
     const { chat, model, agents } = await enter(name)
-    model.aside = { text: 'half a summ', hang: true }
+    model.aside = model.otherwise = { text: 'half a summ', hang: true }
     const summary = chat({ purpose: 'compaction' }).say('Summarise')
     const step = summary.step()
     await until(() => summary.streamed)

@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises'
 import { describe, expect, it } from 'vitest'
 import { TEST_IMAGE } from '../../src/conversation/test-material.ts'
 import { text, tool } from '../support/chat.ts'
@@ -110,9 +111,14 @@ describe.each(ENGINES)('turns on %s', (name) => {
   })
 
   it('keeps a chunk that trails the response out of the next turn', async () => {
-    const { chat } = await enter(name, { switches: { lateChunk: true } })
+    const { chat, kiro, model, agents } = await enter(name, { switches: { lateChunk: true } })
     const session = chat()
-    expect([(await session.say('one').step()).text, (await session.say('two').step()).text]).toEqual(['Done.', 'Done.'])
+    await session.say('one').step()
+    process.kill(agents()[0].pid, 'SIGUSR2')
+    await until(() => kiro.journal('late chunk').length > 0)
+    await setImmediate() // By now the pipe has been read.
+    expect((await session.say('two').step()).text).toBe('Done.')
+    expect([model.last.prompts, model.last.text.includes('LATE')]).toEqual([1, false])
   })
 
   it.each([

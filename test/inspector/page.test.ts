@@ -87,7 +87,7 @@ describe.skipIf(NO_BROWSER)('the inspector’s page, in Chromium', () => {
     writeFileSync(gate, '')
     await text('#now').toMatch(/request › streaming[^]*The model is at work/)
     expect(await page.getByRole('tab').allInnerTexts()).toEqual(
-      [/request\s*streaming/, /server\s*serving/, /lookup/].map((each) => expect.stringMatching(each)),
+      [/lookup/, /request\s*streaming/, /server\s*serving/].map((each) => expect.stringMatching(each)),
     )
     session.stop()
     await step

@@ -32,7 +32,7 @@ function startCommand({ scope, instructions }: Launch, { settings, options }) {
   writeFileSync(join(scratch, 'opencode/agents/dsh.md'), `---\nmode: primary\n${permission}\n---\n${instructions}`)
   const config = {
     provider: options().providers,
-    plugins: ['claude-agent', 'ollama', 'lmstudio', 'vllm'].map((name) => `-opencode.provider.${name}`),
+    plugins: ['-opencode.tool.skill', '-opencode.provider.*', '-opencode.websearch.*', '-opencode.vcs.*'],
     default_agent: 'dsh',
     agent: { title: { disable: true } },
     compaction: { auto: false },
@@ -40,6 +40,8 @@ function startCommand({ scope, instructions }: Launch, { settings, options }) {
   }
   const env = {
     ...options().env,
+    // These processes are too short-lived to gain from an optimising compiler.
+    BUN_JSC_useDFGJIT: '0',
     HOME: scratch,
     XDG_CONFIG_HOME: scratch,
     OPENCODE_DB: ':memory:',

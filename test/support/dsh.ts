@@ -6,7 +6,7 @@ import { mkdirSync, writeFileSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { stringify } from 'yaml'
-import { HOST_MODULES, TARBALL } from './paths.ts'
+import { CACHE, HOST_MODULES, TARBALL } from './paths.ts'
 
 const BIN = join(HOST_MODULES, '@deepseek-ai/dsh/lib/bin.js')
 
@@ -37,6 +37,7 @@ export function realDsh({ root, project, env: base, model }) {
     DSH_HOME: home,
     DSH_TELEMETRY_DISABLED: '1',
     ...(model && { DEEPSEEK_BASE_URL: model.url, DEEPSEEK_SEARCH_BASE_URL: model.url }),
+    NODE_COMPILE_CACHE: join(CACHE, 'compiled'),
     pnpm_config_update_notifier: 'false',
   }
   mkdirSync(home, { recursive: true })

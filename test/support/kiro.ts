@@ -5,7 +5,7 @@ import type { Switches } from './kiro-simulator/switches.ts'
 import { CACHE } from './paths.ts'
 
 export function installKiro(folder: string, initial: Switches) {
-  const simulator = join(CACHE, 'kiro-simulator.mjs')
+  const simulator = join(CACHE, 'kiro-simulator.cjs')
   const windows = process.platform === 'win32'
   const program = join(folder, windows ? 'kiro-cli.cmd' : 'kiro-cli')
   const journalFile = join(folder, 'journal.jsonl')

@@ -36,7 +36,7 @@ export const EVERY_TARGET: TargetName[] = [...ENGINES, 'OpenCode']
 /** Those that keep a history of their own, and call DSH's tools at the bridge. */
 export const AGENTS: TargetName[] = [...ENGINES, 'a real ACP agent']
 
-export async function setStage(name: TargetName, switches: Switches = {}) {
+export async function setStage(name: TargetName, switches: Switches = {}, { emptyCatalog = false } = {}) {
   const root = scratchFolder()
   const [home, project, dataDir] = ['home', 'project', 'data'].map((folder) => join(root, folder))
   for (const folder of [home, project]) mkdirSync(folder)
@@ -45,7 +45,13 @@ export async function setStage(name: TargetName, switches: Switches = {}) {
   const kiro = installKiro(join(root, 'kiro bin'), { modelUrl: model.url, version: target.version, ...switches })
 
   // OpenCode's own addresses are turned off or pointed at the scripted server.
-  const offline = { OPENCODE_DISABLE_MODELS_FETCH: '1', OPENCODE_MODELS_URL: model.url, npm_config_registry: model.url }
+  const offline = {
+    OPENCODE_DISABLE_MODELS_FETCH: '1',
+    OPENCODE_MODELS_URL: model.url,
+    npm_config_registry: model.url,
+    // Reading the catalog that is built into OpenCode is half of its start.
+    ...(emptyCatalog && { OPENCODE_MODELS_PATH: join(import.meta.dirname, 'empty-catalog.json') }),
+  }
   const entry = {
     reasoning: true,
     modalities: { input: ['text', 'image'], output: ['text'] },

@@ -17,6 +17,8 @@ export interface WorldOptions {
   config?: object
   switches?: Switches
   services?: object
+  /** Leaves OpenCode its catalog of hosted models. */
+  catalog?: boolean
   plugin?: Pick<typeof source, 'apply' | 'Config'>
 }
 
@@ -24,7 +26,7 @@ export type World = Awaited<ReturnType<typeof enter>>
 
 export async function enter(name: TargetName, options: WorldOptions = {}) {
   const { config = {}, switches, services, plugin = name === 'a real ACP agent' ? WITH_ACP_BACKEND : source } = options
-  const stage = await setStage(name, switches)
+  const stage = await setStage(name, switches, { emptyCatalog: !options.catalog })
   for (const [variable, value] of Object.entries(stage.env)) vi.stubEnv(variable, value)
   const hosts = []
 

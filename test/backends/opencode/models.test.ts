@@ -63,7 +63,7 @@ describe('what real OpenCode lists', () => {
     Object.fromEntries((await adapter.listModels('opencode-cli')).map(({ id, description }) => [id, description]))
 
   it('has no router, plan or unpriced model of its catalog as free', async () => {
-    const { boot, opencode } = await enter('OpenCode')
+    const { boot, opencode } = await enter('OpenCode', { catalog: true })
     // The key is a dummy, and no request is made.
     const keyed = ['kilo', 'llmgateway', 'nano-gpt', 'orcarouter', 'anyapi', 'alibaba-token-plan', 'lynkr', 'zai']
     const providers = Object.fromEntries(keyed.map((name) => [name, { options: { apiKey: 'none' } }]))

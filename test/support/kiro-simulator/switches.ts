@@ -45,7 +45,7 @@ export interface Switches {
   cancelMs?: number
   /** Never answers a prompt that is cancelled with a call parked. */
   hangOnCancel?: boolean
-  /** Sends a chunk after the response to a prompt. */
+  /** Sends a chunk after the response to a prompt, on SIGUSR2. */
   lateChunk?: boolean
   /** Log lines, `null` and split UTF-8 on stdout, and heavy stderr. */
   noisy?: boolean

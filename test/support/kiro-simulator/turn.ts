@@ -37,7 +37,12 @@ export class Turn {
     let stopReason
     while (!stopReason) stopReason = await this.#round()
     frames.turnEnd(this.#credits)
-    if (this.#switches.lateChunk) setImmediate(() => frames.chunk('message', 'LATE'))
+    if (this.#switches.lateChunk) {
+      process.once('SIGUSR2', () => {
+        frames.chunk('message', 'LATE')
+        record('late chunk')
+      })
+    }
     return stopReason
   }
 

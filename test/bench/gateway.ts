@@ -1,0 +1,131 @@
+/** One step through OpenCode, beside OpenCode with no bridge to it, and beside DSH's own provider. */
+import { copyFileSync, mkdirSync } from 'node:fs'
+import { join } from 'node:path'
+import { createInterface } from 'node:readline'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { toGatewayMessages } from '../../src/backends/opencode/history.ts'
+import { makeHome } from '../../src/backends/opencode/home.ts'
+import { normalise } from '../../src/host/normalise.ts'
+import { startChild } from '../../src/system/child.ts'
+import { Scope } from '../../src/system/scope.ts'
+import { Chat, tool } from '../support/chat.ts'
+import { standInHost } from '../support/host.ts'
+import { HOST_MODULES, OPENCODE } from '../support/paths.ts'
+import { type Bench, median, onBench, repeat, row, spread, timed, times } from './measure.ts'
+
+/** Bytes of history, how many steps are timed at that size, and the most that we may add. */
+const SIZES: [label: string, bytes: number, steps: number, goalMs?: number][] = [
+  ['10 KB', 1e4, 120, 5],
+  ['1 MB', 1e6, 60, 20],
+  ['10 MB', 1e7, 15],
+]
+
+/** About as many as DSH has, and as long. */
+const TOOLS = Array.from({ length: 25 }, (_, n) =>
+  tool(`dsh_slot_${n}`, {
+    description: 'Does one thing. '.repeat(50),
+    parameters: { type: 'object', properties: { command: { type: 'string' } } },
+  }),
+)
+
+/** Tool rounds with results of 2 KB, written like source code: quotes, line breaks and some Chinese. */
+function fill(chat: Chat, bytes: number) {
+  chat.say('Go').options.tools = TOOLS
+  for (let n = 0; n < bytes / 2000; n++) {
+    const call = {
+      type: 'tool-call',
+      id: `call_${n}`,
+      name: TOOLS[0].name,
+      arguments: JSON.stringify({ command: `cat ${n}` }),
+    }
+    chat.add('assistant', [call], { kind: 'model', provider: 'other', model: 'other' })
+    chat.result(
+      call,
+      Array.from({ length: 40 }, (_, line) => `\tconst v${line} = "${n}" // 注释 `.padEnd(45, 'x')).join('\n'),
+    )
+  }
+  return chat
+}
+
+async function ownProvider({ model }: Bench) {
+  const { apply, Config } = await import(join(HOST_MODULES, '@deepseek-ai/dsh-llm-pi-ai/lib/index.js'))
+  const { ctx, adapters } = standInHost({ credentials: { resolve: async () => ({ value: 'key' }) } })
+  const own = {
+    api: 'openai-completions',
+    baseURL: `${model.url}/v1`,
+    apiKeyEnv: 'KEY',
+    models: [{ id: 'one', contextWindow: 1e7 }],
+  }
+  apply({ ...ctx, llm: { ...ctx.llm, registerModelDiscovery() {} } }, Config({ providers: { own } }))
+  return () => new Chat(adapters.get('own'), { provider: 'own', model: 'one' })
+}
+
+/** OpenCode as we configure it, with `bare-opencode-plugin.js` in place of ours. */
+async function bareOpenCode(scope: Scope, { dataDir, opencode }: Bench) {
+  const home = makeHome(scope, { env: process.env, settings: () => ({ dataDir }), options: () => opencode } as never)
+  const plugins = join(home.scratch, 'config/opencode/plugins')
+  mkdirSync(plugins, { recursive: true })
+  copyFileSync(join(import.meta.dirname, 'bare-opencode-plugin.js'), join(plugins, 'bare.js'))
+  const env = { ...home.env, OPENCODE_SERVER_PASSWORD: 'bare', TOOLS: JSON.stringify(TOOLS) }
+  const { stdout } = startChild(scope, { ...home, env, program: OPENCODE, args: ['serve', '--stdio', '--port', '0'] })
+  const lines = createInterface({ input: stdout })[Symbol.asyncIterator]()
+  const next = async () => JSON.parse((await lines.next()).value)
+  await fetch(`${(await next()).url}/api/plugin`, { headers: { authorization: `Basic ${btoa('opencode:bare')}` } })
+  const { bare } = await next()
+  return async ({ options, messages }: Chat) => {
+    const history = await toGatewayMessages(normalise({ ...options, messages }).messages, {
+      model: 'one',
+      aliasOf: (name) => name,
+    } as never)
+    const body = JSON.stringify({ messages: history, model: { providerID: 'local', id: 'one' } })
+    await fetch(`${bare}/hold`, { method: 'POST', body })
+    return async () => {
+      const end = await (await fetch(`${bare}/step`)).text()
+      if (end !== 'session.step.ended') throw new Error(`Bare OpenCode: ${end}`)
+    }
+  }
+}
+
+const stepOf = (chat: Chat) => async () => {
+  const { failure } = await chat.step()
+  if (failure) throw new Error(failure.message)
+  chat.messages.pop()
+}
+
+export function gateway() {
+  return onBench('OpenCode', {}, (bench) =>
+    new Scope(console.error).during(async (scope) => {
+      const { model } = bench
+      const [{ chat }, direct, hold] = [await bench.boot(), await ownProvider(bench), await bareOpenCode(scope, bench)]
+      for (const [label, bytes, steps, goalMs] of SIZES) {
+        const session = fill(chat(), bytes)
+        const sides = [stepOf(session), await hold(session), stepOf(fill(direct(), bytes))]
+        async function once(step) {
+          // DSH takes at least this long to run a tool.
+          await sleep(30 + bytes / 1e5)
+          const ms = await timed(step)
+          const { results, tools } = model.asked.pop()
+          if (results.length !== bytes / 2000 || tools.length !== TOOLS.length) throw new Error('The requests differ')
+          return ms
+        }
+        const rounds = await repeat(steps * 1.2, () => repeat(sides.length, (side) => once(sides[side])))
+        const [ours, bare, own] = sides.map((_, side) => rounds.slice(-steps).map((round) => round[side]))
+        const added = median(ours) - median(bare)
+        const goal = goalMs && ([`${goalMs} ms`, added <= goalMs] as [string, boolean])
+        row(
+          `OpenCode step, ${label} of history`,
+          spread(ours),
+          `${spread(bare)}, OpenCode itself`,
+          `${added.toFixed(1)} ms added`,
+          goal,
+        )
+        row(
+          'The same',
+          spread(ours),
+          `${spread(own)}, DSH’s own provider`,
+          `${times(median(ours) / median(own))} the time`,
+        )
+      }
+    }),
+  )
+}
