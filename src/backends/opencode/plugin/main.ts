@@ -1,13 +1,13 @@
 /** Our plugin for OpenCode. It is bundled by itself, and runs inside `opencode serve`. */
 import { once } from 'node:events'
 import { type IncomingMessage, type ServerResponse, createServer } from 'node:http'
-import { text } from 'node:stream/consumers'
+import { buffer } from 'node:stream/consumers'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { isFromLoopback, originOf } from '../../../system/loopback.ts'
 import { collectIfGrown } from './heap.ts'
 import { Models } from './models.ts'
 import type { OpenCode } from './opencode.ts'
-import { PLUGIN_ID, SLOT_PREFIX, TOKEN_VARIABLE, requestSchema } from './protocol.ts'
+import { type GatewayEvent, PLUGIN_ID, SLOT_PREFIX, TOKEN_VARIABLE, requestSchema } from './protocol.ts'
 import { Relay } from './relay.ts'
 
 async function setup(opencode: OpenCode): Promise<() => void> {
@@ -24,9 +24,13 @@ async function setup(opencode: OpenCode): Promise<() => void> {
     const { pathname, searchParams } = new URL(request.url ?? '', 'http://127.0.0.1')
     if (pathname === '/models') return void response.end(JSON.stringify(await models.list(searchParams.getAll('from'))))
     if (pathname === '/idle') return void response.end(JSON.stringify(await relay.idle()))
-    const asked = requestSchema.parse(JSON.parse(await text(request)))
-    await relay.run(asked, (event) => response.write(`${JSON.stringify(event)}\n`), hungUp.signal)
-    response.end()
+    const asked = requestSchema.parse(JSON.parse((await buffer(request)).toString()))
+    // `end` sends at once, while `write` waits for OpenCode to finish the work at hand.
+    const send = (event: GatewayEvent): void =>
+      void response[event.type === 'finished' || event.type === 'failed' ? 'end' : 'write'](
+        `${JSON.stringify(event)}\n`,
+      )
+    await relay.run(asked, send, hungUp.signal)
     collectIfGrown()
   }
 
