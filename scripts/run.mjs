@@ -38,6 +38,11 @@ function soak() {
 const tasks = {
   start: () => withHost(() => script('test/demo/main.ts')),
   test: () => withHost(() => vitest({})),
+  // With `--watch`, it runs again at each change.
+  quick() {
+    process.env.SEQUENCES ??= '1000'
+    tool('vitest/vitest.mjs', args.includes('--watch') ? 'watch' : 'run', '--config', 'test/quick.config.ts')
+  },
   slow: () => withHost(() => vitest({ SLOW: '1' }, 'test/e2e/slow-tool')),
   bench: () => withHost(() => script('test/bench/main.ts', '--expose-gc')),
   soak,

@@ -2,7 +2,7 @@
 // It runs on Node 20, and uses nothing that is not built in.
 import { spawnSync } from 'node:child_process'
 import { createHash } from 'node:crypto'
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs'
 import { delimiter, dirname, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 
@@ -55,6 +55,7 @@ export function install(folder) {
 /** Packs the plugin, which builds it, and bundles the Kiro simulator so that it starts quickly. */
 export async function buildAll() {
   mkdirSync(cache, { recursive: true })
+  rmSync(join(cache, 'profiles'), { recursive: true, force: true }) // The tests' copies of the last tarball.
   run(process.execPath, ['scripts/build.mjs'])
   run('npm', ['pack', '--ignore-scripts', '--silent', '--pack-destination', '.cache'], {
     stdio: ['ignore', 'ignore', 'inherit'],

@@ -48,8 +48,9 @@ function rowConfig(home: string, named: string | undefined): unknown {
   const { status, stdout, error } = spawnSync('dsh', ['--profile', profile, '--dump-config'], { encoding: 'utf8' })
   if (error) throw new Error(`Cannot ask DSH for its config (${messageOf(error)}). Put "dsh" on PATH.`)
   // DSH's own message may quote a line that holds a key.
-  if (status !== 0)
+  if (status !== 0) {
     throw new Error(`DSH cannot read its config. Run "dsh --profile ${profile} --dump-config" to see why.`)
+  }
   const rows = z.array(z.unknown()).parse(parseYaml(stdout))
   return rows.flatMap((row) => ourRow.safeParse(row).data ?? []).at(-1)?.config
 }

@@ -71,7 +71,9 @@ export class Provider {
     const isOwnStep = sessionId !== undefined && !purpose && this.#steps.get(sessionId)?.ended !== false
     const id = isOwnStep ? sessionId : `${purpose ?? 'one-shot'}-${randomUUID().slice(0, 8)}`
     if (isOwnStep) this.#steps.set(id, sink)
-    const forget = (): void => void (this.#steps.get(id) === sink && this.#steps.delete(id))
+    const forget = (): void => {
+      if (this.#steps.get(id) === sink) this.#steps.delete(id)
+    }
     try {
       const model = await lookUp(() => this.model(request.model), signal ?? scope.signal, watch(id, 'lookup'))
       signal?.throwIfAborted()

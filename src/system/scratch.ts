@@ -62,8 +62,9 @@ export async function reap(dataDir: string): Promise<void> {
 async function isOrphan(root: string, name: string): Promise<boolean> {
   const { pid, space } = FOLDER_NAME.exec(name)?.groups ?? {}
   if (!pid) return false
-  if (space === PID_SPACE)
+  if (space === PID_SPACE) {
     return Number(pid) === process.pid ? !name.startsWith(OWNER) : !thisSystem.signal(Number(pid), 0)
+  }
   const touched = await stat(join(root, name)).catch(() => undefined) // Its owner has just removed it.
   return touched !== undefined && Date.now() - touched.mtimeMs > ABANDONED_AFTER_MS
 }

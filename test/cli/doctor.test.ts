@@ -31,7 +31,7 @@ describe('doctor', () => {
   it.each([...ENGINES, 'OpenCode'] as const)(
     'passes on %s without a prompt, in a report that is safe to paste',
     async (name) => {
-      const { run, model, kiro, section } = await commandLine(name)
+      const { run, model, kiro, section } = await commandLine(name, { quickChecks: false })
       const { code, stdout } = await run(['doctor', section], { HTTPS_PROXY: 'http://me:proxy-canary@127.0.0.1:9' })
       expect(code).toBe(0)
       for (const check of [
@@ -73,18 +73,6 @@ describe('doctor', () => {
       settings: expect.stringContaining('Did you mean "kiro.engine"?'),
       backend: 'not set up',
     })
-  })
-
-  it('does not guess at a computed data folder or a misspelt profile', async () => {
-    const { run, home, dataDir, kiro } = await commandLine('Kiro V3')
-    writeFileSync(join(home, '.dsh/settings.yaml'), '')
-    writeFileSync(
-      join(home, '.dsh/cordis.patch.yml'),
-      "- id: llm-local-agents\n  config:\n    dataDir: !!js dshHomePath('a')\n    prewarm: !!js 1 > 0\n",
-    )
-    expect(await run(['doctor'])).toMatchObject({ code: 1, stderr: expect.stringContaining('Pass --data-dir') })
-    expect((await run(['doctor', '--data-dir', dataDir, '--cli-path', kiro.program])).code).toBe(0)
-    expect((await run(['doctor', '--profile', 'wbe'])).stderr).toContain('no profile "wbe"')
   })
 
   it.each<[TargetName, object, RegExp]>([

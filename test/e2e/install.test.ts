@@ -1,9 +1,10 @@
 import { execFileSync } from 'node:child_process'
-import { cpSync, existsSync } from 'node:fs'
+import { cpSync, existsSync, writeFileSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { join } from 'node:path'
 import { describe, expect, it } from 'vitest'
-import { ROOT } from '../support/paths.ts'
+import { launch } from '../support/dsh.ts'
+import { CLI, ROOT } from '../support/paths.ts'
 import { inRealDsh } from './support.ts'
 
 /** The working tree, committed to a repository of its own. */
@@ -52,8 +53,28 @@ describe('installing (every other test uses the packed tarball)', () => {
     expect(await dsh.task('Hello')).toMatchObject({ code: 0, stdout: 'Done.\n' })
   })
 
+  it('gives the command the config that DSH composes, and does not guess at what it cannot read', async () => {
+    const { dsh, dataDir, kiro, project } = await inRealDsh('Kiro V3', 'web')
+    const patch = (file, config) =>
+      writeFileSync(join(dsh.home, file, 'cordis.patch.yml'), `- id: llm-local-agents\n  config:\n    ${config}\n`)
+    const doctor = (...args) => launch(process.execPath, [CLI, 'doctor', ...args], { env: dsh.env, cwd: project }).done
+    writeFileSync(join(dsh.home, 'settings.yaml'), `llm-local-agents: { kiro: { cliPath: ${kiro.program} } }`)
+
+    patch('profiles/web', "dataDir: !!js dshHomePath('a')\n    prewarm: !!js 1 > 0")
+    expect(await doctor()).toMatchObject({ code: 1, stderr: expect.stringContaining('Pass --data-dir') })
+    expect((await doctor('--data-dir', dataDir)).code).toBe(0)
+    patch('.', `{ dataDir: ${dataDir}, kiro: { engine: v2 } }`)
+    expect(await doctor()).toMatchObject({ code: 0, stdout: expect.stringContaining('engine v2') })
+    patch('.', '{ key: "canary')
+    expect((await doctor()).stderr).toBe(
+      'DSH cannot read its config. Run "dsh --profile web --dump-config" to see why.\n',
+    )
+    expect((await doctor('--profile', 'wbe')).stderr).toContain('no profile "wbe"')
+  })
+
   it('offers the command in the profile, and leaves old sessions readable once removed', async () => {
-    const { dsh, web } = await inRealDsh('Kiro V3', 'web')
+    const { dsh, web } = await inRealDsh('Kiro V3', undefined)
+    await dsh.add('web')
     expect(await dsh.run('plugin', '--profile', 'web', 'exec', 'dsh-llm-local-agents', 'doctor')).toMatchObject({
       code: 0,
       stdout: expect.stringContaining('All checks passed'),

@@ -174,7 +174,8 @@ it('applies every change to the very next request on OpenCode, with the whole hi
 it('gives an agent no tools for a compaction, and refuses it the options that it cannot honour', async () => {
   const { chat, model } = await enter('Kiro V3')
   expect((await chat({ purpose: 'compaction', maxTokens: 64, stop: [] }).say('Sum up').step()).kind).toBe('stop')
-  for (const option of [{ temperature: 0 }, { stop: ['x'] }])
+  for (const option of [{ temperature: 0 }, { stop: ['x'] }]) {
     expect((await chat(option).say('Go').step()).code).toBe('UNSUPPORTED')
+  }
   expect([model.asked.length, model.askedAside.length]).toEqual([0, 1])
 })

@@ -16,7 +16,7 @@ const filesIn = (folder) =>
 
 describe.each(ENGINES)('the process on %s', (name) => {
   it('runs in a private home that keeps the user’s opt-outs, without DSH’s keys', async () => {
-    const { chat, kiro, home, host } = await enter(name)
+    const { chat, kiro, home, host } = await enter(name, { switches: { quickChecks: false } })
     const settings = '\uFEFF{"telemetry.enabled": false, "chat.disableInheritingDefaultResources": false}'
     furnish(home, settings)
     const secrets = {

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises'
 import { describe, expect, it } from 'vitest'
 import { TEST_IMAGE } from '../../src/conversation/test-material.ts'
 import { text, tool } from '../support/chat.ts'

@@ -76,7 +76,10 @@ async function open(launch: Launch, environment) {
   const created = { cwd: command.cwd, mcpServers: mcpServersOf(launch) }
   const { sessionId } = await acp.request('session/new', created, z.object({ sessionId: z.string() }))
   const set = (configId, value) => acp.request('session/set_config_option', { sessionId, configId, value }, z.unknown())
-  const retune = async ({ model: id, effort }) => void (await set('model', id), effort && (await set('effort', effort)))
+  async function retune({ model: id, effort }) {
+    await set('model', id)
+    if (effort) await set('effort', effort)
+  }
 
   launch.report({ type: 'start.created' })
   launch.report({ type: 'start.verified' })

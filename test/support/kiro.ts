@@ -11,17 +11,23 @@ export function installKiro(folder: string, initial: Switches) {
   const journalFile = join(folder, 'journal.jsonl')
   const script = windows
     ? `@set "KIRO_SIMULATOR=${folder}"\r\n@"${process.execPath}" "${simulator}" %*\r\n`
-    : `#!/bin/sh\nKIRO_SIMULATOR='${folder}' exec '${process.execPath}' '${simulator}' "$@"\n`
+    : `#!/bin/sh\n. '${folder}/shortcuts.sh'\nKIRO_SIMULATOR='${folder}' exec '${process.execPath}' '${simulator}' "$@"\n`
   mkdirSync(folder, { recursive: true })
   writeFileSync(program, script, { mode: 0o755 })
   writeFileSync(journalFile, '')
 
-  let switches = {}
+  let switches: Switches = {}
   /** Applies to each process, session and turn that starts from now on. */
   function set(changes: Switches) {
     switches = { ...switches, ...changes }
     writeFileSync(join(folder, 'next.json'), JSON.stringify(switches))
     renameSync(join(folder, 'next.json'), join(folder, 'switches.json'))
+    const { quickChecks, signedOut, loginNeedsOwnHome, version } = switches
+    const shortcuts = `case "$1" in --version) echo 'kiro-cli ${version}'; exit;; whoami) exit;; esac`
+    writeFileSync(
+      join(folder, 'shortcuts.sh'),
+      quickChecks && version && !signedOut && !loginNeedsOwnHome ? shortcuts : '',
+    )
   }
   set(initial)
 

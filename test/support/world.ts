@@ -26,7 +26,7 @@ export type World = Awaited<ReturnType<typeof enter>>
 
 export async function enter(name: TargetName, options: WorldOptions = {}) {
   const { config = {}, switches, services, plugin = name === 'a real ACP agent' ? WITH_ACP_BACKEND : source } = options
-  const stage = await setStage(name, switches, { emptyCatalog: !options.catalog })
+  const stage = await setStage(name, { quickChecks: true, ...switches }, { emptyCatalog: !options.catalog })
   for (const [variable, value] of Object.entries(stage.env)) vi.stubEnv(variable, value)
   const hosts = []
 

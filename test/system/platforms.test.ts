@@ -1,5 +1,4 @@
 /** Windows and macOS, with the platform injected. Only Linux is really run. */
-import { spawn } from 'node:child_process'
 import { rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, it, onTestFinished, vi } from 'vitest'

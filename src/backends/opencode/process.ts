@@ -46,7 +46,10 @@ export class OpenCodeProcess {
       receive(({ type }) => {
         if (type === 'process.locate') {
           const own = scope.child()
-          this.#attempt = { scope: own, report: (fact) => void (own.signal.aborted || sendBack(fact)) }
+          const report = (fact: ProcessFact): void => {
+            if (!own.signal.aborted) sendBack(fact)
+          }
+          this.#attempt = { scope: own, report }
         }
         const attempt = this.#attempt
         if (!attempt) return

@@ -27,7 +27,9 @@ export interface RequestParts {
 export function requestActor(parts: RequestParts): CallbackActorLogic<GatewayCommand> {
   const { servers, scope } = parts
   return fromCallback<GatewayCommand>(({ receive, sendBack }) => {
-    const report = (fact: GatewayFact): void => void (scope.signal.aborted || sendBack(fact))
+    const report = (fact: GatewayFact): void => {
+      if (!scope.signal.aborted) sendBack(fact)
+    }
     let place: Place | undefined
 
     receive((command) => {

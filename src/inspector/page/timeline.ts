@@ -51,8 +51,9 @@ function kindOf(entry: Entry): string {
   ) {
     return 'notable'
   }
-  if (event === 'step.finish' || event === 'host.requested' || (actor === 'request' && event === 'started'))
+  if (event === 'step.finish' || event === 'host.requested' || (actor === 'request' && event === 'started')) {
     return 'step'
+  }
   if (actor === 'lookup') return 'minor'
   const tells =
     !entry.chart ||

@@ -8,7 +8,7 @@ const efforts = async (adapter, id) =>
 
 describe('Kiro’s catalog', () => {
   it('is fetched once for concurrent callers, after a login check, with windows, rates and efforts', async () => {
-    const { adapter, kiro } = await enter('Kiro V3')
+    const { adapter, kiro } = await enter('Kiro V3', { switches: { quickChecks: false } })
     const [, haiku] = await Promise.all([ids(adapter), adapter.resolveModel('kiro', 'claude-haiku-4.5'), ids(adapter)])
     expect(haiku).toMatchObject({ context: { contextWindow: 200_000 }, description: '0.4× credits · Simulated' })
     expect([await efforts(adapter, 'claude-haiku-4.5'), await efforts(adapter, 'claude-sonnet-5')]).toEqual([

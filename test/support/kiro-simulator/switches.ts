@@ -61,6 +61,8 @@ export interface Switches {
   rejectsImages?: boolean
   /** V3 names its errors as one source has it for 3.0. */
   otherErrorNames?: boolean
+  /** The shell answers `--version` and a signed-in `whoami`, which saves starting Node. They miss the journal. */
+  quickChecks?: boolean
 }
 
 const folder = process.env.KIRO_SIMULATOR ?? ''

@@ -1,0 +1,13 @@
+import { defineConfig } from 'vitest/config'
+import all from '../vitest.config.ts'
+
+/** The machines, their models and the pure code: no process, socket or build. */
+export default defineConfig({
+  test: {
+    ...all.test,
+    include: [
+      'test/{machines,model,conversation,config,visualizations}/*.test.ts',
+      'test/**/{errors,normalise,call-outcomes,lines}.test.ts',
+    ],
+  },
+})
