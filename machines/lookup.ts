@@ -1,4 +1,4 @@
-/** The start of every step: whether its model may be used. The answer is immediate unless the list must be fetched. */
+/** A step that waits to hear whether its model may be used, because the list of models must be fetched. */
 import { assertEvent, assign, setup } from 'xstate'
 import type { Failure } from '../src/conversation/failure.ts'
 import { failures } from './failures.ts'

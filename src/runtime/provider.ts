@@ -75,7 +75,11 @@ export class Provider {
       if (this.#steps.get(id) === sink) this.#steps.delete(id)
     }
     try {
-      const model = await lookUp(() => this.model(request.model), signal ?? scope.signal, watch(id, 'lookup'))
+      const model = await lookUp(
+        () => this.model(request.model),
+        signal ?? scope.signal,
+        () => watch(id, 'lookup'),
+      )
       signal?.throwIfAborted()
       // Another backend's agent for this session is about to fall behind, so it is of no more use.
       if (isOwnStep) releaseElsewhere(id)

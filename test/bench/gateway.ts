@@ -76,6 +76,7 @@ async function bareOpenCode(scope: Scope, { dataDir, opencode }: Bench) {
     const history = await toGatewayMessages(normalise({ ...options, messages }).messages, {
       model: 'one',
       aliasOf: (name) => name,
+      load: (parts) => parts,
     } as never)
     const body = JSON.stringify({ messages: history, model: { providerID: 'local', id: 'one' } })
     await fetch(`${bare}/hold`, { method: 'POST', body })

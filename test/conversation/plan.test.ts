@@ -35,6 +35,11 @@ describe('the planner', () => {
     })
   })
 
+  it('takes a reply as the same with or without its reasoning', () => {
+    const sent = [user('one'), { ...reply('two'), reasoning: 'Hmm.' }, user('x')]
+    expect(plan(holding(SPOKEN), request(sent)).kind).toBe('prompt')
+  })
+
   it('does not read a message that it has seen before', () => {
     const unreadable = new Proxy(user('one'), { ownKeys: () => expect.unreachable() })
     expect(plan(holding([unreadable, reply('two')]), request([unreadable, reply('two'), user('x')])).kind).toBe(
@@ -44,6 +49,8 @@ describe('the planner', () => {
 
   it.each([
     ['an edit', SPOKEN, [user('uno'), reply('two'), user('x')]],
+    ['an edited reply', SPOKEN, [user('one'), reply('due'), user('x')]],
+    ['a reply with other calls', CALLED, [user('one'), reply('', 'a'), result('a'), result('b')]],
     ['a shorter history', SPOKEN, [user('one')]],
     ['nothing new', SPOKEN, SPOKEN],
     ['another provider’s turn', SPOKEN, [...SPOKEN, user('x'), reply('y'), user('z')]],

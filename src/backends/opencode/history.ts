@@ -1,6 +1,14 @@
 /** DSH's messages as OpenCode's. Where there is a choice, it is made as DSH's own providers make it. */
 import { type Block, omissionNote } from '../../conversation/images.ts'
-import { type Call, type Message, type Part, type Reply, type Result, imagesOf } from '../../conversation/message.ts'
+import {
+  type Call,
+  type Input,
+  type Message,
+  type Part,
+  type Reply,
+  type Result,
+  imagesOf,
+} from '../../conversation/message.ts'
 import { isRecord, parseObject } from '../../system/json.ts'
 import type { GatewayMessage, GatewayPart } from './plugin/protocol.ts'
 import { replayStateIn } from './replay-state.ts'
@@ -30,12 +38,25 @@ export async function toGatewayMessages(history: readonly Message[], reader: Rea
       if (content.length > 0) messages.push({ role: 'assistant', content })
       continue
     }
-    const texts = message.parts.filter((part) => part.type === 'text')
-    const blocks = joinTexts(texts.length === message.parts.length ? texts : await reader.load(message.parts))
-    if (message.role === 'tool') messages.push(resultMessage(message, blocks, calls.get(message.callId)))
-    else if (blocks.length > 0) messages.push({ role: 'user', content: blocks })
+    const call = message.role === 'tool' ? calls.get(message.callId) : undefined
+    const converted = await convert(message, call, reader)
+    if (converted.content.length > 0) messages.push(converted)
   }
   return messages
+}
+
+/** Text and results are most of a history. Giving the same object again lets `encode` skip them at later steps. */
+const known = new WeakMap<Message, { key: string; converted: GatewayMessage }>()
+
+async function convert(message: Input | Result, call: ToolCall | undefined, reader: Reader): Promise<GatewayMessage> {
+  const key = `${call?.id} ${call?.name}`
+  const last = known.get(message)
+  if (last?.key === key) return last.converted
+  const blocks = joinTexts(await reader.load(message.parts))
+  const converted: GatewayMessage =
+    message.role === 'tool' ? resultMessage(message, blocks, call) : { role: 'user', content: blocks }
+  if (imagesOf(message).length === 0) known.set(message, { key, converted })
+  return converted
 }
 
 /** The newest images are kept. One that is too large by itself gets its note when it is loaded. */

@@ -8,7 +8,7 @@ import { type Tap, parseObject } from '../../system/json.ts'
 import { lineReader } from '../../system/lines.ts'
 import type { Scope } from '../../system/scope.ts'
 import { Disconnected, call } from './http.ts'
-import { eventSchema } from './plugin/protocol.ts'
+import { type GatewayMessage, type GatewayRequest, eventSchema } from './plugin/protocol.ts'
 import type { Place, Servers } from './servers.ts'
 import type { Translation } from './translation.ts'
 
@@ -52,7 +52,7 @@ async function send(parts: RequestParts, place: Place, report: (fact: GatewayFac
   const { translate, scope, tap } = parts
   const translation = await translate()
   const request = await translation.toRequest(claimSessionId(parts), scope.signal)
-  const body = Buffer.from(JSON.stringify(request))
+  const body = encode(request)
   if (body.length > MAX_REQUEST_BYTES) {
     const limit = `${MAX_REQUEST_BYTES / 2 ** 20} MiB`
     throw new Fault('CONTEXT_WINDOW_EXCEEDED', `The conversation is over ${limit}. Start a new chat.`)
@@ -68,6 +68,18 @@ async function send(parts: RequestParts, place: Place, report: (fact: GatewayFac
   }
   // The reply's end closes the scope, so this is heard only if there was none.
   report({ type: 'gateway.disconnected' })
+}
+
+const encoded = new WeakMap<GatewayMessage, Buffer>()
+
+/** The request as JSON. Each message is serialised once, however many steps send it. */
+function encode({ messages, ...rest }: GatewayRequest): Buffer {
+  const items = messages.map((message, at) => {
+    const item = encoded.get(message) ?? Buffer.from(`,${JSON.stringify(message)}`)
+    encoded.set(message, item)
+    return at === 0 ? item.subarray(1) : item
+  })
+  return Buffer.concat([Buffer.from(`${JSON.stringify(rest).slice(0, -1)},"messages":[`), ...items, Buffer.from(']}')])
 }
 
 /**
