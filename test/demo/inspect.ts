@@ -17,13 +17,20 @@ export async function watchSlowly({ model, dataDir, provider, other }: Stage, ds
     const chat = await server.open()
     await sleep(8000)
 
-    console.log('1. Two parallel calls are parked while DSH runs them.')
+    const narrate = (agent, gateway) => console.log(provider === 'kiro' ? agent : gateway)
+    narrate(
+      '1. Two parallel calls are parked while DSH runs them.',
+      '1. Two parallel calls end one request, and their results go in the next.',
+    )
     model.will({ ...slowly('I will run two commands at once.'), calls: [wait(3), wait(2)] }, slowly('Both are done.'))
     await chat.turn('Run two commands.')
-    console.log('2. A tool outlasts its park (10 s here). The turn expires, and the result follows as a prompt.')
+    narrate(
+      '2. A tool outlasts its park (10 s here). The turn expires, and the result follows as a prompt.',
+      '2. A tool takes 13 s. No request is open meanwhile, and the server lingers.',
+    )
     model.will({ calls: [wait(13)] }, slowly('That took a while, and it ran once.'))
     await chat.turn('Run a slow command.')
-    console.log('3. A model switch rebuilds the agent.')
+    narrate('3. A model switch rebuilds the agent.', '3. A model switch is one more request to the same server.')
     model.will(slowly('I am another model, and I have read the whole conversation.'))
     await chat.select({ provider, model: other })
     await chat.turn('Who are you?')
