@@ -3,11 +3,11 @@ import { assertEvent, assign, sendTo, setup } from 'xstate'
 import type { Failure } from '../src/conversation/failure.ts'
 import type { Output, StepEnd, Usage } from '../src/conversation/step.ts'
 import { failures } from './failures.ts'
-import type { Verdict } from './server-setup.ts'
+import type { Admission } from './server-setup.ts'
 import { machineTypes, placeholder } from './support.ts'
 
 export type GatewayFact =
-  | Verdict
+  | Admission
   | { type: 'gateway.accepted' }
   /** The provider sent bytes, which need not be output yet. */
   | { type: 'gateway.progressed' }

@@ -37,7 +37,7 @@ export type ServerEvent =
   | { type: 'host.closed' }
 
 /** What the server tells one client. After `server.retired`, the client asks the next server. */
-export type Verdict =
+export type Admission =
   { type: 'server.admitted' | 'server.retired'; id: string } | { type: 'server.failed'; id: string; failure: Failure }
 
 export interface ServerContext {
@@ -60,7 +60,7 @@ function nextInLine({ waiting, admitted, limits }: ServerContext): Client[] {
 const command = (type: ProcessCommand['type']): ProcessCommand => ({ type })
 
 export const serverSetup = setup({
-  types: machineTypes<{ context: ServerContext; input: ServerLimits; events: ServerEvent; emitted: Verdict }>(),
+  types: machineTypes<{ context: ServerContext; input: ServerLimits; events: ServerEvent; emitted: Admission }>(),
   actors: { process: placeholder<ProcessCommand>() },
   delays: {
     stageTimeout: 60_000,

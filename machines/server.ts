@@ -2,7 +2,8 @@
 import { failures } from './failures.ts'
 import { serverSetup } from './server-setup.ts'
 
-const passOnFailure = { target: '#server.stopping', actions: { type: 'failClients', params: undefined } } as const
+/** With no failure given, `failClients` passes on the event's. */
+const stopAndFail = { target: '#server.stopping', actions: { type: 'failClients', params: undefined } } as const
 const timeOut = { target: '#server.stopping', actions: { type: 'failClients', params: failures.serverStuck } } as const
 const tryAnother = { guard: 'isReplaceable', target: 'locating', actions: 'rejectProgram' } as const
 
@@ -21,7 +22,7 @@ export const serverMachine = serverSetup.createMachine({
         'host.opened': { actions: 'noteChat' },
         'host.replaced': { target: 'retiring', actions: 'redirectWaiting' },
         'host.closed': { target: 'stopping', actions: { type: 'failClients', params: failures.closed } },
-        'process.failed': passOnFailure,
+        'process.failed': stopAndFail,
       },
       initial: 'locating',
       states: {
@@ -64,7 +65,7 @@ export const serverMachine = serverSetup.createMachine({
             { guard: 'isUnused', target: 'lingering' },
           ],
           // Those who were still waiting have lost nothing, and go to the next server.
-          on: { 'process.failed': { ...passOnFailure, actions: ['redirectWaiting', passOnFailure.actions] } },
+          on: { 'process.failed': { ...stopAndFail, actions: ['redirectWaiting', stopAndFail.actions] } },
         },
         lingering: {
           description: 'No request is under way. The process is kept for the next one.',
@@ -80,7 +81,7 @@ export const serverMachine = serverSetup.createMachine({
       on: {
         'client.left': { actions: 'forgetClient' },
         'host.closed': { target: 'stopping', actions: { type: 'failClients', params: failures.closed } },
-        'process.failed': passOnFailure,
+        'process.failed': stopAndFail,
       },
     },
     stopping: {

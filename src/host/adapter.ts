@@ -18,7 +18,7 @@ export function createAdapter({ provider: id, name }: BackendDefinition, load: (
   async function resolveModel(_: string, model: string, signal: AbortSignal = NEVER): Promise<ModelInfo> {
     // DSH drops the code of an error thrown here, and never retries it. The step meets the same error, and reports it.
     const found = load()
-      .then((provider) => provider.backend.model(model))
+      .then((provider) => provider.resolve(model, signal))
       .catch(() => unresolved(model))
     return describe(id, await abortable(signal, found))
   }

@@ -1,5 +1,6 @@
 /** One backend as a provider. Every step starts here: its model is looked up, and it goes to the backend's runner. */
 import { randomUUID } from 'node:crypto'
+import type { Inspect } from '../actors/root.ts'
 import type { Backend, UsableModel } from '../backends/backend.ts'
 import type { Model } from '../backends/catalog.ts'
 import type { BackendDefinition } from '../backends/definition.ts'
@@ -58,6 +59,12 @@ export class Provider {
     const problems = problemsOf(this.#context.checked(), this.definition.section).map(({ message }) => message)
     if (problems.length === 0) return this.backend.model(id)
     throw new Fault('INVALID_CONFIG', `Fix the llm-local-agents settings: ${problems.join(' ')}`)
+  }
+
+  /** DSH asks this before each step, and does not say for which session. So this is where a first step waits. */
+  resolve(id: string, signal: AbortSignal): Promise<UsableModel> {
+    const watch = (): Inspect => this.#context.watch(`lookup-${this.definition.provider}`, 'lookup')
+    return lookUp(() => this.backend.model(id), signal, watch)
   }
 
   /**

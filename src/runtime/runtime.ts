@@ -63,7 +63,11 @@ export class Runtime {
   /** Returns the file, if the session has a record. */
   saveTrace(sessionId: string): string | undefined {
     const trace = this.#recorder.traceOf(sessionId)
-    return trace && saveTrace(this.settings().dataDir, trace)
+    if (!trace) return undefined
+    // A request that waits for its server shows why only there.
+    const server = this.#recorder.traceOf(`server-${trace.provider}`)?.entries ?? []
+    const entries = [...server, ...trace.entries].sort((a, b) => a.at - b.at)
+    return saveTrace(this.settings().dataDir, { ...trace, entries })
   }
 
   /** Ends what every provider, or every provider but one, holds for a session. */

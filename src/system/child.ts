@@ -28,7 +28,7 @@ export interface Child {
   /** The end of what it has written to stderr. */
   stderr(): string
   exited: Promise<Exit>
-  /** Call once it is up. OpenCode's server has a group of its own, which nothing leads to after its parent dies. */
+  /** Call once it is up. An agent may start a server in a process group of its own, which cannot be found once the agent has died. */
   noteDescendants(): Promise<void>
 }
 

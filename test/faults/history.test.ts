@@ -173,7 +173,7 @@ it('applies every change to the very next request on OpenCode, with the whole hi
 
 it('gives an agent no tools for a compaction, and refuses it the options that it cannot honour', async () => {
   const { chat, model } = await enter('Kiro V3')
-  expect((await chat({ purpose: 'compaction', maxTokens: 64, stop: [] }).say('Sum up').step()).kind).toBe('stop')
+  expect((await chat({ purpose: 'compaction', maxTokens: 64, temperature: 0 }).say('Sum up').step()).kind).toBe('stop')
   for (const option of [{ temperature: 0 }, { stop: ['x'] }]) {
     expect((await chat(option).say('Go').step()).code).toBe('UNSUPPORTED')
   }

@@ -27,7 +27,7 @@ export function checksOf({ environment, programs, servers, entries }: CheckParts
     return `${found.path} (${SOURCES[found.source]}), version ${found.version}`
   }
 
-  /** A server admits nobody before it has checked both. */
+  /** The `server` chart checks this at each start, so a query that is admitted proves it. */
   async function isolation(): Promise<string> {
     await servers.query(async () => {})
     return `our plugin is loaded, and there is no tool of OpenCode’s own, in ${await program()}`

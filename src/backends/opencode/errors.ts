@@ -11,6 +11,8 @@ export const FREE_TIER =
   'OpenCode’s hosted free models may be used only in OpenCode itself. Use a local model or a provider of your own ' +
   '(opencode.providers, or "dsh-llm-local-agents opencode login").'
 
+const PASSING = 'OpenCode or its provider had a passing fault.'
+
 const anyOf = (...patterns: RegExp[]): RegExp => new RegExp(patterns.map(({ source }) => source).join('|'), 'i')
 
 /** OpenCode's events do not tell an overflow from any other invalid request, so this goes by the provider's words. */
@@ -53,6 +55,13 @@ const RULES: ErrorRule[] = [
     say: 'The provider rejected an image.',
     blames: 'image',
   },
+  // An outage may be described with words that an overflow also has.
+  { when: /^\S+ 5\d\d .*(unavailable|overloaded)/i, code: 'SERVER', say: PASSING },
+  {
+    when: /tool call delta is missing id|Duplicate tool input/,
+    code: 'UNSUPPORTED',
+    say: 'OpenCode cannot read this server’s tool calls, since each needs an id of its own. Update the server, or add it to DSH as a custom provider.',
+  },
   { when: OVERFLOW, code: 'CONTEXT_WINDOW_EXCEEDED', say: 'The conversation does not fit the model’s context window.' },
   {
     when: /^provider\.content-filter |content[-_ ](filter|policy)/i,
@@ -81,14 +90,18 @@ const RULES: ErrorRule[] = [
 /** A router puts the cause in the body, under a message such as "Provider returned error". A body may also echo the request. */
 const BODY_CHARACTERS = 1000
 
-export function explainFailure({ error, rawFinish = '' }: Failed, secrets: string[]): Failure {
+export interface Secrets {
+  known: string[]
+  /** A login's key is never read, so it cannot be struck from a message. */
+  hasLogin: boolean
+}
+
+export function explainFailure({ error, rawFinish = '' }: Failed, { known, hasLogin }: Secrets): Failure {
   const { type, status, message, response, retryAfterMs } = error
   const evidence = `${type} ${status ?? '-'} ${message} ${rawFinish} ${response?.body.slice(0, BODY_CHARACTERS) ?? ''}`
-  // A server that refuses a key often quotes it, and one from a login is not known to us.
-  const said = status === 401 ? 'HTTP 401' : withoutKeys(message, secrets)
-  const { failure } =
-    classify(RULES, said, evidence) ??
-    new Fault('SERVER', `OpenCode or its provider had a passing fault. (${excerpt(said)})`)
+  // A server that refuses a key often quotes it.
+  const said = status === 401 || (status === 403 && hasLogin) ? `HTTP ${status}` : withoutKeys(message, known)
+  const { failure } = classify(RULES, said, evidence) ?? new Fault('SERVER', `${PASSING} (${excerpt(said)})`)
   return retryAfterMs && retryAfterMs > 0 ? { ...failure, retryAfterMs: Math.ceil(retryAfterMs) } : failure
 }
 

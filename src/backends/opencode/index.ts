@@ -6,6 +6,7 @@ import { digest } from '../../system/files.ts'
 import type { GatewayBackend } from '../backend.ts'
 import { Catalog } from '../catalog.ts'
 import { checksOf } from './checks.ts'
+import type { Secrets } from './errors.ts'
 import { isConfigured, lastLogin } from './home.ts'
 import { getJson } from './http.ts'
 import { type Entry, entrySchema, objection, toEntries } from './models.ts'
@@ -35,6 +36,7 @@ export function createBackend(environment: OpenCodeEnvironment): GatewayBackend 
   const programs = new Programs(environment)
   const servers = new Servers(environment, programs, setup)
   const sessionIds = new Set<string>()
+  const secrets = (): Secrets => ({ known: secretsOf(environment), hasLogin: lastLogin(settings()) !== undefined })
 
   async function fetchEntries(): Promise<Entry[]> {
     const query = new URLSearchParams(discoveringProviders(options()).map((name) => ['from', name]))
@@ -77,7 +79,7 @@ export function createBackend(environment: OpenCodeEnvironment): GatewayBackend 
     requestActor(request, images, scope) {
       // Looked up again, since the settings may have changed while the request was queued.
       const translate = async (): Promise<Translation> =>
-        new Translation(request, await allowedEntry(request.model), images, () => secretsOf(environment))
+        new Translation(request, await allowedEntry(request.model), images, secrets)
       return requestActor({ request, translate, servers, sessionIds, scope, tap })
     },
     checks: () => checksOf({ environment, programs, servers, entries: () => entries(isIncomplete()) }),

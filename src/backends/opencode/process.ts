@@ -4,15 +4,17 @@ import { createInterface } from 'node:readline'
 import { type CallbackActorLogic, fromCallback } from 'xstate'
 import { z } from 'zod'
 import type { ProcessCommand, ProcessFact } from '../../../machines/server-setup.ts'
+import { required } from '../../../machines/support.ts'
 import { failureOf } from '../../conversation/failure.ts'
 import { startChild } from '../../system/child.ts'
 import { parseObject } from '../../system/json.ts'
 import type { Scope } from '../../system/scope.ts'
+import { excerpt } from '../error-table.ts'
 import { explainExit, isolationFault } from './errors.ts'
 import { installPlugin, makeHome } from './home.ts'
 import { type Endpoint, getJson } from './http.ts'
 import type { OpenCodeEnvironment } from './options.ts'
-import { PLUGIN_ID, TOKEN_VARIABLE, readySchema } from './plugin/protocol.ts'
+import { PLUGIN_ID, TOKEN_VARIABLE, brokenSchema, readySchema } from './plugin/protocol.ts'
 import type { Program, Programs } from './program.ts'
 import { secretsOf } from './providers.ts'
 import { compact, sweep } from './transcripts.ts'
@@ -22,7 +24,7 @@ const plugins = z.object({
   data: z.array(z.object({ id: z.string().optional(), state: z.object({ status: z.string() }) })),
 })
 
-const IDLE_TIMEOUT_MS = 1000
+const CLEAN_UP_TIMEOUT_MS = 1000
 
 /** The try with one program. What it reports after its scope has closed is dropped. */
 interface Attempt {
@@ -31,6 +33,8 @@ interface Attempt {
   program?: Program
   api?: Endpoint
   gateway?: Endpoint
+  /** It cannot run our plugin, or has a tool of its own. */
+  isUnfit?: boolean
 }
 
 export class OpenCodeProcess {
@@ -38,6 +42,7 @@ export class OpenCodeProcess {
   readonly #environment: OpenCodeEnvironment
   readonly #programs: Programs
   #attempt: Attempt | undefined
+  #exits = 0
 
   constructor(scope: Scope, environment: OpenCodeEnvironment, programs: Programs) {
     this.#environment = environment
@@ -79,15 +84,16 @@ export class OpenCodeProcess {
           await this.#programs.install(scope, ({ percent }) => report({ type: 'process.progressed', percent })),
         )
       case 'process.start':
-        return program && this.#start(attempt, program)
+        return this.#start(attempt, required(program))
       case 'process.verify': {
-        // The first call also makes OpenCode load its plugins. Ours then prints a line, so only a failure is seen here.
-        const { data } = plugins.parse(api && (await getJson(api, '/api/plugin', scope.signal)))
+        // The first call makes OpenCode load its plugins. This looks only for a failure: ours reports success on stdout.
+        const { data } = plugins.parse(await getJson(required(api), '/api/plugin', scope.signal))
         if (data.length === 0 || data.some(({ id, state }) => id === PLUGIN_ID && state.status !== 'failed')) return
         throw isolationFault('it did not load our plugin', program)
       }
       case 'process.reject':
-        if (program) this.#programs.reject(program)
+        // One that merely exited gets a second try, which may save a download.
+        if (attempt.isUnfit || ++this.#exits > 1) this.#programs.reject(required(program))
         return scope.close()
     }
   }
@@ -114,6 +120,8 @@ export class OpenCodeProcess {
         attempt.api = { origin: url, authorization: `Basic ${btoa(`opencode:${password}`)}` }
         report({ type: 'process.listening' })
       }
+      const broken = brokenSchema.safeParse(line).data?.gatewayError
+      if (broken && !attempt.gateway) throw isolationFault(`it cannot run our plugin (${excerpt(broken)})`, program)
       if (!ready || !attempt.api || attempt.gateway) return
       const [foreign] = ready.foreignTools
       if (foreign) throw isolationFault(`it has its own tool "${foreign}"`, program)
@@ -121,7 +129,7 @@ export class OpenCodeProcess {
       if (database) {
         await sweep(attempt.api, dataDir, scope.signal).catch(() => {}) // The next start sweeps again.
         // Before the process ends, the sessions of the last requests must have left the database.
-        scope.defer(() => getJson(gateway, '/idle', AbortSignal.timeout(IDLE_TIMEOUT_MS)).catch(() => {}))
+        scope.defer(() => getJson(gateway, '/idle', AbortSignal.timeout(CLEAN_UP_TIMEOUT_MS)).catch(() => {}))
       }
       report({ type: 'process.verified' })
     }
@@ -132,7 +140,10 @@ export class OpenCodeProcess {
   }
 }
 
-function fail({ report, program }: Attempt, error: unknown): void {
-  const unreadable = error instanceof z.ZodError && isolationFault('its list of plugins cannot be read', program)
-  report({ type: 'process.failed', failure: failureOf(unreadable || error) })
+function fail(attempt: Attempt, error: unknown): void {
+  const unreadable =
+    error instanceof z.ZodError && isolationFault('its list of plugins cannot be read', attempt.program)
+  const failure = failureOf(unreadable || error)
+  attempt.isUnfit ||= failure.code === 'ISOLATION_FAILED'
+  attempt.report({ type: 'process.failed', failure })
 }

@@ -1,6 +1,8 @@
 /** The user's provider block. OpenCode drops a provider that it cannot read, and a key that it cannot find, in silence. */
+import { existsSync, readFileSync } from 'node:fs'
 import { isMapping } from '../../config/check.ts'
 import { Fault } from '../../conversation/failure.ts'
+import { thisComputer } from '../../system/programs.ts'
 import { suggestsSecret } from '../../system/secrets.ts'
 import type { OpenCodeEnvironment, Options } from './options.ts'
 
@@ -20,15 +22,20 @@ export function providerBlock({ providers }: Options, home: string): unknown {
   })
 }
 
-/** The keys that the settings give OpenCode: those in the provider block, and the variables that it may see. */
+/** The keys that the settings give OpenCode: those in the provider block, the files that it names, and the variables that it may see. */
 export function secretsOf({ options, env }: OpenCodeEnvironment): string[] {
-  const { providers, passEnv } = options()
   const valuesIn = (value: unknown, name: string): string[] => {
     if (isMapping(value)) return Object.entries(value).flatMap(([key, inner]) => valuesIn(inner, key))
+    if (typeof value !== 'string') return []
+    const files = [...value.matchAll(/\{file:([^}]+)\}/g)]
+      .map(([, file = '']) => file)
+      .filter((file) => existsSync(file))
     // A header's value may be "Bearer <key>".
-    return typeof value === 'string' && suggestsSecret(name) ? value.split(' ').slice(-1) : []
+    const typed = suggestsSecret(name) ? value.split(' ').slice(-1) : []
+    return [...typed, ...files.map((file) => readFileSync(file, 'utf8').trim())]
   }
-  return [...valuesIn(providers, ''), ...passEnv.flatMap((name) => env[name] ?? [])]
+  const block = providerBlock(options(), thisComputer(env).home)
+  return [...valuesIn(block, ''), ...options().passEnv.flatMap((name) => env[name] ?? [])]
 }
 
 export function declaresPrice(provider: unknown, id: string): boolean {

@@ -1,6 +1,6 @@
 /** Runs the `server` chart: one server takes new requests, while any that it replaced finish theirs. */
 import { createActor } from 'xstate'
-import type { Client, ServerLimits, Verdict } from '../../../machines/server-setup.ts'
+import type { Admission, Client, ServerLimits } from '../../../machines/server-setup.ts'
 import { serverMachine } from '../../../machines/server.ts'
 import { RootActor } from '../../actors/root.ts'
 import { Fault, failureOf } from '../../conversation/failure.ts'
@@ -20,7 +20,7 @@ interface Server {
   setup: string
   root: RootActor<typeof serverMachine>
   process: OpenCodeProcess
-  clients: Map<string, (verdict: Verdict) => void>
+  clients: Map<string, (admission: Admission) => void>
   /** Resolves when its process tree is gone. */
   gone: Promise<void>
 }
@@ -46,7 +46,7 @@ export class Servers {
   }
 
   /** Joins the queue, and leaves the server when `signal` fires. */
-  ask(use: Client['use'], signal: AbortSignal, hear: (verdict: Verdict) => void): Place {
+  ask(use: Client['use'], signal: AbortSignal, hear: (admission: Admission) => void): Place {
     const { root, process, clients } = this.#current()
     const id = `${use}-${++this.#clientCount}`
     clients.set(id, hear)
@@ -59,11 +59,11 @@ export class Servers {
   query<Value>(work: (gateway: Endpoint, signal: AbortSignal) => Promise<Value>): Promise<Value> {
     return this.#environment.scope.during(async ({ signal }) => {
       for (;;) {
-        const heard = Promise.withResolvers<Verdict>()
+        const heard = Promise.withResolvers<Admission>()
         const place = this.ask('query', signal, heard.resolve)
-        const verdict = await heard.promise
-        if (verdict.type === 'server.failed') throw new Fault(verdict.failure.code, verdict.failure.message)
-        if (verdict.type === 'server.retired') continue
+        const admission = await heard.promise
+        if (admission.type === 'server.failed') throw new Fault(admission.failure.code, admission.failure.message)
+        if (admission.type === 'server.retired') continue
         return work(place.gateway(), AbortSignal.any([signal, AbortSignal.timeout(QUERY_TIMEOUT_MS)])).catch(
           (error: unknown) => {
             place.replaceServer()
@@ -120,7 +120,7 @@ export class Servers {
     const server: Server = { setup, root, process, clients, gone: gone.promise }
     root.actor.on(
       '*',
-      root.contain((verdict: Verdict) => clients.get(verdict.id)?.(verdict)),
+      root.contain((admission: Admission) => clients.get(admission.id)?.(admission)),
     )
     this.#all.add(server)
     root.actor.start()

@@ -7,7 +7,7 @@ import { type Message, type Part, imagesOf } from '../../conversation/message.ts
 import type { StepRequest, Usage } from '../../conversation/step.ts'
 import { withSuspects } from '../../conversation/suspects.ts'
 import { type AliasedTool, type ToolRules, aliasTools } from '../../conversation/tools.ts'
-import { explainFailure } from './errors.ts'
+import { type Secrets, explainFailure } from './errors.ts'
 import { MAX_IMAGE_BYTES, toGatewayMessages } from './history.ts'
 import type { Entry } from './models.ts'
 import type { Failed, Finished, GatewayEvent, GatewayRequest, Tokens } from './plugin/protocol.ts'
@@ -16,8 +16,8 @@ import { replayStateOf } from './replay-state.ts'
 /** What OpenAI, Anthropic and Gemini all accept. */
 const TOOL_RULES: ToolRules = { accepts: (name) => /^[a-z_][\w-]{0,63}$/i.test(name), maxDescriptionBytes: Infinity }
 
-const MIN_ROOM = 1024
-const TOKENS_PER_BYTE = 1.15 / 4
+/** DSH compacts at 80% of the window, by the provider's own counts. An estimate that leaves less than this is wrong. */
+const MIN_FREE_FRACTION = 0.15
 const TOKENS_PER_IMAGE = 1500
 
 export class Translation {
@@ -25,9 +25,9 @@ export class Translation {
   readonly #entry: Entry
   readonly #images: Images
   readonly #tools: AliasedTool[]
-  readonly #secrets: () => string[]
+  readonly #secrets: () => Secrets
 
-  constructor(request: StepRequest, entry: Entry, images: ImageStore, secrets: () => string[]) {
+  constructor(request: StepRequest, entry: Entry, images: ImageStore, secrets: () => Secrets) {
     this.#request = request
     this.#entry = entry
     this.#images = new Images(images, { bytes: MAX_IMAGE_BYTES, pixels: Infinity })
@@ -45,8 +45,11 @@ export class Translation {
       input: inputSchema,
     }))
     const slash = model.indexOf('/')
-    const fixedBytes = Buffer.byteLength(system) + Buffer.byteLength(JSON.stringify(tools))
-    const used = messages.reduce((sum, message) => sum + tokensIn(message), fixedBytes * TOKENS_PER_BYTE)
+    const used = messages.reduce(
+      (sum, message) => sum + tokensIn(message),
+      estimateTokens(system + JSON.stringify(tools)),
+    )
+    const free = Math.floor(Math.max(contextWindow - used, contextWindow * MIN_FREE_FRACTION))
     return {
       sessionID,
       model: { providerID: model.slice(0, slash), id: model.slice(slash + 1), variant: effort },
@@ -63,7 +66,7 @@ export class Translation {
         maxTokens: takesMaxTokens ? maxTokens : undefined,
       },
       // Servers such as vLLM refuse a request whose prompt and `max_tokens` together exceed the window.
-      room: Math.min(maxOutputTokens ?? Infinity, Math.max(MIN_ROOM, Math.floor(contextWindow - used))),
+      outputLimit: Math.min(maxOutputTokens ?? Infinity, free),
     }
   }
 
@@ -126,9 +129,12 @@ function toUsage({ input, output, reasoning, cache }: Tokens): Usage {
   }
 }
 
+/** A little over a token for four characters, and nearly one for each Chinese, Japanese or Korean character. */
+const estimateTokens = (text: string): number =>
+  0.29 * text.length + 0.58 * text.replace(/[^\u2e80-\ud7ff]+/g, '').length
+
 const estimates = new WeakMap<Message, number>()
 
-/** From bytes, since a Chinese character is three of them and nearly a token. */
 function tokensIn(message: Message): number {
   const known = estimates.get(message)
   if (known !== undefined) return known
@@ -136,8 +142,7 @@ function tokensIn(message: Message): number {
     message.role === 'assistant'
       ? [message.text, message.reasoning ?? '', ...message.calls.map((call) => call.arguments)]
       : message.parts.map((part) => (part.type === 'text' ? part.text : ''))
-  const bytes = texts.reduce((sum, text) => sum + Buffer.byteLength(text), 0)
-  const estimate = bytes * TOKENS_PER_BYTE + imagesOf(message).length * TOKENS_PER_IMAGE
+  const estimate = estimateTokens(texts.join('')) + imagesOf(message).length * TOKENS_PER_IMAGE
   estimates.set(message, estimate)
   return estimate
 }

@@ -19,7 +19,7 @@ let chosen: string | undefined
 let cursor: Entry | undefined
 let drawing: number | undefined
 
-const isMain = (id: string): boolean => !/^(pool|server|session-title|compaction|one-shot)-/.test(id)
+const isMain = (id: string): boolean => !/^(pool|server|lookup|session-title|compaction|one-shot)-/.test(id)
 
 function current(): { id: string | undefined; entries: Entry[]; position: number } {
   const newest = ([id, { entries }]: [string, { entries: Entry[] }]): number =>

@@ -30,7 +30,8 @@ export class AgentRunner implements Runner {
   }
 
   run({ id, isSideRequest, request, model, status, sink, signal }: Step): () => void {
-    refuseSampling(request)
+    // DSH sets these options itself on a title or a compaction, which must not fail for them.
+    if (!request.purpose) refuseSampling(request)
     const { effort, system, messages, purpose } = request
     const { cwd, isSubagent } = this.#context.chatFacts(request.sessionId)
     // DSH offers its tools to a compaction only to keep a cache prefix, and would drop any call.

@@ -1,10 +1,10 @@
 import { expect, it } from 'vitest'
 import { explainFailure } from '../../../src/backends/opencode/errors.ts'
 
-const explain = (message, error = {}, more = {}) =>
+const explain = (message, error = {}, more = {}, hasLogin = false) =>
   explainFailure(
     { type: 'failed', error: { type: 'provider.invalid-request', status: 400, message, ...error }, ...more },
-    [],
+    { known: [], hasLogin },
   )
 
 it.each([
@@ -64,10 +64,20 @@ it.each([
   ['The model `x` does not exist', {}, 'MODEL_UNAVAILABLE'],
   ['FreeTierError', { type: 'provider.auth', status: 403 }, 'MODEL_UNAVAILABLE'],
   ['ECONNREFUSED', { type: 'provider.transport', status: undefined }, 'TRANSPORT'],
+  ['upstream context window service unavailable', { type: 'provider.internal', status: 500 }, 'SERVER'],
+  ['Context size has been exceeded.', { type: 'provider.internal', status: 500 }, 'CONTEXT_WINDOW_EXCEEDED'],
   ['Oops', { type: 'provider.internal', status: 500 }, 'SERVER'],
 ])('reads "%s" with %j as %s', (message, error, code) => {
   expect(explain(message, error)).toMatchObject({ code, message: expect.stringContaining(message) })
   expect(explain(message, error).blames).not.toBe('image')
+})
+
+it('quotes no refusal that may hold the key of a login', () => {
+  const refused = (hasLogin) => explain('No luck', { type: 'provider.auth', status: 403 }, {}, hasLogin).message
+  expect([refused(false), refused(true)]).toEqual([
+    expect.stringContaining('(No luck)'),
+    expect.stringContaining('(HTTP 403)'),
+  ])
 })
 
 it('reads an overflow that comes as a finish reason', () => {

@@ -1,5 +1,6 @@
 /** Each step is one model request with DSH's content, on real OpenCode. */
 import { randomBytes } from 'node:crypto'
+import { writeFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { describe, expect, it } from 'vitest'
 import { TEST_IMAGE } from '../../../src/conversation/test-material.ts'
@@ -78,6 +79,7 @@ describe('what the model is sent', () => {
     }
     expect([await limit('Go'), await limit('Go', 64), await limit('Go', 8192)]).toEqual([8000, 64, 8000])
     expect(await limit('汉'.repeat(12_000))).toSatisfy((tokens) => tokens > 4000 && tokens < 6000)
+    expect([await limit('слово '.repeat(4000)), await limit('x'.repeat(60_000))]).toEqual([8000, 2400])
   })
 
   it('has a note for an image that a text-only model cannot see, or that the provider rejected', async () => {
@@ -151,8 +153,26 @@ describe('what DSH is given', () => {
     expect((await chat().say('Go').step()).code).toBe('CONTEXT_WINDOW_EXCEEDED')
   })
 
-  it('never holds a key that the server quotes', async () => {
+  it('is final when OpenCode cannot read the calls, and a whole reply when only its counts are odd', async () => {
     const { chat, model } = await enter('OpenCode')
+    const calls: [string, object][] = [
+      ['bash', { n: 1 }],
+      ['bash', { n: 2 }],
+    ]
+    model.will(
+      { calls, callId: '' },
+      { calls, callId: 'same' },
+      { text: 'Odd.', usage: { prompt_tokens: 10.5, completion_tokens: 2 } },
+    )
+    const steps = [await chat().say('Go').step(), await chat().say('Go').step(), await chat().say('Go').step()]
+    expect(steps.map(({ code, kind }) => code ?? kind)).toEqual(['UNSUPPORTED', 'UNSUPPORTED', 'stop'])
+  })
+
+  it.each(['typed-canary', '{file:~/key}'])('never holds a key that the server quotes: %s', async (apiKey) => {
+    const { chat, model, home } = await enter('OpenCode', {
+      config: { opencode: { providers: { local: { options: { apiKey } } } } },
+    })
+    writeFileSync(`${home}/key`, 'correct-horse-battery\n')
     for (const status of [400, 401, 403, 429, 500]) {
       model.will(({ authorization }) => ({ error: [status, `No luck for ${authorization.slice(7)} today`] }))
       expect((await chat().say('Go').step()).failure.message).toMatch(/\((No luck for <secret> today|HTTP 401)\)/)

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path'
 import { describe, expect, it, vi } from 'vitest'
 import { VERSION } from '../../../src/backends/opencode/release.ts'
 import { OPENCODE } from '../../support/paths.ts'
-import { enter, until } from '../../support/world.ts'
+import { enter, until, untilRecorded } from '../../support/world.ts'
 
 function put(file, content) {
   mkdirSync(dirname(file), { recursive: true })
@@ -162,6 +162,39 @@ describe('real OpenCode', () => {
     expect([await ids(host.adapters.get('opencode-cli')), existsSync(dataDir)]).toEqual([[], false])
   })
 
+  it('keeps to the one on PATH after a start that failed once, and has both starts in the traces', async () => {
+    const { boot, root, agents, modelId, provider } = await enter('OpenCode')
+    put(
+      `${root}/bin/opencode`,
+      `#!/bin/sh\n[ "$1" = serve ] && mkdir '${root}/once' && exit 1\nexec '${OPENCODE}' "$@"\n`,
+    )
+    vi.stubEnv('PATH', `${root}/bin:/usr/bin:/bin`)
+    const { adapter, chat, host } = boot({ opencode: { opencodePath: '' } })
+    // As DSH does before a step.
+    await adapter.resolveModel(provider, modelId)
+    const session = chat().say('Go')
+    expect([(await session.step()).kind, agents()[0].args[0]]).toEqual(['stop', OPENCODE])
+    await untilRecorded(host, session, 'process.found', 2)
+    await untilRecorded(host, chat({ sessionId: `lookup-${provider}` }), 'catalog.found')
+  })
+
+  it('leaves alone another process’s request for the same chat, in the database of a login', async () => {
+    const { boot, model, dataDir } = await enter('OpenCode')
+    put(`${dataDir}/opencode/last-login`, '')
+    const released = Promise.withResolvers<void>()
+    model.will(() => released.promise.then(() => ({ text: 'First.' })), { text: 'Second.' })
+    const ask = () =>
+      boot({ opencode: { requestTimeoutMs: 20_000 } })
+        .chat({ sessionId: 'shared' })
+        .say('Go')
+        .step()
+    const first = ask()
+    await until(() => model.last)
+    expect((await ask()).text).toBe('Second.')
+    released.resolve()
+    expect((await first).text).toBe('First.')
+  })
+
   it('passes over a 1.x on PATH, and refuses one that is named', async () => {
     const { boot, root } = await enter('OpenCode')
     put(`${root}/old/opencode`, '#!/bin/sh\necho 1.19.5\n')
@@ -190,6 +223,7 @@ describe('real OpenCode', () => {
 describe.each([
   ['does not load our plugin', '[ "$1" = serve ] && rm "$XDG_CONFIG_HOME"/opencode/plugins/*'],
   ['fails to load it', '[ "$1" = serve ] && echo "throw new Error()" > "$XDG_CONFIG_HOME"/opencode/plugins/dsh.js'],
+  ['cannot run it', '[ "$1" = serve ] && sed -i s/tool.list/tool.gone/ "$XDG_CONFIG_HOME"/opencode/plugins/dsh.js'],
   [
     'keeps its own tools',
     'OPENCODE_CONFIG_CONTENT=$(printf %s "$OPENCODE_CONFIG_CONTENT" | sed s/-opencode.[*]/opencode.*/)',

@@ -41,7 +41,7 @@ export class Content {
     return needsClass ? [{ uri: SAMPLE_IMAGE }] : []
   }
 
-  fill(draft: RequestDraft, { system, messages, tools, options, room }: GatewayRequest): void {
+  fill(draft: RequestDraft, { system, messages, tools, options, outputLimit }: GatewayRequest): void {
     this.#mediaClass ??= draft.messages[0]?.content.find(({ media }) => media)?.media?.constructor
     const slots = Object.entries(draft.tools).flatMap(([name, slot]) => (name.startsWith(SLOT_PREFIX) ? [slot] : []))
     draft.tools = Object.fromEntries(
@@ -55,7 +55,7 @@ export class Content {
     draft.messages = messages.map(({ role, content }) => ({ role, content: content.map((part) => this.#adopt(part)) }))
     const { maxTokens, ...sampling } = options
     const wanted = maxTokens ?? draft.options.maxTokens
-    Object.assign(draft.options, sampling, wanted !== undefined && { maxTokens: Math.min(wanted, room) })
+    Object.assign(draft.options, sampling, wanted !== undefined && { maxTokens: Math.min(wanted, outputLimit) })
   }
 
   #adopt(part: GatewayPart): OpenCodePart {

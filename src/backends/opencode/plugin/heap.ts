@@ -6,7 +6,7 @@ const MAX_GROWTH_BYTES = 48 * 2 ** 20
 
 let smallest = Infinity
 
-/** A full collection stops the process for about 100 ms, so call this between steps. */
+/** Called after a reply has been sent. A full collection pauses any other request for about 100 ms. */
 export function collectIfGrown(): void {
   const { heapUsed } = process.memoryUsage()
   smallest = Math.min(smallest, heapUsed)

@@ -3,6 +3,7 @@ import { once } from 'node:events'
 import { type IncomingMessage, type ServerResponse, createServer } from 'node:http'
 import { buffer } from 'node:stream/consumers'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { messageOf } from '../../../conversation/failure.ts'
 import { isFromLoopback, originOf } from '../../../system/loopback.ts'
 import { collectIfGrown } from './heap.ts'
 import { Models } from './models.ts'
@@ -47,7 +48,9 @@ async function setup(opencode: OpenCode): Promise<() => void> {
   }
 
   // Without events no reply could be read. Once the server is closed, DSH's side starts a new process.
-  Promise.all([announce(), relay.followEvents()]).catch(console.error).finally(close)
+  Promise.all([announce(), relay.followEvents()])
+    .catch((error: unknown) => console.log(JSON.stringify({ gatewayError: messageOf(error) })))
+    .finally(close)
   return close
 }
 

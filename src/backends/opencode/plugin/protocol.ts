@@ -16,6 +16,9 @@ export const SLOT_PREFIX = 'dsh_slot_'
 /** The line that the plugin prints once it is ready. */
 export const readySchema = z.object({ gateway: z.object({ origin: z.string(), foreignTools: z.array(z.string()) }) })
 
+/** The line that it prints instead, if this OpenCode lacks something that it needs. */
+export const brokenSchema = z.object({ gatewayError: z.string() })
+
 const json = z.record(z.string(), z.unknown())
 const providerMetadata = z.optional(z.record(z.string(), json))
 const text = z.object({ type: z.literal('text'), text: z.string() })
@@ -53,11 +56,15 @@ export const requestSchema = z.object({
     stop: z.optional(z.array(z.string())),
     maxTokens: z.optional(z.number()),
   }),
-  /** How many tokens the window has left. It caps `maxTokens`, also when OpenCode chooses that. */
-  room: z.number(),
+  /** The most tokens that the model and its window allow. It caps `maxTokens`, also when OpenCode chooses that. */
+  outputLimit: z.number(),
 })
 
-const count = z.int().check(z.nonnegative())
+/** A reply is not thrown away for an odd count. */
+const count = z.pipe(
+  z.number(),
+  z.transform((value) => Math.max(0, Math.round(value))),
+)
 
 const tokensSchema = z.object({
   input: count,

@@ -6,14 +6,14 @@ import { Content } from './content.ts'
 import type { Models } from './models.ts'
 import type { OpenCode, RequestDraft } from './opencode.ts'
 import { AGENT, type Failed, type Finished, type GatewayEvent, type GatewayRequest } from './protocol.ts'
-import { Reply } from './reply.ts'
+import { ReplyReader } from './reply.ts'
 
 type Send = (event: GatewayEvent) => void
 
 interface Exchange {
   request: GatewayRequest
   send: Send
-  reply: Reply
+  reply: ReplyReader
   end: PromiseWithResolvers<Finished | Failed>
   /** The text of the session's prompt, until its one model request has been made. It never reaches the model. */
   ticket: string | undefined
@@ -89,7 +89,7 @@ export class Relay {
     const { sessionID, model } = request
     const ticket = randomUUID()
     const end: Exchange['end'] = Promise.withResolvers()
-    const exchange: Exchange = { request, send, reply: new Reply(send), end, ticket, created: false }
+    const exchange: Exchange = { request, send, reply: new ReplyReader(send), end, ticket, created: false }
     end.promise.catch(() => {}) // It is awaited only once the prompt has been taken.
     hungUp.addEventListener('abort', () => {
       exchange.ticket = undefined
@@ -101,7 +101,11 @@ export class Relay {
       const files = await this.#content.prepare(request)
       hungUp.throwIfAborted()
       const created = await session.create({ id: sessionID, title: 'DSH', agent: AGENT, model })
-      if (created.location.directory !== location.directory) throw new Error('Another DSH was using this chat')
+      // Processes with one login share a database. Another has a session of this id there, which must be left alone.
+      if (created.location.directory !== location.directory) {
+        this.#exchanges.delete(sessionID)
+        return await this.#exchange({ ...request, sessionID: `ses_${randomUUID()}` }, send, hungUp)
+      }
       await session.prompt({ sessionID, text: ticket, files })
       send(await this.#withMetadataKey(request, await end.promise))
     } catch (error) {

@@ -10,7 +10,7 @@ const called = z.object({ id: z.string(), input: z.unknown(), executed: z.option
 
 type Part = Finished['parts'][number]
 
-export class Reply {
+export class ReplyReader {
   readonly #send: (event: GatewayEvent) => void
   /** In the order in which they began. */
   readonly #parts = new Map<string, Part>()
