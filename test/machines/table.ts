@@ -13,7 +13,7 @@ export interface Row {
   never?: string[]
 }
 
-/** Checks a hand-written state × event table. Paths derived from a machine cannot notice a transition that it lacks. */
+/** Checks a state × event table that is written from the rules. Paths derived from a machine cannot notice a transition that it lacks. */
 export function checkTable(subject: Subject, rows: Record<string, Row>) {
   const reach = (given) => {
     const running = rig(subject)

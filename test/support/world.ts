@@ -22,8 +22,6 @@ export interface WorldOptions {
   plugin?: Pick<typeof source, 'apply' | 'Config'>
 }
 
-export type World = Awaited<ReturnType<typeof enter>>
-
 export async function enter(name: TargetName, options: WorldOptions = {}) {
   const { config = {}, switches, services, plugin = name === 'a real ACP agent' ? WITH_ACP_BACKEND : source } = options
   const stage = await setStage(name, { quickChecks: true, ...switches }, { emptyCatalog: !options.catalog })
