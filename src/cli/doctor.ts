@@ -29,8 +29,9 @@ export async function doctor(
   if (!live && (options.slow || options.model)) throw new Error('--slow and --model go with --live.')
   const subject = backends.find((backend) => backend.section === section) ?? backends[0]
   if (!subject) throw new Error('There is no backend to check.')
+  const withOverrides = readSettings(backends, options)
   const settingsWith = (more: object): Checked =>
-    readSettings(backends, options, {
+    withOverrides({
       prewarm: false,
       [subject.section]: { [subject.programOption]: cliPath, ...more },
     })

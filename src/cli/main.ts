@@ -22,7 +22,7 @@ async function runSubcommand(
   subcommand: Subcommand<SharedEnvironment>,
   command: Command,
 ): Promise<void> {
-  const checked = readSettings(BACKENDS, command.opts<Place>(), {})
+  const checked = readSettings(BACKENDS, command.opts<Place>())()
   const [problem] = problemsOf(checked, backend.section)
   if (problem) throw new Error(problem.message)
   const succeeded = await withRuntime({ checked: () => checked }, (runtime) =>

@@ -22,19 +22,20 @@ export interface Place {
   dataDir?: string
 }
 
+/** Asks DSH once. The result gives the settings, with any overrides on top. */
 export function readSettings(
   backends: readonly BackendDefinition[],
   { profile, dataDir }: Place,
-  overrides: object,
-): Checked {
+): (overrides?: object) => Checked {
   const home = expandHome(process.env.DSH_HOME || join(homedir(), '.dsh'))
   const stored = readSettingsFile(join(home, 'settings.yaml'))
   const base = rowConfig(home, profile)
-  const merged = [isMapping(stored) ? stored[NAMESPACE] : undefined, { dataDir, ...overrides }].reduce(merge, base)
+  const configured = merge(base, isMapping(stored) ? stored[NAMESPACE] : undefined)
   // Guessing at one of these would put a login, or look for a program, in the wrong place.
   const programs = backends.map(({ programOption }) => [programOption, '--cli-path to the doctor'] as const)
   const flags = new Map<string, string>([['dataDir', '--data-dir'], ...programs])
-  return checkSettings(schemaFor(backends), withoutComputed(merged, 'config', flags))
+  return (overrides) =>
+    checkSettings(schemaFor(backends), withoutComputed(merge(configured, { dataDir, ...overrides }), 'config', flags))
 }
 
 /** Our row's config, as DSH composes it from a profile's bundles and patches. */

@@ -15,7 +15,7 @@ export const isRecord = (value: unknown): value is Record<string, unknown> =>
 export function parseObject(text: string): object | undefined {
   try {
     const value: unknown = JSON.parse(text)
-    return typeof value === 'object' && value !== null ? value : undefined
+    return isRecord(value) ? value : undefined
   } catch {
     return undefined
   }

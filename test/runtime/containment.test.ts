@@ -70,13 +70,12 @@ it.each([
   ['writing the reply', () => vi.spyOn(ChunkWriter.prototype, 'finish').mockImplementationOnce(bug)],
 ])('keeps OpenCode’s process, and another request in it, through a throw while %s', async (_, plant) => {
   const { chat, model, agents } = await enter('OpenCode', { config: { opencode: { maxSessions: 2 } } })
-  const released = Promise.withResolvers<void>()
-  model.will(() => released.promise.then(() => ({ text: 'Unhurt.' })))
+  const release = model.willHold({ text: 'Unhurt.' })
   const bystander = chat().say('Go').step()
   await until(() => model.last)
   const [before, victim] = [agents(), chat().say('Go')]
   plant()
   expect([(await victim.step()).code, (await victim.step()).kind]).toEqual(['INTERNAL', 'stop'])
-  released.resolve()
+  release()
   expect([(await bystander).text, agents()]).toEqual(['Unhurt.', before])
 })

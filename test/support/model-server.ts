@@ -86,6 +86,12 @@ export async function startModel() {
     otherwise: { text: 'Done.' } as Line,
     aside: { text: 'A title' } as Line,
     will: (...lines: Line[]) => void model.script.push(...lines),
+    /** The next reply comes only when the returned function is called. */
+    willHold(reply: Reply) {
+      const { promise, resolve } = Promise.withResolvers<Reply>()
+      model.will(() => promise)
+      return () => resolve(reply)
+    },
     get last() {
       return model.asked.at(-1)
     },

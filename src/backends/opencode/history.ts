@@ -1,4 +1,5 @@
 /** DSH's messages as OpenCode's. Where there is a choice, it is made as DSH's own providers make it. */
+import { isMapping } from '../../config/check.ts'
 import { type Block, omissionNote } from '../../conversation/images.ts'
 import {
   type Call,
@@ -9,7 +10,7 @@ import {
   type Result,
   imagesOf,
 } from '../../conversation/message.ts'
-import { isRecord, parseObject } from '../../system/json.ts'
+import { parseObject } from '../../system/json.ts'
 import type { GatewayMessage, GatewayPart } from './plugin/protocol.ts'
 import { replayStateIn } from './replay-state.ts'
 
@@ -131,6 +132,6 @@ function toolCall({ id, name, arguments: json }: Call, reader: Reader): ToolCall
     type: 'tool-call',
     id,
     name: reader.aliasOf(name),
-    input: isRecord(input) && !Array.isArray(input) ? input : {},
+    input: isMapping(input) ? input : {},
   }
 }

@@ -229,8 +229,7 @@ describe('neighbours', () => {
 
   it('keeps a chat streaming while others send 27 MB of images, a 17 MiB result, and more than the limit', async () => {
     const { chat, model, host, agents } = await enter('OpenCode')
-    const released = Promise.withResolvers<void>()
-    model.will(() => released.promise.then(() => ({ text: 'Unhurt.' })))
+    const release = model.willHold({ text: 'Unhurt.' })
     const bystander = chat().say('Go').step()
     await until(() => model.last)
     const before = agents()
@@ -250,7 +249,7 @@ describe('neighbours', () => {
     expect([(await withResult(17 * 2 ** 20)).kind, model.last.results[0].length]).toEqual(['stop', 17 * 2 ** 20])
     expect((await withResult(129 * 2 ** 20)).failure.message).toContain('over 128 MiB')
 
-    released.resolve()
+    release()
     expect([(await bystander).text, agents(), model.asked.length]).toEqual(['Unhurt.', before, 3])
   })
 })

@@ -69,14 +69,13 @@ describe('real OpenCode', () => {
 
   it('lets a request finish on the old process when the settings change, and then ends that process', async () => {
     const { chat, model, agents, opencode } = await enter('OpenCode')
-    const released = Promise.withResolvers<void>()
-    model.will(() => released.promise.then(() => ({ text: 'From the old one.' })))
+    const release = model.willHold({ text: 'From the old one.' })
     const slow = chat().say('Go').step()
     await until(() => model.last)
     const [old] = agents()
     vi.stubEnv(opencode.passEnv[0], 'true')
     expect([(await chat().say('Go').step()).kind, agents().length]).toEqual(['stop', 2])
-    released.resolve()
+    release()
     expect((await slow).text).toBe('From the old one.')
     await until(() => agents().length === 1)
     expect(agents()).not.toContainEqual(old)
@@ -181,8 +180,8 @@ describe('real OpenCode', () => {
   it('leaves alone another process’s request for the same chat, in the database of a login', async () => {
     const { boot, model, dataDir } = await enter('OpenCode')
     put(`${dataDir}/opencode/last-login`, '')
-    const released = Promise.withResolvers<void>()
-    model.will(() => released.promise.then(() => ({ text: 'First.' })), { text: 'Second.' })
+    const release = model.willHold({ text: 'First.' })
+    model.will({ text: 'Second.' })
     const ask = () =>
       boot({ opencode: { requestTimeoutMs: 20_000 } })
         .chat({ sessionId: 'shared' })
@@ -191,7 +190,7 @@ describe('real OpenCode', () => {
     const first = ask()
     await until(() => model.last)
     expect((await ask()).text).toBe('Second.')
-    released.resolve()
+    release()
     expect((await first).text).toBe('First.')
   })
 

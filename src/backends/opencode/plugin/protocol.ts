@@ -74,9 +74,13 @@ const tokensSchema = z.object({
 })
 
 /** `native` is what the provider wants back with that part, such as a signature. */
-const native = z.optional(json)
+export const native = z.optional(json)
 
-export const spokenSchema = z.object({ type: z.enum(['text', 'reasoning']), length: count, native })
+export const spokenSchema = z.object({
+  type: z.enum(['text', 'reasoning']),
+  length: z.int().check(z.nonnegative()),
+  native,
+})
 export const calledSchema = z.object({ type: z.literal('tool-call'), id: z.string(), native })
 
 export const errorSchema = z.object({

@@ -1,8 +1,7 @@
 /** Reads one model reply from OpenCode's session events. */
 import * as z from 'zod/mini'
-import { type Failed, type Finished, type GatewayEvent, stepEndedSchema, stepFailedSchema } from './protocol.ts'
+import { type Failed, type Finished, type GatewayEvent, native, stepEndedSchema, stepFailedSchema } from './protocol.ts'
 
-const native = z.optional(z.record(z.string(), z.unknown()))
 const spoken = z.object({ ordinal: z.number(), delta: z.optional(z.string()), text: z.optional(z.string()), native })
 const started = z.object({ id: z.string(), name: z.string() })
 const written = z.object({ id: z.string(), text: z.string() })
