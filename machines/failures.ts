@@ -1,6 +1,9 @@
 /** The failures that the machines find by themselves. */
 import type { Failure } from '../src/conversation/failure.ts'
 
+export const OVERFLOW_FIX =
+  'Run "/compact". If that fails too, choose a model with a larger window, or fork the chat from an earlier message.'
+
 export const failures = {
   stopped: { code: 'ABORTED', message: 'The request was stopped.' },
   closed: { code: 'TRANSPORT', message: 'The agent session was closed. Send your message again.' },
@@ -12,7 +15,12 @@ export const failures = {
   frozen: { code: 'TIMEOUT', message: 'The CLI stopped answering, and will be restarted. Send your message again.' },
   disconnected: { code: 'TRANSPORT', message: 'The connection to the CLI broke. Send your message again.' },
   serverStuck: { code: 'TIMEOUT', message: 'The CLI did not finish starting. Run "/agents doctor".' },
-  overflowed: { code: 'CONTEXT_WINDOW_EXCEEDED', message: 'The context window is full. Run "/compact", then go on.' },
+  overflowed: { code: 'CONTEXT_WINDOW_EXCEEDED', message: `The context window is full. ${OVERFLOW_FIX}` },
+  unverified: {
+    code: 'ISOLATION_FAILED',
+    message:
+      'The agent was stopped, because only DSH may run tools and it did not show that it has none of its own. Run "/agents doctor".',
+  },
 } satisfies Record<string, Failure>
 
 export function startTimedOut(awaited: string): Failure {

@@ -4,7 +4,7 @@
  */
 import type { Failure } from '../src/conversation/failure.ts'
 import type { Call } from '../src/conversation/message.ts'
-import type { Answer, Capacity, Prompt } from '../src/conversation/plan.ts'
+import type { Answer, Prompt, Traits } from '../src/conversation/plan.ts'
 import type { LaunchKey, Tuning } from '../src/conversation/request.ts'
 import type { Output } from '../src/conversation/step.ts'
 import { actorNamed } from './support.ts'
@@ -29,7 +29,11 @@ export type BridgeFact =
 /** Facts about the prompt under way. */
 export type TurnFact =
   | { type: 'agent.spoke'; output: Output }
-  | { type: 'agent.progressed' }
+  /** A sign of life. `loadingTools`: the model spent a call on loading a tool. */
+  | { type: 'agent.progressed'; doing?: 'loadingTools' | 'retrying' }
+  /** The prompt is too long for one message, and what is being sent is not its last part. */
+  | { type: 'agent.split' }
+  | { type: 'agent.compacted' }
   | { type: 'agent.announced'; id: string }
   /** `failed` and `timed-out` are the agent's own verdicts. An error result that we gave it is `delivered`. */
   | { type: 'agent.callEnded'; id: string; how: CallEnd }
@@ -41,17 +45,23 @@ export type TurnFact =
 export type LaunchFact =
   /** The stages of a start, which a driver reports in this order. */
   | { type: `start.${'checked' | 'launched' | 'created' | 'verified' | 'connected'}` }
-  | { type: 'agent.ready'; capacity: Capacity }
+  /** In place of `start.launched`, when the session will be loaded. */
+  | { type: 'start.loading' }
+  /** Before `start.verified`, when the service has yet to show that it takes the login. `failure` is what silence means. */
+  | { type: 'start.authenticating'; failure: Failure }
+  | { type: 'agent.ready'; traits: Traits }
   | { type: 'agent.stopped' }
   | { type: 'agent.failed'; failure: Failure }
 
-export type AgentFact =
-  TurnFact | LaunchFact | { type: 'agent.measured'; measure: Measure } | { type: 'agent.compacted' }
+export type AgentFact = TurnFact | LaunchFact | { type: 'agent.measured'; measure: Measure }
 
 export type AgentCommand =
-  | { type: 'agent.start'; key: LaunchKey }
+  /** With a `checkpoint`, the agent loads the chat's transcript if that is at it. */
+  | { type: 'agent.start'; key: LaunchKey; checkpoint: string | undefined }
   | { type: 'agent.retune'; tuning: Tuning }
   | { type: 'agent.prompt'; prompt: Prompt }
+  | { type: 'agent.sendNextPart' }
+  | { type: 'agent.save'; checkpoint: string }
   | { type: 'agent.cancel' }
   | { type: 'agent.stop' }
   | { type: 'bridge.answer'; answer: Answer }

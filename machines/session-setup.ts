@@ -1,5 +1,6 @@
 /** The session chart's data and events, and what each guard, delay and action means. */
 import { assertEvent, assign, enqueueActions, sendTo, setup } from 'xstate'
+import { LATEST, resumePointOf } from '../src/conversation/checkpoint.ts'
 import type { Failure } from '../src/conversation/failure.ts'
 import type { Reply } from '../src/conversation/message.ts'
 import {
@@ -13,8 +14,9 @@ import {
 } from '../src/conversation/plan.ts'
 import type { LaunchKey, Limits, Request } from '../src/conversation/request.ts'
 import { type AgentCommand, type AgentFact, type HostCommand, agent, host } from './protocol.ts'
-import { type RebuildInput, type RebuildOutput, rebuildMachine } from './rebuild.ts'
-import { machineTypes, placeholder, required } from './support.ts'
+import type { RebuildInput, RebuildOutput } from './rebuild-setup.ts'
+import { rebuildMachine } from './rebuild.ts'
+import { LATE_OUTPUT_MS, machineTypes, placeholder, required } from './support.ts'
 import type { TurnEvent, TurnInput, TurnOutput } from './turn-setup.ts'
 import { turnMachine } from './turn.ts'
 
@@ -23,7 +25,7 @@ export type SessionEvent =
   /** DSH opened a chat, and this is a guess at the key that it will ask for. */
   | { type: 'host.opened'; key: LaunchKey }
   | { type: 'host.requested'; request: Request }
-  | { type: 'host.finished'; reply: Reply }
+  | { type: 'host.finished'; reply: Reply; checkpoint: string | undefined }
   | { type: 'host.aborted' }
   | { type: 'host.closed' }
   | { type: 'pool.evicted' }
@@ -42,6 +44,8 @@ export interface SessionContext {
   stale: RebuildReason | undefined
   /** The agent compacted between two steps, and DSH has not heard that the window is full. */
   owesOverflow: boolean
+  /** As in the last step. */
+  prewarm: boolean
 }
 
 function requestOf(event: SessionEvent): Request {
@@ -68,9 +72,17 @@ function failureIn(event: SessionEvent): Failure | undefined {
 const reasonOf = (next: Plan | undefined): RebuildReason | undefined =>
   next && 'reason' in next ? next.reason : undefined
 
-export function rebuildInput({ plan: next, key, ledger, limits }: SessionContext): RebuildInput {
-  const method = next?.kind === 'retune' ? 'retune' : ledger?.messages.length ? 'respawn' : 'start'
-  return { method, reason: reasonOf(next) ?? 'first', key: required(key), requestTimeoutMs: limits.requestTimeoutMs }
+const rebuildReason = ({ plan: next, stale }: SessionContext): RebuildReason => reasonOf(next) ?? stale ?? 'first'
+
+export function rebuildInput(context: SessionContext): RebuildInput {
+  const { plan: next, step, key, ledger, limits } = context
+  return {
+    method: next?.kind === 'retune' ? 'retune' : ledger?.messages.length ? 'respawn' : 'start',
+    reason: rebuildReason(context),
+    key: required(key),
+    checkpoint: step ? resumePointOf(step)?.checkpoint : LATEST,
+    requestTimeoutMs: limits.requestTimeoutMs,
+  }
 }
 
 export function turnInput({ plan: next, limits }: SessionContext): TurnInput {
@@ -87,7 +99,7 @@ export const sessionSetup = setup({
   },
   delays: {
     idleTimeout: ({ context }) => context.limits.idleTimeoutMs,
-    lateOutputWindow: 50,
+    lateOutputWindow: LATE_OUTPUT_MS,
     stopTimeout: 4000,
   },
   guards: {
@@ -104,12 +116,20 @@ export const sessionSetup = setup({
       const { failure, spoke } = turnOutput(event)
       return failure !== undefined && !spoke && last?.kind === 'prompt' && last.prompt.interrupted.length > 0
     },
+    /** After a cancel, a repeated call may still be on its way to the bridge. */
+    nothingCanTrail: ({ context, event }) =>
+      required(context.ledger).traits.marksTurnEnd && turnOutput(event).outcome === 'completed',
+    /** A process that started before a new login would not have it, and one that broke isolation would again. */
+    wantsReplacement: ({ context: { prewarm, step }, event }) => {
+      const code = failureIn(event)?.code
+      return prewarm && !step && code !== 'LOGIN_REQUIRED' && code !== 'ISOLATION_FAILED'
+    },
     wasTruncated: ({ event }) => turnOutput(event).outcome === 'truncated',
     historyIsStale: ({ event }) => turnOutput(event).outcome !== 'completed' && turnOutput(event).historyIsStale,
-    /** Output after a cancel is expected. After a final reply it is text that DSH's history lacks. */
+    /** Output after a cancel is expected. With no call open it is text that DSH's history lacks. */
     replyWasFinal: ({ context }) => {
       const last = required(context.ledger).messages.at(-1)
-      return last?.role === 'assistant' && last.calls.length === 0
+      return last?.role !== 'assistant' || last.calls.length === 0
     },
   },
   actions: {
@@ -119,10 +139,11 @@ export const sessionSetup = setup({
     }),
     takeStep: assign(({ event }) => {
       const step = requestOf(event)
-      return { step, key: step.key, limits: step.limits }
+      return { step, key: step.key, limits: step.limits, prewarm: step.prewarm }
     }),
     /** The agent is still in the prompt that we walk away from, so not even a retune can keep it. */
     abandonTurn: assign({ stale: ({ context }) => reasonOf(context.plan) }),
+    forgetPlan: assign({ plan: undefined }),
     makePlan: assign({ plan: ({ context }) => plan({ ...context, parked: false }, required(context.step)) }),
     /** A plan that needs a rebuild is not for the turn: the chart leaves the turn instead. */
     planInTurn: enqueueActions(({ context, enqueue }) => {
@@ -138,16 +159,20 @@ export const sessionSetup = setup({
     }),
     tellTurn: sendTo('turn', ({ event }) => event),
     tellRebuild: sendTo('rebuild', ({ event }) => event),
-    commitStep: assign(({ context: { ledger, step }, event }) => {
+    commitStep: enqueueActions(({ context: { ledger, step }, event, enqueue }) => {
       assertEvent(event, 'host.finished')
-      const messages = [...required(step).messages, event.reply]
-      return { ledger: { ...required(ledger), messages }, step: undefined, plan: undefined }
+      const { reply, checkpoint } = event
+      const messages = [...required(step).messages, reply]
+      enqueue.assign({ ledger: { ...required(ledger), messages }, step: undefined, plan: undefined })
+      if (checkpoint) enqueue.sendTo(agent, { type: 'agent.save', checkpoint } satisfies AgentCommand)
     }),
-    openLedger: assign(({ context: { key, ledger }, event }) => {
+    openLedger: assign(({ context, event }) => {
       const output = rebuildOutput(event)
-      const { capacity, retuned } = required('capacity' in output ? output : undefined)
-      if (retuned) return { ledger: { ...required(ledger), key: required(key) } }
-      return { ledger: { key: required(key), capacity, messages: [] }, stale: undefined, owesOverflow: false }
+      const { traits, retuned } = required('traits' in output ? output : undefined)
+      const key = required(context.key)
+      if (retuned) return { ledger: { ...required(context.ledger), key } }
+      const ledger = { key, traits, reason: rebuildReason(context), messages: [] }
+      return { ledger, stale: undefined, owesOverflow: false }
     }),
     closeLedger: assign({ ledger: undefined, owesOverflow: false }),
     markStale: assign(({ context }, stale: Staleness) => ({ stale: context.stale ?? stale })),

@@ -18,6 +18,7 @@ export const sessionMachine = sessionSetup.createMachine({
     ledger: undefined,
     stale: undefined,
     owesOverflow: false,
+    prewarm: false,
   }),
   invoke: [
     { id: 'agent', systemId: 'agent', src: 'agent' },
@@ -95,13 +96,14 @@ export const sessionMachine = sessionSetup.createMachine({
             input: ({ context }) => turnInput(context),
             onDone: [
               { guard: 'redeliveryFailed', target: '#session.stopping', actions: 'markFailed' },
-              { guard: 'failed', target: '#session.stopping', actions: ['markFailed', passOnFailure] },
+              { guard: 'failed', target: 'discarding', actions: ['markFailed', passOnFailure] },
               {
                 guard: 'wasTruncated',
-                target: '#session.stopping',
+                target: 'discarding',
                 actions: ['truncateStep', { type: 'markStale', params: 'truncated' }],
               },
-              { guard: 'historyIsStale', target: '#session.stopping', actions: 'markStaleByOutcome' },
+              { guard: 'historyIsStale', target: 'discarding', actions: 'markStaleByOutcome' },
+              { guard: 'nothingCanTrail', target: 'idle' },
               { target: 'cooling' },
             ],
           },
@@ -110,11 +112,19 @@ export const sessionMachine = sessionSetup.createMachine({
             'host.finished': { actions: 'commitStep' },
             'host.aborted': [{ guard: 'hasStep', actions: [abortStep, stopped, 'tellTurn'] }, { actions: 'tellTurn' }],
             'agent.measured': { actions: 'reportMeasure' },
-            'agent.compacted': { actions: 'noteCompaction' },
+            'agent.compacted': { actions: ['noteCompaction', 'tellTurn'] },
             'agent.*': { actions: 'tellTurn' },
             'bridge.*': { actions: 'tellTurn' },
             'pool.evicted': {},
           },
+        },
+        discarding: {
+          description:
+            'The agent’s history may differ from DSH’s. A replacement that starts now saves the next step its wait.',
+          always: [
+            { guard: 'wantsReplacement', target: 'starting', actions: ['closeLedger', 'forgetPlan'] },
+            { target: '#session.stopping' },
+          ],
         },
         cooling: {
           description: 'Waits for chunks that trail the response, which the next turn would take for its own.',

@@ -1,6 +1,9 @@
 /** What every chart's `setup()` uses. */
 import { type AnyActorRef, type CallbackActorLogic, fromCallback } from 'xstate'
 
+/** How long output may trail an agent's response. */
+export const LATE_OUTPUT_MS = 50
+
 /** XState's `setup({ types })` wants a value, and reads only its type. */
 export function machineTypes<Types>(): Partial<Types> {
   return {}

@@ -6,7 +6,7 @@ import type { Answer, Prompt } from '../src/conversation/plan.ts'
 import type { Limits } from '../src/conversation/request.ts'
 import type { Output } from '../src/conversation/step.ts'
 import { type AgentCommand, type Ending, type HostCommand, type TurnFact, agent, host } from './protocol.ts'
-import { machineTypes } from './support.ts'
+import { LATE_OUTPUT_MS, machineTypes } from './support.ts'
 import { type ToolCallEvent, toolCallMachine } from './tool-call.ts'
 
 export type TurnEvent =
@@ -21,7 +21,7 @@ export interface TurnInput {
   limits: Limits
 }
 
-export type CancelReason = 'cancelled' | 'expired' | 'diverged'
+export type CancelReason = 'cancelled' | 'expired' | 'diverged' | 'compacted'
 
 export interface TurnOutput {
   /** The name of the final state. */
@@ -45,6 +45,8 @@ export interface TurnContext extends TurnInput, TurnOutput {
   answered: string[]
   /** Whether those calls were only part of the agent's batch. */
   split: boolean
+  /** Whether the last thing that the model did in the open step was to write text. */
+  endsWithText: boolean
   cancelReason: CancelReason | undefined
 }
 
@@ -69,12 +71,16 @@ export const turnSetup = setup({
     /** Short once as many calls have reached the bridge as the agent has announced. */
     settleWindow: ({ context: { batch, announced, limits } }) =>
       batch.length === announced.length ? 2 : limits.settleMs,
+    lateOutputWindow: LATE_OUTPUT_MS,
     releaseDelay: 500,
     cancelTimeout: 5000,
   },
   guards: {
     wasStopped: ({ context }) => context.cancelReason === 'cancelled',
     hasDiverged: ({ context }) => context.cancelReason === 'diverged',
+    hasCompacted: ({ context }) => context.cancelReason === 'compacted',
+    /** An agent compacts between model calls, so the last one has ended. Unless it gave calls or text, the model meant to go on. */
+    replyIsWhole: ({ context }) => context.batch.length > 0 || context.endsWithText,
     holdsCalls: ({ context }) => context.heldCalls.length > 0,
     hasSpoken: ({ context }) => context.spoke,
     holdsSomething: ({ context }) => context.heldCalls.length > 0 || context.heldOutput.length > 0,
@@ -97,19 +103,21 @@ export const turnSetup = setup({
   },
   actions: {
     sendPrompt: sendTo(agent, ({ context }): AgentCommand => ({ type: 'agent.prompt', prompt: context.prompt })),
+    sendNextPart: sendTo(agent, { type: 'agent.sendNextPart' } satisfies AgentCommand),
     cancelPrompt: sendTo(agent, { type: 'agent.cancel' } satisfies AgentCommand),
     writeOutput: enqueueActions(({ event, enqueue }) => {
       assertEvent(event, 'agent.spoke')
       enqueue.sendTo(host, { type: 'step.write', output: event.output } satisfies HostCommand)
-      enqueue.assign({ spoke: true })
+      enqueue.assign({ spoke: true, endsWithText: event.output.kind === 'text' })
     }),
+    noteProgress: assign({ endsWithText: false }),
     holdOutput: assign(({ context, event }) => {
       assertEvent(event, 'agent.spoke')
       return { heldOutput: [...context.heldOutput, event.output] }
     }),
     noteAnnouncement: assign(({ context, event }) => {
       assertEvent(event, 'agent.announced')
-      return { announced: [...new Set([...context.announced, event.id])] }
+      return { announced: [...new Set([...context.announced, event.id])], endsWithText: false }
     }),
     dropAnnouncement: assign(({ context, event }) => {
       assertEvent(event, 'agent.callEnded')
@@ -134,7 +142,7 @@ export const turnSetup = setup({
         enqueue.sendTo(id, { type: 'turn.parked' } satisfies ToolCallEvent)
       }
       enqueue.sendTo(host, { type: 'step.finish', calls: context.batch } satisfies HostCommand)
-      enqueue.assign({ spoke: false })
+      enqueue.assign({ spoke: false, endsWithText: false })
     }),
     answerCalls: enqueueActions(({ context: { batch, announced, heldCalls, split: wasSplit }, event, enqueue }) => {
       assertEvent(event, 'host.resumed')

@@ -25,7 +25,7 @@ const onGivingUp = {
 const signsOfLife = (target: 'streaming' | 'settling', ...onCallEnded: (typeof onGivingUp)[]) =>
   ({
     'agent.spoke': { target, reenter: true, actions: 'writeOutput' },
-    'agent.progressed': { target, reenter: true },
+    'agent.progressed': { target, reenter: true, actions: 'noteProgress' },
     'agent.announced': { target, reenter: true, actions: 'noteAnnouncement' },
     'agent.callEnded': [...onLostAnswer, ...onCallEnded, { target, reenter: true, actions: 'dropAnnouncement' }],
     'bridge.called': { target: 'settling', reenter: true, actions: ['holdCall', 'offerHeld'] },
@@ -41,6 +41,7 @@ export const turnMachine = turnSetup.createMachine({
     announced: [],
     answered: [],
     split: false,
+    endsWithText: false,
     cancelReason: undefined,
     outcome: undefined,
     historyIsStale: false,
@@ -56,6 +57,16 @@ export const turnMachine = turnSetup.createMachine({
       on: {
         'bridge.dropped': [...onLostAnswer, { guard: 'isOpenCall', actions: 'reportDrop' }],
         'call.expired': { target: 'cancelling', actions: ['finishStep', because('expired')] },
+        'agent.split': 'preloading',
+        // It would go on from a summary that DSH lacks, and may answer again.
+        'agent.compacted': [
+          {
+            guard: 'replyIsWhole',
+            target: 'cancelling',
+            actions: ['finishStep', because('compacted'), 'markHistoryStale'],
+          },
+          fail(failures.overflowed),
+        ],
         'agent.retracted': { guard: 'hasSpoken', ...fail(failures.retracted) },
         'agent.replied': [
           { guard: 'isTruncated', target: 'truncated' },
@@ -77,6 +88,27 @@ export const turnMachine = turnSetup.createMachine({
           description: 'The model has called a tool; more calls of the same batch may follow.',
           after: { settleWindow: { target: '#turn.parked', actions: 'finishStep' } },
           on: signsOfLife('settling', onGivingUp),
+        },
+      },
+    },
+    preloading: {
+      description: 'The prompt goes in parts. What the model says to all but the last is discarded.',
+      on: {
+        'bridge.called': { actions: 'refuseCall' },
+        'agent.compacted': fail(failures.overflowed),
+        'agent.failed': { target: 'failed', actions: 'adoptFailure' },
+        'host.aborted': { target: 'cancelled', actions: 'markHistoryStale' },
+      },
+      initial: 'sending',
+      states: {
+        sending: {
+          description: 'The model is reading a part.',
+          after: { requestTimeout: fail(failures.silent) },
+          on: { 'agent.replied': [{ guard: 'brokeOff', ...fail(failures.brokeOff) }, { target: 'pausing' }] },
+        },
+        pausing: {
+          description: 'Waits for chunks that trail the response.',
+          after: { lateOutputWindow: { target: '#turn.attached', actions: 'sendNextPart' } },
         },
       },
     },
@@ -118,6 +150,7 @@ export const turnMachine = turnSetup.createMachine({
       onDone: [
         { guard: 'wasStopped', target: 'cancelled' },
         { guard: 'hasDiverged', target: 'diverged' },
+        { guard: 'hasCompacted', target: 'compacted' },
         { target: 'expired' },
       ],
       initial: 'holding',
@@ -140,6 +173,7 @@ export const turnMachine = turnSetup.createMachine({
     cancelled: end('cancelled', 'The user stopped it.'),
     expired: end('expired', 'The agent no longer waits for a call. The result will go to it as a new prompt.'),
     diverged: end('diverged', 'What DSH sent does not fit in tool results, and will go as a new prompt.'),
+    compacted: end('compacted', 'The agent began to compact after its reply.'),
     failed: end('failed', 'The agent or the model failed.'),
   },
 })

@@ -10,6 +10,8 @@ export const modelSchema = z.object({
   seesImages: z.boolean(),
   /** Least to greatest. */
   efforts: z.array(z.string().min(1)),
+  /** An estimate, for a backend that charges credits by the size of each call's context. */
+  creditsPerToken: z.number().optional(),
 })
 
 export type Model = z.infer<typeof modelSchema>

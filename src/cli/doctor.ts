@@ -3,6 +3,7 @@ import { join } from 'node:path'
 import type { BackendDefinition } from '../backends/definition.ts'
 import type { Checked } from '../config/check.ts'
 import { diagnose } from '../doctor/checks.ts'
+import { describeCost } from '../doctor/cost.ts'
 import { converse } from '../doctor/live.ts'
 import { type Finding, examine, formatReport, toReport } from '../doctor/report.ts'
 import { WireTrace } from '../doctor/wire-trace.ts'
@@ -62,9 +63,12 @@ async function checkLive(
   const ids = (await provider.models()).map(({ id }) => id)
   const model = chosen ?? ids.find((id) => id.includes('haiku')) ?? ids[0] ?? ''
   const other = ids.find((id) => id !== model)
-  console.error(
-    `This spends credits: about 20 short requests to ${model}${other ? `, and one or two to ${other}` : ''}.`,
-  )
+  const [usable, next] = await Promise.all([
+    provider.model(model),
+    other === undefined ? undefined : provider.model(other),
+  ])
+  const questions = runner.questions(usable, slowMs)
+  console.error(describeCost(usable, next, questions))
 
   const findings = await converse({ provider, models: [model, other], slowMs })
   if (findings.length === 1) return findings
@@ -73,7 +77,7 @@ async function checkLive(
     name: alternative.question,
     run: () => startWith(settingsWith(alternative.options), definition, model),
   }
-  for (const question of [...(start ? [start] : []), ...runner.questions(model, slowMs)]) {
+  for (const question of [...(start ? [start] : []), ...questions]) {
     findings.push({ ...(await examine(definition.section, question.name, () => question.run())), status: 'noted' })
   }
   return findings

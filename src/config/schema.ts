@@ -17,6 +17,7 @@ export const sharedSchema = Schema.object({
   parkTimeoutMs: milliseconds(120_000),
   idleTimeoutMs: milliseconds(900_000),
   prewarm: Schema.boolean().default(true),
+  keepTranscripts: Schema.boolean().default(true),
   inspector: Schema.object({
     enabled: Schema.boolean().default(false),
     port: Schema.natural().max(65_535).default(0),

@@ -1,9 +1,12 @@
 /** Why a step failed, in DSH's codes. DSH hides the message of `AUTH`, so a login problem has a code of its own. */
 
-type RetriedCode = 'EMPTY_RESPONSE' | 'RATE_LIMIT' | 'SERVER' | 'TIMEOUT' | 'TRANSPORT'
+const RETRIED = ['EMPTY_RESPONSE', 'RATE_LIMIT', 'SERVER', 'TIMEOUT', 'TRANSPORT'] as const
+
+type RetriedCode = (typeof RETRIED)[number]
 
 type FinalCode =
   | 'ABORTED'
+  | 'ACCOUNT_UNAVAILABLE'
   | 'BRIDGE_UNREACHABLE'
   | 'CLI_NOT_FOUND'
   | 'CONTEXT_WINDOW_EXCEEDED'
@@ -36,6 +39,10 @@ export class Fault extends Error {
     this.code = code
     this.failure = { ...detail, code, message }
   }
+}
+
+export function isRetried({ code }: Pick<Failure, 'code'>): boolean {
+  return RETRIED.some((retried) => retried === code)
 }
 
 export function messageOf(error: unknown): string {

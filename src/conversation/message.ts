@@ -30,8 +30,9 @@ export interface Reply {
   role: 'assistant'
   text: string
   calls: Call[]
-  /** These two are for a gateway. No agent takes them back. */
+  /** For a gateway. No agent takes it back. */
   reasoning?: string
+  /** What the backend had DSH store with the reply. */
   replayState?: unknown
 }
 

@@ -1,5 +1,6 @@
 /** The planner: given what the agent has seen and what DSH now sends, continue, resume or rebuild, and why. */
 import { isDeepStrictEqual } from 'node:util'
+import { resumePointOf } from './checkpoint.ts'
 import { type Call, type Message, type Result, charactersOf, imagesOf } from './message.ts'
 import type { LaunchKey, Request } from './request.ts'
 
@@ -15,10 +16,24 @@ export interface Capacity {
   images: boolean
 }
 
+/** What a started agent says of itself. */
+export interface Traits {
+  capacity: Capacity
+  /** Whether it says when a turn's output is over, so that none can trail its response. */
+  marksTurnEnd: boolean
+  /** Whether its session can be loaded into another process. */
+  keepsTranscript: boolean
+  /** The checkpoint that it was loaded at, if it was. */
+  loaded: string | undefined
+}
+
 /** What an agent session was built with, and the history that it holds. */
 export interface Ledger {
   key: LaunchKey
-  capacity: Capacity
+  traits: Traits
+  /** Why it was started. */
+  reason: RebuildReason
+  /** Empty until its first step has ended, even if it was loaded. */
   messages: readonly Message[]
 }
 
@@ -52,14 +67,26 @@ const FRAMING_CHARACTERS = 200
 export function plan({ ledger, stale, parked }: Situation, request: Request): Plan {
   if (stale || !ledger) return { kind: 'rebuild', reason: stale ?? 'first' }
 
-  const prompt = continuation(ledger.messages, request.messages)
   const reason = keyChange(ledger.key, request.key)
-  if (reason) return { kind: prompt && !parked && retunable(ledger.key, request) ? 'retune' : 'rebuild', reason }
+  const seen = historyOf(ledger, request)
+  const prompt = seen && continuation(seen, request.messages)
+  if (reason) {
+    // An empty agent would be retuned only to be given a replay, where a new one can load the chat.
+    const keeps = prompt && !parked && retunable(ledger.key, request) && (seen.length > 0 || !resumePointOf(request))
+    return { kind: keeps ? 'retune' : 'rebuild', reason }
+  }
   if (!prompt) return { kind: 'rebuild', reason: 'history' }
 
   const answers = answersIn(prompt.messages)
-  if (parked && answers.every((answer) => fits(answer, ledger.capacity))) return { kind: 'resume', answers }
+  if (parked && answers.every((answer) => fits(answer, ledger.traits.capacity))) return { kind: 'resume', answers }
   return { kind: 'prompt', prompt }
+}
+
+/** What a loaded agent holds is known only from a request that has its checkpoint. */
+function historyOf({ traits, messages }: Ledger, request: Request): readonly Message[] | undefined {
+  if (messages.length > 0 || traits.loaded === undefined) return messages
+  const point = resumePointOf(request)
+  return point?.checkpoint === traits.loaded ? point.messages : undefined
 }
 
 export function keyChange(old: LaunchKey, next: LaunchKey): RebuildReason | undefined {

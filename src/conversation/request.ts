@@ -30,4 +30,6 @@ export interface Request {
   /** Whether the catalog has the model. Agents accept an unknown id in silence, so only a listed one is retuned to. */
   listed: boolean
   limits: Limits
+  /** Whether an agent may be started ahead of the next step. */
+  prewarm: boolean
 }

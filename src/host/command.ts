@@ -50,7 +50,9 @@ function describe({ backend, model, state, context, credits, rebuild }: ChatStat
     context &&
       `context ${number(context.used)} of ${number(context.window)} tokens (${Math.round((100 * context.used) / context.window)}%)`,
     credits && `credits ${number(credits.turn)} last turn, ${number(credits.session)} this session`,
-    rebuild ? `last ${rebuild.kind}: ${rebuild.reason}, at ${rebuild.at.toTimeString().slice(0, 8)}` : 'no rebuild',
+    rebuild
+      ? `last ${rebuild.kind}: ${rebuild.reason === 'first' ? 'no agent was running' : rebuild.reason}, at ${rebuild.at.toTimeString().slice(0, 8)}`
+      : 'no rebuild',
   ]
     .filter(Boolean)
     .join('\n')

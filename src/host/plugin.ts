@@ -33,6 +33,7 @@ class Plugin implements Installation {
   readonly #checked: () => Checked
   #followed: Checked | undefined
   #runtime: Promise<Runtime> | undefined
+  #sweeping = Promise.resolve()
   #unloaded = false
 
   constructor(ctx: Context, backends: readonly BackendDefinition[], schema: Schema, config: unknown) {
@@ -89,6 +90,11 @@ class Plugin implements Installation {
     if (!this.#reaped.has(settings.dataDir) && existsSync(join(settings.dataDir, 'scratch'))) {
       const reaping = import('../system/scratch.ts').then(({ reap }) => reap(settings.dataDir))
       this.#reaped.set(settings.dataDir, reaping.catch(this.#log.bug))
+    }
+    if (existsSync(join(settings.dataDir, 'transcripts'))) {
+      this.#sweeping = this.#sweeping
+        .then(async () => (await import('../actors/agent/transcripts.ts')).sweepTranscripts(settings))
+        .catch(this.#log.bug)
     }
   }
 
@@ -166,6 +172,10 @@ class Plugin implements Installation {
 
   async #unload(): Promise<void> {
     this.#unloaded = true
-    await Promise.allSettled([this.#runtime?.then((runtime) => runtime.close()), ...this.#reaped.values()])
+    await Promise.allSettled([
+      this.#runtime?.then((runtime) => runtime.close()),
+      this.#sweeping,
+      ...this.#reaped.values(),
+    ])
   }
 }

@@ -2,7 +2,7 @@
 import type { LookupEvent } from '../../machines/lookup.ts'
 import type { PoolEvent } from '../../machines/pool.ts'
 import type { AgentCommand, HostCommand } from '../../machines/protocol.ts'
-import type { RebuildInput } from '../../machines/rebuild.ts'
+import type { RebuildInput } from '../../machines/rebuild-setup.ts'
 import type { RequestEvent, RequestInput } from '../../machines/request.ts'
 import type { ServerEvent } from '../../machines/server-setup.ts'
 import type { SessionEvent } from '../../machines/session-setup.ts'
@@ -42,6 +42,8 @@ export function detailOf(event: Observed): Entry['detail'] {
       return { kind: event.output.kind }
     case 'step.finish':
       return { calls: event.calls.length }
+    case 'agent.progressed':
+      return event.doing ? { doing: event.doing } : {}
     case 'agent.replied':
       return { ending: event.ending }
     case 'agent.failed':

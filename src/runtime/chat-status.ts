@@ -1,7 +1,7 @@
 /** What is known of a DSH session beyond the life of its agent. Most of it is for `/agents`. */
 import type { StateValue } from 'xstate'
 import type { ImageStore } from '../conversation/images.ts'
-import type { Plan, RebuildReason } from '../conversation/plan.ts'
+import type { RebuildReason } from '../conversation/plan.ts'
 
 export class ChatStatus {
   backend = ''
@@ -9,10 +9,10 @@ export class ChatStatus {
   state: StateValue = 'cold'
   context: { used: number; window: number } | undefined
   credits: { turn: number; session: number } | undefined
-  rebuild: { kind: string; reason: RebuildReason; at: Date } | undefined
+  /** The last time that an agent was given the history (`rebuild`), loaded it, or changed its model in place. */
+  rebuild: { kind: 'rebuild' | 'load' | 'retune'; reason: RebuildReason; at: Date } | undefined
   readonly imageVerdicts: ImageStore['verdicts']
   readonly #parent: ChatStatus | undefined
-  #plan: Plan | undefined
 
   /** A side request has a status of its own, whose credits count towards its session's total. */
   constructor(parent?: ChatStatus) {
@@ -24,13 +24,6 @@ export class ChatStatus {
     const payer = this.#parent ?? this
     const { turn = 0, session = 0 } = payer.credits ?? {}
     payer.credits = { turn: this.#parent ? turn : credits, session: session + credits }
-  }
-
-  observe(state: StateValue, plan: Plan | undefined): void {
-    this.state = state
-    if (!plan || !('reason' in plan) || plan.reason === 'first' || plan === this.#plan) return
-    this.#plan = plan
-    this.rebuild = { ...plan, at: new Date() }
   }
 }
 

@@ -4,7 +4,7 @@ import { type SinkCommand, requestMachine } from '../../machines/request.ts'
 import { RootActor } from '../actors/root.ts'
 import type { Check, GatewayBackend } from '../backends/backend.ts'
 import { failureOf } from '../conversation/failure.ts'
-import type { Runner, RunnerContext, Step } from './runner.ts'
+import type { Question, Runner, RunnerContext, Step } from './runner.ts'
 
 export class GatewayRunner implements Runner {
   readonly #context: RunnerContext
@@ -39,11 +39,11 @@ export class GatewayRunner implements Runner {
       (actorOptions) => createActor(logic, { ...actorOptions, id: 'request', input }),
       {
         inspect: watch(id, 'request'),
-        onSnapshot: ({ value }) => status.observe(value, undefined),
+        onSnapshot: ({ value }) => (status.state = value),
         onEnd: (bug) => {
           this.#requests.delete(root)
           signal?.removeEventListener('abort', abort)
-          status.observe('idle', undefined)
+          status.state = 'idle'
           void scope.close()
           if (bug === undefined) return
           sink.fail(failureOf(bug))
@@ -79,7 +79,7 @@ export class GatewayRunner implements Runner {
     return []
   }
 
-  questions(): Check[] {
+  questions(): Question[] {
     return []
   }
 }

@@ -19,6 +19,11 @@ export interface Step {
   signal: AbortSignal | undefined
 }
 
+export interface Question extends Check {
+  /** At most about so many model calls, with so many tokens in all beyond those that every call has. */
+  cost: { calls: number; tokens: number }
+}
+
 export interface Runner {
   /** How many of the backend's processes are running. */
   readonly running: number
@@ -33,7 +38,7 @@ export interface Runner {
   close(): Promise<void>
   /** For the doctor: checks that need a model but spend nothing, and open questions that cost credits to answer. */
   startChecks(model: () => string): Check[]
-  questions(model: string, slowMs: number | undefined): Check[]
+  questions(model: UsableModel, slowMs: number | undefined): Question[]
 }
 
 /** What DSH knows of a session. On the web, `process.cwd()` is not the session's folder. */

@@ -1,10 +1,9 @@
 /** Small private files. `readJson` and `writeJson` are for caches, which are done without if they fail. */
-import { createHash, randomUUID } from 'node:crypto'
+import { randomUUID } from 'node:crypto'
 import { mkdirSync, readFileSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
-import type { z } from 'zod'
 
-export function readJson<Value>(file: string, schema: z.ZodType<Value>): Value | undefined {
+export function readJson<Value>(file: string, schema: { parse(value: unknown): Value }): Value | undefined {
   try {
     return schema.parse(JSON.parse(readFileSync(file, 'utf8')))
   } catch {
@@ -39,8 +38,4 @@ export function keepNewest(folder: string, count: number): void {
   for (const { file } of files.sort((a, b) => a.age - b.age).slice(count)) {
     rmSync(file, { force: true, recursive: true })
   }
-}
-
-export function digest(...values: unknown[]): string {
-  return createHash('sha256').update(JSON.stringify(values)).digest('hex').slice(0, 16)
 }

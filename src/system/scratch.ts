@@ -3,8 +3,8 @@ import { mkdirSync, mkdtempSync, readlinkSync, writeFileSync } from 'node:fs'
 import { readdir, rm, stat, utimes } from 'node:fs/promises'
 import { hostname } from 'node:os'
 import { join } from 'node:path'
+import { digest } from '../conversation/digest.ts'
 import { Fault, isDiskFull, messageOf } from '../conversation/failure.ts'
-import { digest } from './files.ts'
 import { endIfOurs, thisSystem } from './process-tree.ts'
 import type { Scope } from './scope.ts'
 
@@ -20,13 +20,18 @@ const FOLDER_NAME = /^(?<pid>\d+)-[\da-z]+(\.(?<space>\w+))?-\w{6}$/
 const TOUCH_INTERVAL_MS = 600_000
 const ABANDONED_AFTER_MS = 24 * 3_600_000
 
-const remove = (path: string): Promise<void> => rm(path, { recursive: true, force: true, maxRetries: 5 })
+export const remove = (path: string): Promise<void> => rm(path, { recursive: true, force: true, maxRetries: 5 })
 
 export const scratchRoot = (dataDir: string): string => join(dataDir, 'scratch')
 
 export function makeScratch(scope: Scope, dataDir: string): string {
+  return makeOwnedFolder(scope, scratchRoot(dataDir))
+}
+
+/** Its name says which process owns it, so it also serves as a lock that a crash cannot leave shut. */
+export function makeOwnedFolder(scope: Scope, root: string): string {
   scope.signal.throwIfAborted()
-  const path = makeFolder(scratchRoot(dataDir))
+  const path = makeFolder(root)
   const touch = (): void => void utimes(path, new Date(), new Date()).catch(() => {}) // It is being removed.
   const toucher = setInterval(touch, TOUCH_INTERVAL_MS).unref()
   scope.defer(() => {
@@ -51,6 +56,13 @@ function makeFolder(root: string): string {
 
 export function recordProcess(scratch: string, pid: number): void {
   writeFileSync(join(scratch, `group-${pid}`), '')
+}
+
+/** How many folders in `root` have a living owner. */
+export async function countOwners(root: string): Promise<number> {
+  const names = await readdir(root).catch(() => [])
+  const orphans = await Promise.all(names.map((name) => isOrphan(root, name)))
+  return names.length - orphans.filter(Boolean).length
 }
 
 export async function reap(dataDir: string): Promise<void> {

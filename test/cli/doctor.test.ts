@@ -55,6 +55,7 @@ describe('doctor', () => {
     [{ signedOut: true }, [], /^login: .*kiro-cli login/],
     [{ listModels: 'fail' }, [], /^catalog: .*kiro-cli chat --list-models/],
     [{ mcp: 'disabled' }, [], /^bridge: .*MCP is allowed/],
+    [{ rejectedToken: 'silent' }, [], /^bridge: .*rejected your login/],
     [{ ignoreProfile: 'silent' }, [], /^isolation: .*did not load our agent profile/],
     [{}, ['--data-dir', '/dev/null/data'], /^folders: .*Set dataDir/],
   ])('names the fix, and exits 1, with %o %s', async (switches, args, finding) => {
@@ -132,13 +133,31 @@ describe('doctor --live', () => {
       {},
       {
         'delivers a result of 40000 characters whole': 'yes',
+        'delivers a prompt of 650000 characters whole': 'yes',
+        'offers tools with no loading call': 'yes',
+        'leaves compaction to DSH': expect.stringMatching(/^yes, at 8\d%/),
+        'remembers the message after such a cancel': 'yes',
+        'loads a session in a new process': expect.stringMatching(/^yes/),
         'answers a prompt while busy with': expect.stringContaining('already running'),
       },
     ],
     [
       'Kiro V3',
-      { noV2: true, cutResults: true, sequential: true, drop: 'notify' },
       {
+        noV2: true,
+        cutResults: true,
+        sequential: true,
+        drop: 'notify',
+        defersTools: true,
+        compactsAnyway: true,
+        cutsPrompts: true,
+        load: 'loses profile',
+      },
+      {
+        'delivers a prompt of 650000 characters whole': expect.stringContaining('saw 2 of 4'),
+        'offers tools with no loading call': expect.stringMatching(/^no/),
+        'leaves compaction to DSH': expect.stringMatching(/^no:/),
+        'loads a session in a new process': expect.stringMatching(/^no: .*profile/),
         'starts the V2 engine': expect.stringContaining('cannot run that engine'),
         'delivers a result of 40000 characters whole': expect.stringMatching(/^no/),
         'runs calls concurrently': expect.stringMatching(/^no/),
@@ -147,11 +166,17 @@ describe('doctor --live', () => {
     ],
     ['OpenCode', {}, { 'follows the system prompt': 'yes' }],
   ])('holds its conversation on %s with %o, and says what it saw', async (name, switches, seen) => {
-    const { doctor, model, dataDir, section, modelId } = await commandLine(name, switches)
+    const { doctor, model, dataDir, section, kiro } = await commandLine(name, switches)
     model.otherwise = obliging
-    const { code, failed, details, stderr } = await doctor(section, '--live', '--model', modelId)
-    expect([code, failed, stderr]).toEqual([0, [], expect.stringContaining('spends credits')])
+    const { code, failed, details, stderr } = await doctor(
+      section,
+      '--live',
+      ...(name === 'OpenCode' ? ['--model', 'local/one'] : []),
+    )
+    expect([code, failed, stderr]).toEqual([0, [], expect.stringMatching(/about \d+ requests/)])
     expect(details).toMatchObject(seen)
+    const spent = kiro.journal('model call').reduce((sum, { credits }) => sum + credits, 0)
+    expect(spent).toBeLessThanOrEqual(Number(/an estimated ([\d.]+)/.exec(stderr)?.[1] ?? 0))
     expect(Object.keys(details).filter((check) => check.startsWith('live'))).toHaveLength(6)
     const wire = readFileSync(join(dataDir, 'wire-trace.json'), 'utf8')
     expect(wire).toContain(name === 'OpenCode' ? 'tool-result' : 'session/prompt')

@@ -1,14 +1,23 @@
 import { describe, expect, it } from 'vitest'
+import { checkpointOf, replayStateFor, resumePointOf } from '../../src/conversation/checkpoint.ts'
 import { charactersOf, imagesOf } from '../../src/conversation/message.ts'
 import { plan } from '../../src/conversation/plan.ts'
 import { tool } from '../support/chat.ts'
-import { CAPACITY, KEY, PICTURE, reply, request, result, user } from './samples.ts'
+import { CAPACITY, KEY, PICTURE, TRAITS, reply, request, result, user } from './samples.ts'
 
 const SPOKEN = [user('one'), reply('two')]
 const CALLED = [user('one'), reply('', 'a', 'b')]
 
-const holding = (messages, { parked = false, key = {}, capacity = {}, stale = undefined } = {}) => ({
-  ledger: { key: { ...KEY, ...key }, capacity: { ...CAPACITY, ...capacity }, messages },
+const holding = (
+  messages,
+  { parked = false, key = {}, capacity = {}, stale = undefined, loaded = undefined } = {},
+) => ({
+  ledger: {
+    key: { ...KEY, ...key },
+    traits: { ...TRAITS, loaded, capacity: { ...CAPACITY, ...capacity } },
+    reason: 'first' as const,
+    messages,
+  },
   parked,
   stale,
 })
@@ -132,4 +141,58 @@ describe('the planner', () => {
 it('measures a message by its text and its arguments, and finds its images', () => {
   expect([reply('abc', 'a', 'b'), user('ab', PICTURE, 'c')].map(charactersOf)).toEqual([7, 3])
   expect([reply('abc'), user('ab', PICTURE)].map(imagesOf)).toEqual([[], [expect.objectContaining({ id: 'i' })]])
+})
+
+describe('a checkpoint', () => {
+  const earlier = [user('one', PICTURE), reply('', 'a'), result('a', 'ok')]
+  const checkpoint = checkpointOf(KEY, [...earlier, reply('two')])
+  const saved = [...earlier, { ...reply('two'), reasoning: 'Hm.', replayState: replayStateFor(checkpoint) }]
+  const next = [...saved, user('x')]
+  const changed = (at, change) => request(next.with(at, { ...next[at], ...change }))
+
+  it('is found in equal copies of the history, in a format that later releases must read', () => {
+    expect(resumePointOf(request(structuredClone(next)))).toEqual({ checkpoint, messages: saved })
+    expect(replayStateFor(checkpoint)).toEqual({ version: 1, checkpoint: '31bb6b63945ff203' })
+  })
+
+  it.each([
+    ['a message is edited', changed(0, user('One', PICTURE))],
+    ['an image is replaced', changed(0, user('one', { type: 'image', image: { id: 'j' } } as never))],
+    ['its source differs', changed(0, { source: 'plugin' })],
+    ['a call differs', changed(1, { calls: [{ id: 'a', name: 'read', arguments: '[]' }] })],
+    ['a result is pruned', changed(2, result('a', 'o'))],
+    ['a result is an error', changed(2, { isError: true })],
+    ['the reply is edited', changed(3, { text: 'Two' })],
+    ['the state is of another version', changed(3, { replayState: { version: 2, checkpoint } })],
+    ['there is no state', changed(3, { replayState: undefined })],
+    ['nothing follows it', request(saved)],
+    ['a later turn was stopped', request([...next, reply('half'), user('y')])],
+    ['a result follows it', request([...saved, result('b'), user('y')])],
+    ['there is no reply', request([user('x')])],
+    ...Object.entries({
+      model: 'n',
+      effort: 'low',
+      system: '',
+      tools: [tool('t')],
+      cwd: '/',
+      seesImages: false,
+      setup: '',
+    }).map(([field, value]): [string, any] => [`the key has another ${field}`, request(next, { [field]: value })]),
+  ])('is void when %s', (_, asked) => {
+    expect(resumePointOf(asked)).toBeUndefined()
+  })
+
+  it('has a loaded agent sent only what is new, and rebuilt if it holds anything else', () => {
+    const prompt = { kind: 'prompt', prompt: { messages: [user('x')], interrupted: [] } }
+    expect(plan(holding([], { loaded: checkpoint }), request(next))).toEqual(prompt)
+    expect(plan(holding(saved, { loaded: 'earlier' }), request(next))).toEqual(prompt)
+    expect(plan(holding([], { loaded: 'other' }), request(next))).toEqual(rebuild('history'))
+    expect(plan(holding([], { loaded: checkpoint }), request([user('x')]))).toEqual(rebuild('history'))
+    expect(plan(holding([], { loaded: checkpoint }), request(next, { model: 'n' }))).toEqual(rebuild('model'))
+  })
+
+  it('is loaded rather than replayed to a retuned spare', () => {
+    const kinds = [[], saved].map((messages) => plan(holding(messages, { key: { model: 'n' } }), request(next)).kind)
+    expect(kinds).toEqual(['rebuild', 'retune'])
+  })
 })

@@ -3,6 +3,7 @@ import type { LaunchKey, Request } from '../../src/conversation/request.ts'
 
 export const LIMITS = { settleMs: 400, parkTimeoutMs: 120_000, idleTimeoutMs: 900_000, requestTimeoutMs: 300_000 }
 export const CAPACITY = { characters: 1000, images: true }
+export const TRAITS = { capacity: CAPACITY, marksTurnEnd: false, keepsTranscript: false, loaded: undefined }
 export const KEY: LaunchKey = {
   model: 'm',
   effort: undefined,
@@ -41,4 +42,5 @@ export const request = (messages: Message[], key = {}): Request => ({
   messages,
   listed: true,
   limits: LIMITS,
+  prewarm: false,
 })

@@ -57,7 +57,7 @@ describe.each(EVERY_TARGET)('failures on %s', (name) => {
   })
 
   it('fails clearly when the agent dies mid-reply, and rebuilds in silence when it dies parked or idle', async () => {
-    const { chat, model, agents, scratch } = await enter(name)
+    const { chat, model, agents, scratch } = await enter(name, { config: { prewarm: false } })
     const killAgents = async () => {
       for (const { pid } of agents()) kill(pid)
       // The plugin removes the folder once it has heard of the death.

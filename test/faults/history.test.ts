@@ -179,3 +179,17 @@ it('gives an agent no tools for a compaction, and refuses it the options that it
   }
   expect([model.asked.length, model.askedAside.length]).toEqual([0, 1])
 })
+
+it.each([{ sessionId: undefined }, { purpose: 'auto-review' }])(
+  'answers DSH’s review of a tool call: %o',
+  async (options) => {
+    const { chat } = await enter('Kiro V3')
+    expect(
+      (
+        await chat({ ...options, temperature: 0, tools: [] })
+          .say('Is it safe?')
+          .step()
+      ).kind,
+    ).toBe('stop')
+  },
+)

@@ -59,6 +59,9 @@ describe.each(ENGINES)('the process on %s', (name) => {
     { ignoreProfile: 'notice' },
     { ignoreProfile: 'silent' },
     { ignoreProfile: 'echo' },
+    { toolList: 'shell' },
+    { toolList: 'empty frame' },
+    { toolList: 'odd entry' },
     { mcp: 'failed' },
     { mcp: 'disabled' },
   ])('fails closed, before any prompt, with %o', async (switches) => {
@@ -70,6 +73,7 @@ describe.each(ENGINES)('the process on %s', (name) => {
 
   it.each([
     { tool: 'read' },
+    { tool: 'subagent' },
     { tool: 'shell' },
     { tool: 'shell', announced: false },
     { tool: 'shell', announced: false, canReject: false },
@@ -111,10 +115,13 @@ describe.each(ENGINES)('the process on %s', (name) => {
     [{ deafensOn: 'initialize' }, 'TRANSPORT'],
     [{ neverAnswers: 'session/new' }, 'TIMEOUT'],
     [{ mcp: 'never' }, 'TIMEOUT'],
+    [{ toolList: 'never' }, 'ISOLATION_FAILED'],
+    [{ launcherAnswers: true }, 'LOGIN_REQUIRED'],
+    [{ acpVersion: 2 }, 'UNSUPPORTED'],
   ])('ends a start that goes wrong, and leaves no process: %o', async (switches, code) => {
     const { chat, kiro, processes } = await enter(name, {
       switches,
-      config: { kiro: { requestTimeoutMs: code === 'TIMEOUT' ? 1500 : 20_000 } },
+      config: { kiro: { requestTimeoutMs: /TIMEOUT|ISOLATION/.test(code) ? 2000 : 20_000 } },
     })
     const session = chat().say('Go')
     expect((await (code === 'TIMEOUT' ? session.step() : session.turn())).code).toBe(code)
@@ -123,7 +130,10 @@ describe.each(ENGINES)('the process on %s', (name) => {
   })
 
   it('notices a dead launcher whose grandchild keeps the pipes open', async () => {
-    const { chat, kiro, model, processes } = await enter(name, { switches: { launcher: true, stubborn: true } })
+    const { chat, kiro, model, processes } = await enter(name, {
+      switches: { launcher: true, stubborn: true },
+      config: { prewarm: false },
+    })
     model.will({ text: 'half', hang: true })
     const session = chat().say('Go')
     const step = session.step()
@@ -143,6 +153,57 @@ describe.each(ENGINES)('the process on %s', (name) => {
 })
 
 describe('Kiro', () => {
+  it.each([
+    ['{"telemetry.enabled": false}', {}, false],
+    ['{"telemetry.enabled": false}', { loginNeedsOwnHome: true }, false],
+    ['{}', {}, true],
+  ])('tells V3 the user’s choice of telemetry: %s %o', async (settings, switches, telemetry) => {
+    const { chat, home, kiro } = await enter('Kiro V3', { switches })
+    furnish(home, settings)
+    await chat().say('Go').step()
+    expect(kiro.journal('session')).toMatchObject([{ telemetry }])
+  })
+
+  it.each<[Switches, string, RegExp]>([
+    [{ rejectedToken: 'silent' }, 'LOGIN_REQUIRED', /rejected your login.*kiro-cli login/],
+    [{ rejectedToken: 'shown' }, 'LOGIN_REQUIRED', /kiro-cli login.*Access denied/],
+    [{ mcp: 'forbidden' }, 'BRIDGE_UNREACHABLE', /organisation does not allow.*administrator/],
+    [{ mcp: 'filtered' }, 'BRIDGE_UNREACHABLE', /organisation does not allow/],
+    [{ mcp: 'policy' }, 'BRIDGE_UNREACHABLE', /organisation does not allow/],
+    [{ ignoreModeId: true, toolList: 'shell' }, 'ISOLATION_FAILED', /shell, write/],
+  ])('ends a start of V3 for good, with the cause and the fix: %o', async (switches, code, message) => {
+    const { chat, kiro } = await enter('Kiro V3', { switches, config: { kiro: { requestTimeoutMs: 3000 } } })
+    expect((await chat().say('Go').turn()).failure).toMatchObject({ code, message: expect.stringMatching(message) })
+    expect([kiro.runs('acp').length, kiro.journal('prompt')]).toEqual([1, []])
+  })
+
+  it.each(['dies', 'answersAsV2'] as const)(
+    'uses V2 where V3 cannot run (%s), unless V3 was asked for',
+    async (noV3) => {
+      const { chat, boot, kiro, host } = await enter('Kiro V3', { switches: { noV3 } })
+      expect([(await chat().say('Go').step()).kind, (await chat().say('Go').step()).kind]).toEqual(['stop', 'stop'])
+      expect(kiro.runs('acp').map(({ args }) => args.includes('v2'))).toEqual([false, true, true])
+      expect((await host.command('doctor kiro', 'any')).text).toContain('on V2, since V3 did not start')
+      expect(
+        (
+          await boot({ kiro: { engine: 'v3' } })
+            .chat()
+            .say('Go')
+            .step()
+        ).code,
+      ).toBe('INVALID_CONFIG')
+    },
+  )
+
+  it.each([
+    ['2.33.0', 'INVALID_CONFIG'],
+    ['2.9.0', 'INVALID_CONFIG'],
+    ['2.33.1', undefined],
+  ])('runs V3 only from 2.33.1 on: %s', async (version, code) => {
+    const { chat } = await enter('Kiro V3', { switches: { version }, config: { kiro: { engine: 'v3' } } })
+    expect((await chat().say('Go').step()).code).toBe(code)
+  })
+
   it('says what to change when the build has no V2', async () => {
     const { chat } = await enter('Kiro V3', { switches: { noV2: true }, config: { kiro: { engine: 'v2' } } })
     expect((await chat().say('Go').step()).failure).toMatchObject({

@@ -26,6 +26,7 @@ describe.each(ENGINES)('turns on %s', (name) => {
     { mcpProtocol: '2099-01-01' },
     { launcher: true },
     { noisy: true },
+    { defersTools: true, discovers: true, toolList: 'read' },
   ])('runs five calls once each with %o', async (switches) => {
     const { chat, model, kiro } = await enter(name, { switches, config: { settleMs: 100 } })
     model.will(batch(5), { text: ['完', '成'] })
@@ -117,7 +118,7 @@ describe.each(ENGINES)('turns on %s', (name) => {
     process.kill(agents()[0].pid, 'SIGUSR2')
     await until(() => kiro.journal('late chunk').length > 0)
     await setImmediate() // By now the pipe has been read.
-    expect((await session.say('two').step()).text).toBe('Done.')
+    expect((await session.say('two').turn()).text).toBe('Done.')
     expect([model.last.prompts, model.last.text.includes('LATE')]).toEqual([1, false])
   })
 
@@ -140,13 +141,70 @@ describe.each(ENGINES)('turns on %s', (name) => {
     expect((await chat().say('Go').step()).code).toBe('REFUSED')
   })
 
-  it('reports the window as full when Kiro compacts mid-step, then rebuilds', async () => {
+  it('keeps only the first answer when Kiro compacts after it, and reports the window as full', async () => {
     const { chat, model } = await enter(name)
     model.will({ text: 'Hm.', kiro: { compact: 'now', percent: 30 } })
     const session = chat()
-    expect((await session.say('one').step()).usage.inputTokens).toBe(1_000_000)
+    expect(await session.say('one').step()).toMatchObject({
+      kind: 'stop',
+      text: 'Hm.',
+      usage: { inputTokens: 1_000_000 },
+    })
     expect((await session.say('two').step()).usage.inputTokens).toBeLessThan(10_000)
-    expect(model.last.prompts).toBe(1)
+    expect(model.last).toMatchObject({ prompts: 1, text: expect.stringMatching(/one[^]*Hm\.[^]*two/) })
+  })
+
+  it('passes on no answer that Kiro gives from a summary of its own', async () => {
+    const { chat, model } = await enter(name)
+    model.will({ text: 'From the summary.', kiro: { compact: 'first' } })
+    expect(await chat().say('one').step()).toMatchObject({ code: 'CONTEXT_WINDOW_EXCEEDED', text: '' })
+  })
+
+  it('passes on no text of another session, and stops at a tool of one', async () => {
+    const { chat, model } = await enter(name)
+    const text = { sessionUpdate: 'agent_message_chunk', content: { type: 'text', text: 'Not ours.' } }
+    model.will(
+      { text: 'Ours.', kiro: { elsewhere: text } },
+      { hang: true, kiro: { elsewhere: { sessionUpdate: 'tool_call' } } },
+    )
+    const session = chat()
+    expect([(await session.say('one').step()).text, (await session.say('two').step()).code]).toEqual([
+      'Ours.',
+      'ISOLATION_FAILED',
+    ])
+  })
+
+  it.each([undefined, 'compaction'])(
+    'sends a long history whole, to a Kiro that cuts a prompt (purpose: %s)',
+    async (purpose) => {
+      const { chat, model } = await enter(name, { switches: { cutsPrompts: true } })
+      model.part = { reasoning: 'Unseen.', text: 'OK' }
+      const session = chat({ purpose })
+      const lines = Array.from({ length: 90 }, (_, n) => `line-${n}; ${'文'.repeat(3400)}`)
+      for (const line of lines) session.say(line).add('assistant', [text('Noted.')], { kind: 'model' })
+      const { blocks } = await session.say('the question').step()
+      const asked = purpose ? model.askedAside : model.asked
+      expect([blocks, asked.length]).toEqual([[text(purpose ? 'A title' : 'Done.')], 3])
+      expect([...lines, 'the question'].filter((line) => occurrences(asked.at(-1).joined, line) !== 1)).toEqual([])
+    },
+  )
+
+  it.each([
+    ['a Stop in mid-reply', { text: 'half', hang: true }],
+    ['a failed step', { text: 'half', error: 'server' }],
+  ])('starts the next agent straight after %s, and prompts it only for the next step', async (_, reply) => {
+    const { chat, model, kiro, host, agents } = await enter(name)
+    model.will(reply)
+    const session = chat().say('one')
+    const step = session.step()
+    await until(() => session.streamed)
+    if ('hang' in reply) session.stop()
+    await step
+    await until(() => kiro.journal('session').length === 2)
+    await untilState(host, session, /idle/)
+    expect(kiro.journal('prompt')).toHaveLength(1)
+    expect((await session.say('two').step()).kind).toBe('stop')
+    expect([kiro.journal('session').length, model.last.prompts, agents().length]).toEqual([2, 1, 1])
   })
 
   it('has DSH compact, once, when Kiro compacts after the reply', async () => {
@@ -169,11 +227,12 @@ describe.each(ENGINES)('turns on %s', (name) => {
     expect(usage.inputTokens + usage.outputTokens).toBe(12_346)
     await session.result(calls[0], 'ok').step()
     expect((await host.command('', session.options.sessionId)).text).toContain(
-      'context 20,000 of 1,000,000 tokens (2%)\ncredits 0.26 last turn',
+      'context 20,000 of 1,000,000 tokens (2%)\ncredits 0.135 last turn',
     )
+    model.will({ text: 'Done.', kiro: { percent: 3 } })
     await session.say('More').step()
     expect((await host.command('', session.options.sessionId)).text).toContain(
-      'credits 0.13 last turn, 0.39 this session',
+      'credits 0.125 last turn, 0.259 this session',
     )
   })
 
@@ -210,7 +269,10 @@ describe.each(ENGINES)('turns on %s', (name) => {
       model: 'MODEL_UNAVAILABLE',
       busy: 'RATE_LIMIT',
       stalled: 'TIMEOUT',
-      inProgress: 'SERVER',
+      signIn: 'LOGIN_REQUIRED',
+      suspended: 'ACCOUNT_UNAVAILABLE',
+      tooLarge: 'CONTEXT_WINDOW_EXCEEDED',
+      inProgress: name === 'Kiro V2' ? 'SERVER' : 'INVALID_REQUEST',
     })) {
       model.will({ error })
       expect([error, (await session.step()).code]).toEqual([error, code])
@@ -237,6 +299,12 @@ describe.each(ENGINES)('turns on %s', (name) => {
 })
 
 describe('Kiro V2', () => {
+  it('takes its stall and retry notices as signs of life', async () => {
+    const { chat, model } = await enter('Kiro V2', { config: { kiro: { requestTimeoutMs: 2000 } } })
+    model.will({ text: 'Late.', gapMs: 1100, kiro: { stalls: ['stream_stall_notice', 'retry_warning'] } })
+    expect((await chat().say('Go').step()).kind).toBe('stop')
+  })
+
   it('does not double text that Kiro takes back', async () => {
     const { chat, model } = await enter('Kiro V2')
     model.will({ text: 'Hello there', kiro: { discarded: 'Hello' } }, { text: 'Hello there' })
@@ -247,6 +315,33 @@ describe('Kiro V2', () => {
 })
 
 describe('Kiro V3', () => {
+  it('goes on after the model loads a tool that does not exist', async () => {
+    const { chat, model } = await enter('Kiro V3')
+    model.will({ text: 'Sorry.', kiro: { wrongLoad: true } })
+    expect(await chat().say('Go').step()).toMatchObject({ kind: 'stop', text: 'Sorry.' })
+  })
+
+  it('does not report as complete a turn whose error was only shown', async () => {
+    const { chat, model } = await enter('Kiro V3')
+    model.will({ text: 'half', error: 'quota', kiro: { onlyShown: true } })
+    expect((await chat().say('Go').step()).code).toBe('QUOTA')
+  })
+
+  it.each<[Switches, string[]]>([
+    [{}, ['step', 'step']],
+    [{ defersTools: true, compactsAnyway: true }, ['load', 'step', 'step', 'summary']],
+  ])(
+    'makes only the model calls that DSH asked for, unless it ignores its settings: %o',
+    async (switches, purposes) => {
+      const { chat, model, kiro } = await enter('Kiro V3', { switches })
+      model.will(batch(1), { text: 'Done.', kiro: { percent: 85 } })
+      const session = chat().say('Go')
+      expect([(await session.turn()).text, session.ran[0].arguments]).toEqual(['Done.', '{"n":0}'])
+      await until(() => kiro.journal('model call').length >= purposes.length)
+      expect(kiro.journal('model call').map(({ purpose }) => purpose)).toEqual(purposes)
+    },
+  )
+
   it.each([true, false])('delivers a long result whole (cuts results: %s)', async (cutResults) => {
     const { chat, model } = await enter('Kiro V3', { switches: { cutResults } })
     model.will(batch(1), batch(1))

@@ -86,7 +86,7 @@ describe.each([...AGENTS, 'OpenCode'] as const)('tools on %s', (name) => {
     const session = chat().say('Go')
     await session.turn(() => result)
     expect(session.ran.map((call) => JSON.parse(call.arguments).argument === argument)).toEqual([true])
-    expect(occurrences(model.last.text, result)).toBe(1)
+    expect(occurrences(model.last.joined, result)).toBe(1)
   })
 
   it('makes every tool of an awkward table callable', async () => {

@@ -51,7 +51,7 @@ describe('a newer host', () => {
   it('finds a volatile form in Config, and its edits apply to the next step', async () => {
     const form = Config.toJSON() as any
     expect(Object.values<number>(form.refs[form.uid].dict).map((uid) => form.refs[uid].meta.volatile)).toEqual(
-      Array(10).fill(true),
+      Array(11).fill(true),
     )
 
     // It keeps the config object, changes what each reference returns, and says so.

@@ -1,17 +1,20 @@
 import { describe, expect, it } from 'vitest'
 import { failures } from '../../machines/failures.ts'
-import { LIMITS, reply, request, result, user } from '../conversation/samples.ts'
+import { checkpointOf, replayStateFor } from '../../src/conversation/checkpoint.ts'
+import { KEY, LIMITS, reply, request, result, user } from '../conversation/samples.ts'
 import { after } from './rig.ts'
 import { session } from './subjects.ts'
 import { checkTable } from './table.ts'
 
 const each = (names, then) => Object.fromEntries(names.map((name) => [name, then]))
-const starting = (how) => `starting; start rebuild(${how} m)`
+const starting = (how, at = '') => `starting; start rebuild(${how} m${at})`
 const prompting = (count) => `prompting; start turn(${count} new)`
 const stopping = (code = undefined) => `stopping; ${code ? `step.fail ${code}; ` : ''}agent.stop`
 
-const ASKS = ['ask', 'askMore', 'askEffort', 'askResult', 'askLongResult']
-const FINISHES = ['finishedText', 'finishedCall']
+const ahead = (how) => starting(how, ' at latest')
+
+const ASKS = ['ask', 'askAndPrewarm', 'askMore', 'askEffort', 'askResult', 'askLongResult']
+const FINISHES = ['finishedText', 'finishedCall', 'finishedAtCheckpoint']
 
 const live = (state) => ({
   closed: 'closing; agent.stop',
@@ -39,6 +42,7 @@ const rebuilding = {
 const inTurn = {
   ...live('prompting'),
   evicted: 'prompting',
+  compacted: 'prompting; turn<-agent.compacted',
   ready: 'prompting; turn<-agent.ready new',
   progressed: 'prompting; turn<-agent.progressed',
   stopped: 'prompting; turn<-agent.stopped',
@@ -52,6 +56,8 @@ const inTurn = {
 }
 
 const PROMPTING = ['ask', 'built']
+const REPLACEABLE = ['askAndPrewarm', 'built']
+const CHECKPOINT = checkpointOf(KEY, [user('one'), reply('two')])
 const PARKED = [...PROMPTING, 'finishedCall']
 const COOLING = [...PROMPTING, 'finishedText', 'completed']
 const IDLE = [...COOLING, 50]
@@ -60,7 +66,7 @@ const EXPIRED = [...PARKED, 'expired', 50]
 checkTable(session, {
   cold: {
     given: [],
-    on: { ...each(['opened', ...ASKS], starting('start for first')), closed: 'closing; agent.stop' },
+    on: { ...each(ASKS, starting('start for first')), opened: ahead('start for first'), closed: 'closing; agent.stop' },
     after: [900_000, 'closed'],
   },
   'starting, for a step': {
@@ -70,6 +76,7 @@ checkTable(session, {
       ...withStep('starting'),
       aborted: stopping('ABORTED'),
       built: prompting(1),
+      builtMarkingEnds: prompting(1),
       notBuilt: stopping('LOGIN_REQUIRED'),
     },
     never: [...ASKS, 'retuned'],
@@ -81,13 +88,21 @@ checkTable(session, {
       ...each(ASKS, 'starting'),
       askEffort: starting('start for first'),
       built: 'idle',
+      builtMarkingEnds: 'idle',
       notBuilt: stopping(),
     },
     never: ['retuned'],
   },
   'idle, as a spare': {
     given: ['opened', 'built'],
-    on: { ...live('idle'), ...each(ASKS, prompting(3)), ask: prompting(1), askEffort: starting('retune for effort') },
+    on: {
+      ...live('idle'),
+      ...each(ASKS, prompting(3)),
+      ask: prompting(1),
+      askAndPrewarm: prompting(1),
+      askEffort: starting('retune for effort'),
+      spoke: 'idle',
+    },
     after: [900_000, stopping()],
   },
   'prompting, with a step open': {
@@ -96,6 +111,8 @@ checkTable(session, {
       ...inTurn,
       ...withStep('prompting'),
       ...each(FINISHES, 'prompting'),
+      finishedAtCheckpoint: 'prompting; agent.save at c',
+      compacted: 'prompting; step.measure {"full":true}; turn<-agent.compacted',
       aborted: 'prompting; step.fail ABORTED; turn<-host.aborted',
       truncated: 'stopping; step.truncate; agent.stop',
       turnFailed: stopping('QUOTA'),
@@ -108,6 +125,7 @@ checkTable(session, {
     on: {
       ...inTurn,
       ask: starting('respawn for history'),
+      askAndPrewarm: starting('respawn for history'),
       askMore: starting('respawn for history'),
       askEffort: starting('respawn for effort'),
       askResult: 'prompting; turn<-host.resumed a',
@@ -153,6 +171,40 @@ describe('session', () => {
       ],
       starting('respawn for effort'),
     ],
+    [
+      'does not cool an agent that marks its turns’ ends',
+      ['ask', 'builtMarkingEnds', 'finishedText', 'completed'],
+      'idle',
+    ],
+    [
+      'replaces the agent at once after a Stop in mid-reply',
+      [...REPLACEABLE, 'aborted', 'cancelled'],
+      ahead('start for stopped'),
+    ],
+    [
+      'replaces it after a failed step',
+      [...REPLACEABLE, 'turnFailed'],
+      'starting; step.fail QUOTA; start rebuild(start for failed m at latest)',
+    ],
+    ['cools even such an agent after a cancel', ['ask', 'builtMarkingEnds', 'finishedCall', 'expired'], 'cooling'],
+    ['gives the replacement the next step', [...REPLACEABLE, 'turnFailed', 'built', 'askMore'], prompting(3)],
+    ['does not replace a replacement', [...REPLACEABLE, 'turnFailed', 'notBuilt', 'stopped'], 'cold'],
+    ['does not guess while a step is waiting', [...REPLACEABLE, 'expiredStale'], stopping()],
+    ...['LOGIN_REQUIRED', 'ISOLATION_FAILED'].map((code): any => [
+      `does not replace it after ${code}`,
+      [...REPLACEABLE, { type: 'xstate.done.actor.turn', output: { outcome: 'failed', failure: { code } } }],
+      stopping(code),
+    ]),
+    [
+      'asks a new agent to load the step’s checkpoint',
+      [
+        {
+          type: 'host.requested',
+          request: request([user('one'), { ...reply('two'), replayState: replayStateFor(CHECKPOINT) }, user('x')]),
+        },
+      ],
+      starting('start for first', ` at ${CHECKPOINT}`),
+    ],
     ['takes a step that came while cooling', [...COOLING, 'askMore', 50], prompting(1)],
     ['drops a step that is stopped while cooling', [...COOLING, 'askMore', 'aborted'], 'cooling; step.fail ABORTED'],
     ['takes a step that came while stopping', [...IDLE, 'evicted', 'askMore', 'stopped'], starting('start for idle')],
@@ -187,7 +239,7 @@ describe('session', () => {
       [...PROMPTING, 'compacted', 'finishedText', 'compacted', 'completed', 50, 'askMore'],
       starting('respawn for compacted'),
     ],
-    ['guesses afresh after a failure', ['ask', 'notBuilt', 'stopped', 'opened'], starting('start for first')],
+    ['guesses afresh after a failure', ['ask', 'notBuilt', 'stopped', 'opened'], ahead('start for failed')],
     [
       'does not wait for a wrongly guessed spare to stop',
       ['opened', 'built', { type: 'host.requested', request: request([user('one')], { system: 'x' }) }],

@@ -7,7 +7,7 @@ import { serverMachine } from '../../machines/server.ts'
 import { sessionMachine } from '../../machines/session.ts'
 import { toolCallMachine } from '../../machines/tool-call.ts'
 import { turnMachine } from '../../machines/turn.ts'
-import { CAPACITY, KEY, LIMITS, reply, request as agentRequest, result, user } from '../conversation/samples.ts'
+import { KEY, LIMITS, TRAITS, reply, request as agentRequest, result, user } from '../conversation/samples.ts'
 import type { Subject } from './rig.ts'
 
 const failure = (code) => ({ code, message: 'It failed.' })
@@ -32,7 +32,8 @@ function brief({ type, ...rest }) {
     rest.failure?.code,
     rest.method && `${rest.method} for ${rest.reason}`,
     (rest.key ?? rest.tuning)?.model,
-    rest.capacity && (rest.retuned ? 'retuned' : 'new'),
+    rest.checkpoint && `at ${rest.checkpoint}`,
+    rest.traits && (rest.retuned ? 'retuned' : 'new'),
     type === 'step.finish' && rest.reason,
     rest.usage && `${rest.usage.inputTokens} tokens`,
     rest.measure && JSON.stringify(rest.measure),
@@ -62,6 +63,7 @@ export const turn: Subject = {
   brief,
   delays: {
     settleWindow: ({ batch, announced }) => (batch.length === announced.length ? 2 : 400),
+    lateOutputWindow: 50,
     releaseDelay: 500,
     requestTimeout: 300_000,
     cancelTimeout: 5000,
@@ -69,6 +71,8 @@ export const turn: Subject = {
   events: {
     spoke,
     progressed: { type: 'agent.progressed' },
+    split: { type: 'agent.split' },
+    compacted: { type: 'agent.compacted' },
     announcedA: { type: 'agent.announced', id: 'A' },
     announcedB: { type: 'agent.announced', id: 'B' },
     calledA: called('a'),
@@ -93,12 +97,20 @@ export const STAGES = ['checked', 'launched', 'created', 'verified', 'connected'
 
 export const rebuild = (method, requestTimeoutMs = LIMITS.requestTimeoutMs): Subject => ({
   machine: rebuildMachine,
-  input: { method, reason: 'effort', key: KEY, requestTimeoutMs },
+  input: { method, reason: 'effort', key: KEY, checkpoint: 'c', requestTimeoutMs },
   brief,
-  delays: { drainWindow: 250, retuneTimeout: 10_000, startTimeout: 120_000 },
+  delays: {
+    drainWindow: 250,
+    retuneTimeout: 10_000,
+    startTimeout: 120_000,
+    loadTimeout: 30_000,
+    evidenceTimeout: 8000,
+  },
   events: {
-    ready: { type: 'agent.ready', capacity: CAPACITY },
+    ready: { type: 'agent.ready', traits: TRAITS },
     stopped: { type: 'agent.stopped' },
+    loading: { type: 'start.loading' },
+    authenticating: { type: 'start.authenticating', failure: failure('LOGIN_REQUIRED') },
     ...Object.fromEntries(STAGES.map((stage) => [stage, { type: `start.${stage}` }])),
     failed: failed('QUOTA'),
   },
@@ -120,16 +132,18 @@ export const session: Subject = {
   events: {
     opened: { type: 'host.opened', key: KEY },
     ask: requested([user('one')]),
+    askAndPrewarm: { type: 'host.requested', request: { ...agentRequest([user('one')]), prewarm: true } },
     askMore: requested([user('one'), reply('two'), user('three')]),
     askEffort: requested([user('one'), reply('two'), user('three')], { effort: 'high' }),
     askResult: requested([user('one'), reply('', 'a'), result('a')]),
     askLongResult: requested([user('one'), reply('', 'a'), result('a', 'x'.repeat(2000))]),
     finishedText: { type: 'host.finished', reply: reply('two') },
+    finishedAtCheckpoint: { type: 'host.finished', reply: reply('two'), checkpoint: 'c' },
     finishedCall: { type: 'host.finished', reply: reply('', 'a') },
     aborted: { type: 'host.aborted' },
     closed: { type: 'host.closed' },
     evicted: { type: 'pool.evicted' },
-    ready: { type: 'agent.ready', capacity: CAPACITY },
+    ready: { type: 'agent.ready', traits: TRAITS },
     progressed: { type: 'agent.progressed' },
     launched: { type: 'start.launched' },
     stopped: { type: 'agent.stopped' },
@@ -138,8 +152,9 @@ export const session: Subject = {
     called: called('a'),
     measured: { type: 'agent.measured', measure: { fraction: 0.5 } },
     compacted: { type: 'agent.compacted' },
-    built: rebuildDone({ capacity: CAPACITY, retuned: false }),
-    retuned: rebuildDone({ capacity: CAPACITY, retuned: true }),
+    built: rebuildDone({ traits: TRAITS, retuned: false }),
+    builtMarkingEnds: rebuildDone({ traits: { ...TRAITS, marksTurnEnd: true }, retuned: false }),
+    retuned: rebuildDone({ traits: TRAITS, retuned: true }),
     notBuilt: rebuildDone({ failure: failure('LOGIN_REQUIRED') }),
     completed: turnDone('completed', { historyIsStale: true }),
     expired: turnDone('expired'),

@@ -13,7 +13,11 @@ const parks = 'parked; a<-turn.parked; step.finish a'
 const givesUp = 'holding; a<-turn.parked; step.finish a; agent.cancel'
 const answersA = 'a<-turn.answered a'
 
+const overflows = ended('failed CONTEXT_WINDOW_EXCEEDED')
+
 const streaming = {
+  split: 'sending',
+  compacted: overflows,
   spoke: 'streaming; step.write hi',
   announcedA: 'streaming',
   announcedB: 'streaming',
@@ -28,6 +32,8 @@ const streaming = {
 
 const afterSpeaking = {
   ...streaming,
+  progressed: 'streaming',
+  compacted: 'holding; step.finish; agent.cancel',
   retracted: ended('failed spoke SERVER'),
   complete: 'completed; step.finish; output completed',
   truncated: ended('truncated spoke'),
@@ -36,6 +42,8 @@ const afterSpeaking = {
 }
 
 const withCallA = {
+  split: 'sending',
+  compacted: givesUp,
   spoke: 'settling; step.write hi',
   calledB: `settling; ${take('b')}`,
   droppedA: 'settling; a<-bridge.dropped',
@@ -71,6 +79,14 @@ const promptEnds = (...open) => ({
   failed: ended('diverged stale', ...open),
 })
 
+const preloading = (state) => ({
+  calledA: `${state}; bridge.release a`,
+  calledB: `${state}; bridge.release b`,
+  compacted: overflows,
+  failed: ended('failed QUOTA'),
+  aborted: ended('cancelled stale'),
+})
+
 const PARKED = ['announcedA', 'calledA', 2]
 const RESUMED = [...PARKED, 'resumedA']
 const silence: [number, string] = [300_000, ended('failed TIMEOUT')]
@@ -100,6 +116,16 @@ checkTable(turn, {
     on: { ...withCallA, announcedB: 'settling', endedA: 'settling', failedA: givesUp, lostA: givesUp },
     after: [2, parks],
     never: ['calledA'],
+  },
+  'preloading, with a part sent': {
+    given: ['split'],
+    on: { ...preloading('sending'), complete: 'pausing', truncated: 'pausing', cancelled: ended('failed SERVER') },
+    after: silence,
+  },
+  'preloading, between parts': {
+    given: ['split', 'complete'],
+    on: preloading('pausing'),
+    after: [50, 'streaming; agent.sendNextPart'],
   },
   parked: {
     given: PARKED,
@@ -141,6 +167,19 @@ describe('turn', () => {
       'restarts the silence timer at each sign of life',
       [299_999, 'progressed', 299_999, 'spoke', 299_999],
       'streaming',
+    ],
+    ['has the agent replaced once it has compacted', ['spoke', 'compacted', 'cancelled'], ended('compacted stale')],
+    ...[['progressed'], ['announcedA'], [{ type: 'agent.spoke', output: { kind: 'reasoning', text: 'hm' } }]].map(
+      (moves): any => [
+        `does not take text for a whole reply when more follows it: ${JSON.stringify(moves)}`,
+        ['spoke', ...moves, 'compacted'],
+        ended('failed spoke CONTEXT_WINDOW_EXCEEDED'),
+      ],
+    ),
+    [
+      'does not take an earlier step’s text for a whole reply',
+      ['calledA', 'spoke', 400, 'resumedA', 'compacted'],
+      overflows,
     ],
     ['counts an announcement once', ['announcedA', 'announcedA', 'calledA', 2], parks],
     ['stops waiting for a call that the agent rejects', ['announcedA', 'announcedB', 'calledA', endedB, 2], parks],

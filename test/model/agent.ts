@@ -18,6 +18,7 @@ export class Agent {
   prompt: PromiseWithResolvers<any> | undefined
   /** The calls of its current batch. */
   batch: { id: string; announced: boolean; answer?: string }[] = []
+  used = false
   cancelled = false
   /** It has missed a result, so whatever it does next is wrong, and a call is a repeat. */
   misled = false
@@ -29,12 +30,19 @@ export class Agent {
   toldOfDiscard = false
   /** If it has compacted by itself: the chunks of the step that it may still finish. */
   compactedIn: unknown[] | undefined
+  /** What it was last sent is not the last part of a prompt. */
+  preloading = false
   #endpoint
 
   constructor(launch) {
     this.launch = launch
     this.tuning = launch.tuning
     this.#endpoint = launch.bridge
+    // What is saved is the agent itself, so that a load gets whatever it has been given or has said since.
+    const saved: Agent | undefined = launch.transcript?.saved
+    if (saved) Object.assign(this, { given: [...saved.given], own: new Set(saved.own), compactedIn: saved.compactedIn })
+    const transcript = launch.transcript && { loaded: Boolean(saved), describe: () => this }
+    Object.assign(this.session, { transcript, marksTurnEnd: launch.instructions.includes('"/b"') })
     if (launch.bridge) launch.bridge.route.onAnswer = (id, text) => this.#take(id, text)
   }
 
@@ -44,7 +52,7 @@ export class Agent {
 
   /** Whether the model would now produce output with all that it is owed. */
   get thinking() {
-    return Boolean(this.prompt) && this.batch.length === 0 && !this.cancelled && !this.misled
+    return Boolean(this.prompt) && this.batch.length === 0 && !this.cancelled && !this.misled && !this.preloading
   }
 
   session = {
@@ -54,9 +62,12 @@ export class Agent {
       this.cancelled = true
       if (!this.ignoresCancel) queueMicrotask(() => this.end('cancelled'))
     },
-    prompt: ([{ text }]) => {
+    prompt: (blocks) => {
+      const text = blocks.map((block) => block.text).join('')
       this.disturbed ||= Boolean(this.prompt)
-      this.toldOfDiscard = text.includes('was discarded')
+      this.toldOfDiscard = (this.preloading && this.toldOfDiscard) || text.includes('was discarded')
+      this.preloading = text.includes('More follows')
+      this.used = true
       this.#read(text)
       this.cancelled = this.misled = false
       this.prompt = Promise.withResolvers()
@@ -65,13 +76,13 @@ export class Agent {
   }
 
   speak(token) {
-    this.own.add(token)
+    if (!this.preloading) this.own.add(token)
     this.launch.report({ type: 'agent.spoke', output: { kind: 'text', text: `${token} ` } })
   }
 
   call(token, announced) {
     const id = `call${token.slice(2)}`
-    this.own.add(token)
+    if (!this.preloading) this.own.add(token)
     this.batch.push({ id, announced })
     if (announced) this.launch.report({ type: 'agent.announced', id: id.toUpperCase() })
     this.#endpoint.route.emit({ type: 'bridge.called', call: { id, name: 'bash', arguments: `"${token}"` } })

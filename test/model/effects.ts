@@ -13,12 +13,15 @@ function turn({ from, to, event, context: { batch, heldCalls, heldOutput, answer
   const open = idsOf([...batch, ...heldCalls])
   const id = event.call?.id ?? event.id
   // When a call of the open step expires, DSH still runs the batch. A lost result leaves the step open instead.
-  const expires = event.type === 'call.expired' || (event.type === 'agent.callEnded' && !answered.includes(id))
+  const expires =
+    event.type === 'call.expired' ||
+    event.type === 'agent.compacted' ||
+    (event.type === 'agent.callEnded' && !answered.includes(id))
   const endsStep = attached && (to === 'parked' || to === 'completed' || (cancels && expires))
   return [
     event.type === 'agent.spoke' && attached && 'step.write hi',
     event.type === 'bridge.called' &&
-      (from === 'releasing' ? `bridge.release ${id}` : `start ${id}(${id} bash 120000)`),
+      (['releasing', 'sending', 'pausing'].includes(from) ? `bridge.release ${id}` : `start ${id}(${id} bash 120000)`),
     event.type === 'bridge.called' && attached && `${id}<-turn.offered`,
     event.type === 'bridge.dropped' &&
       (attached || from === 'parked') &&
@@ -32,6 +35,7 @@ function turn({ from, to, event, context: { batch, heldCalls, heldOutput, answer
         ...tell(idsOf(heldCalls), 'turn.offered'),
       ],
     endsStep && [...tell(idsOf(batch), 'turn.parked'), line('step.finish', ...idsOf(batch))],
+    from === 'pausing' && to === 'streaming' && 'agent.sendNextPart',
     cancels && 'agent.cancel',
     (isFinal || (to === 'releasing' && from === 'holding')) && tell(open, 'turn.withdrew'),
     isFinal && startsWith(`output ${to}`),
@@ -48,12 +52,12 @@ function toolCall({ from, to }) {
   return [to !== from && onEntry[to]]
 }
 
-function rebuild({ from, to, event }) {
+function rebuild({ from, to, event, context }) {
   const onEntry = {
     draining: 'agent.stop',
-    checking: 'agent.start m',
+    checking: line('agent.start m', context.checkpoint && 'at c'),
     done: from === 'retuning' ? 'output retuned' : 'output new',
-    failed: `output ${event.failure?.code ?? 'TIMEOUT'}`,
+    failed: `output ${event.failure?.code ?? { verifying: 'ISOLATION_FAILED', authenticating: 'LOGIN_REQUIRED' }[from] ?? 'TIMEOUT'}`,
   }
   return [to !== from && onEntry[to]]
 }
@@ -65,7 +69,7 @@ function session({ from, to, event, context: { step, plan }, next }) {
   const endsChild = type.startsWith('xstate.done') && from === (type.endsWith('turn') ? 'prompting' : 'starting')
   const hadStep = Boolean(step) || type === 'host.requested'
   const forRebuild = from === 'starting' && /^(start\.|agent\.(ready|stopped|failed))/.test(type)
-  const forTurn = from === 'prompting' && /^(bridge\.|host\.aborted|agent\.(?!measured|compacted))/.test(type)
+  const forTurn = from === 'prompting' && /^(bridge\.|host\.aborted|agent\.(?!measured))/.test(type)
   // A step leaves the session in one of three ways: it is committed, truncated or failed.
   const truncates = endsChild && output.outcome === 'truncated'
   const fails = hadStep && !next.step && type !== 'host.finished' && !truncates
@@ -76,6 +80,7 @@ function session({ from, to, event, context: { step, plan }, next }) {
     type === 'agent.measured' && live && 'step.measure {"fraction":0.5}',
     type === 'agent.compacted' && live && step && 'step.measure {"full":true}',
     type === 'bridge.called' && live && !forTurn && 'bridge.release a',
+    type === 'host.finished' && from === 'prompting' && event.checkpoint && 'agent.save at c',
     truncates && 'step.truncate',
     fails && `step.fail ${ownCode ?? ((endsChild && output.failure?.code) || 'CONTEXT_WINDOW_EXCEEDED')}`,
     forRebuild && startsWith(`rebuild<-${type}`),
@@ -84,8 +89,10 @@ function session({ from, to, event, context: { step, plan }, next }) {
       from === 'prompting' &&
       stays &&
       `turn<-${next.plan.kind === 'resume' ? line('host.resumed', ...next.plan.answers.map(({ result }) => result.callId)) : 'host.diverged'}`,
-    to === 'starting' && (!stays || restarts) && /^start rebuild\(.* m\)$/,
-    to === 'prompting' && !stays && `start turn(${next.plan.prompt.messages.length} new)`,
+    to === 'starting' &&
+      (!stays || restarts) &&
+      (next.step ? /^start rebuild\(.* m\)$/ : /^start rebuild\(.* m at latest\)$/),
+    to === 'prompting' && (!stays || restarts) && `start turn(${next.plan.prompt.messages.length} new)`,
     ((to === 'stopping' && !stays) || (to === 'closing' && type === 'host.closed')) && 'agent.stop',
   ]
 }

@@ -1,6 +1,7 @@
 /** Plays moves against the composed system, with the disk and the bridge's socket left out. */
 import fc from 'fast-check'
 import { afterEach, vi } from 'vitest'
+import { LATEST, keyDigest } from '../../src/conversation/checkpoint.ts'
 import { MOVES, recover } from './moves.ts'
 import { System } from './system.ts'
 
@@ -9,6 +10,16 @@ const disk = vi.hoisted(() => new Map())
 vi.mock('../../src/system/files.ts', () => ({
   readJson: (file) => disk.get(file),
   writeJson: (file, value) => disk.set(file, value),
+}))
+vi.mock('../../src/actors/agent/transcripts.ts', () => ({
+  transcriptsOf: (_settings, _provider, chat) => async (_scope, key, checkpoint) => {
+    const last = disk.get(chat)
+    return {
+      saved: last?.key === keyDigest(key) && [LATEST, last.checkpoint].includes(checkpoint) ? last : undefined,
+      save: (current, saved) => disk.set(chat, { ...saved, key: keyDigest(current) }),
+      discardCheckpoint: () => disk.delete(chat),
+    }
+  },
 }))
 vi.mock('../../src/inspector/trace.ts', () => ({ saveTrace() {} }))
 vi.mock('../../src/system/log.ts', () => ({

@@ -26,7 +26,7 @@ const canEnd = ({ agent }: Scene) => agent?.prompt && agent.batch.length === 0
 function output({ system, seat, agent }: Scene, kind: string) {
   const token = system.token(kind)
   system.checkContext(seat)
-  if (agent.misled || agent.cancelled) system.forbidden.add(token)
+  if (agent.misled || agent.cancelled || agent.preloading) system.forbidden.add(token)
   return token
 }
 
@@ -151,6 +151,7 @@ export const MOVES: Record<string, Move> = {
     ({ agent }) => agent,
     ({ agent }) => agent.launch.report({ type: 'agent.failed', failure: { code: 'TRANSPORT', message: 'It died.' } }),
   ],
+  damageTranscripts: [1, ({ n }) => n < 6, ({ system }) => (system.loadsFail = !system.loadsFail)],
   slowStarts: [1, ({ n }) => n < 6, ({ system }) => (system.slowStarts ??= [])],
   finishStarts: [8, ({ system }) => system.slowStarts, ({ system }) => finishStarts(system)],
 
@@ -181,12 +182,13 @@ function finishStarts(system: System) {
 /** Whatever has happened, a session whose agent now behaves gets to the end of a turn. */
 export async function recover(system: System, seat: Seat) {
   finishStarts(system)
-  for (let moves = 0, replied = false; moves < 30; moves++) {
+  for (let moves = 0, replied = false; moves < 60; moves++) {
     await system.check()
     const scene = { system, seat, agent: system.agentOf(seat), n: 2 }
     if (replied && atRest(scene) && seat.last.kind === 'stop') return
     replied = seat.open && scene.agent?.thinking
     if (replied) reply(scene)
+    else if (scene.agent?.preloading && scene.agent.prompt) scene.agent.end('complete')
     else if (seat.open) await system.clock.advance(5000)
     else await MOVES[seat.running.length > 0 ? 'results' : 'send'][2](scene)
   }

@@ -15,6 +15,7 @@ const POSSIBLE = {
     if (name.startsWith('called')) {
       return ![has(name.at(-1).toLowerCase()), answered.includes(name.at(-1).toLowerCase())].includes(true)
     }
+    if (name === 'split') return batch.length + heldCalls.length + answered.length === 0
     if (name === 'resumedA') return batch.length === 1 && batch[0].id === 'a'
     return name === 'expiredA' ? has('a') : name !== 'spoke' || heldOutput.length === 0
   },
@@ -22,8 +23,10 @@ const POSSIBLE = {
     const asks = { stepA: 'a', stepB: 'b', queryQ: 'q' }[name]
     return ![...waiting, ...admitted].some(({ id }) => id === asks)
   },
-  session(name, { context: { step, plan }, value }) {
+  session(name, { context: { step, plan, prewarm }, value }) {
     if (name.startsWith('ask')) return !step && value !== 'closing'
+    // Tried on a first step alone, since it would double the graph.
+    if (name === 'builtMarkingEnds') return !prewarm && plan?.reason === 'first' && step?.messages.length === 1
     if (name === 'retuned') return plan?.kind === 'retune'
     if (name === 'compacted') return leaf(value) !== 'starting'
     return !/^(finished|truncated|turnFailedLate)/.test(name) || Boolean(step)
@@ -32,12 +35,13 @@ const POSSIBLE = {
 
 /** The session's graph is taken over what its guards read, since its histories alone would make it large. */
 const IDENTITY = {
-  session: ({ step, plan, ledger, stale, owesOverflow }) => [
+  session: ({ step, plan, ledger, stale, owesOverflow, prewarm }) => [
     step && [step.key.effort, step.messages.at(-1).role, JSON.stringify(step.messages).length],
     plan?.kind,
-    ledger && [Math.min(ledger.messages.length, 3), ledger.messages.at(-1)?.calls.length],
+    ledger && [Math.min(ledger.messages.length, 3), ledger.messages.at(-1)?.calls.length, ledger.traits.marksTurnEnd],
     stale && stale === 'compacted',
     owesOverflow,
+    prewarm,
   ],
 }
 

@@ -97,6 +97,30 @@ const SEQUENCES: [name: string, moves: string, outcome: object][] = [
     'send reply settle send:b reply:b send reply',
     { agents: 3, rebuilt: 'idle' },
   ],
+  ['loads an idle chat', 'send reply settle wait:a:3 send reply', { ended: 'stop', agents: 2, how: 'load' }],
+  ['loads a chat ahead of its next step', 'send reply dispose:a:0 prewarm send reply', { agents: 2, how: 'load' }],
+  [
+    'replays when the load fails',
+    'send reply die damageTranscripts send reply',
+    { ended: 'stop', agents: 3, how: 'rebuild' },
+  ],
+  [
+    'replays a chat that was edited after it was loaded',
+    'send reply dispose:a:0 prewarm rewrite:a:0 send reply',
+    { agents: 3, how: 'rebuild' },
+  ],
+  ['does not load what an agent wrote late', 'send reply trail die send reply', { ended: 'stop', how: 'rebuild' }],
+  [
+    'does not keep a loaded agent that writes unasked',
+    'send reply dispose:a:0 prewarm trail send reply',
+    { agents: 3, how: 'rebuild' },
+  ],
+  ['keeps the first answer when the agent compacts', 'send speak compact', { ended: 'stop' }],
+  [
+    'sends a long replay in parts',
+    'send callAndSettle results:a:0 settle callAndSettle results:a:0 settle callAndSettle results:a:0 settle speak stop send reply settle reply settle reply',
+    { ended: 'stop', ran: 3, agents: 2 },
+  ],
   ['times out a silent model', 'send wait:a:3', { ended: 'TIMEOUT' }],
 ]
 
@@ -107,9 +131,13 @@ it.each(SEQUENCES)('%s', (_, moves, outcome) =>
       await move.run(system)
     }
     const [{ last, ran }] = system.seats
-    const rebuilt = system.runtime.chats.of('a').rebuild?.reason
-    expect({ ended: last?.code ?? last?.kind, ran: ran.length, agents: system.agents.length, rebuilt }).toMatchObject(
-      outcome,
-    )
+    const { reason: rebuilt, kind: how } = system.runtime.chats.of('a').rebuild ?? {}
+    expect({
+      ended: last?.code ?? last?.kind,
+      ran: ran.length,
+      agents: system.agents.length,
+      rebuilt,
+      how,
+    }).toMatchObject(outcome)
   }),
 )

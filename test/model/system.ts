@@ -1,6 +1,7 @@
 /** The adapter, the machines, the planner and the framing, between a model of DSH and a model of an agent. */
 import assert from 'node:assert/strict'
 import { kiro } from '../../src/backends/kiro/definition.ts'
+import { Fault } from '../../src/conversation/failure.ts'
 import { namesBeside } from '../../src/conversation/tools.ts'
 import { createAdapter } from '../../src/host/adapter.ts'
 import { Runtime } from '../../src/runtime/runtime.ts'
@@ -35,6 +36,7 @@ export class System {
   runtime
   provider
   unloaded = false
+  loadsFail = false
   /** Starts that are being held up, if they are. */
   slowStarts: (() => void)[] | undefined
   /** Calls and text that DSH must never be given. */
@@ -47,10 +49,15 @@ export class System {
       toolRules: { accepts: namesBeside([]), maxDescriptionBytes: 100 },
       toolAdvice: '',
       imageLimits: {},
+      maxPromptBytes: 2500,
       open: async (launch) => {
         launch.scope.signal.throwIfAborted()
         const agent = new Agent(launch)
         this.agents.push(agent)
+        if (launch.transcript?.saved) {
+          for (const stage of ['checked', 'loading']) launch.report({ type: `start.${stage}` })
+          if (this.loadsFail) throw new Fault('SERVER', 'It is damaged.')
+        }
         if (this.slowStarts) await new Promise<void>((start) => this.slowStarts.push(start))
         return agent.session
       },
@@ -129,7 +136,7 @@ export class System {
     }
     for (const seat of this.seats) assert(this.agentsOf(seat).length <= 1, 'a session has one agent')
     for (const title of this.titles) assert(title.open || !this.agentOf(title), 'a one-shot agent ends with its step')
-    const used = this.seats.filter((seat) => this.agentOf(seat)?.given.length)
+    const used = this.seats.filter((seat) => this.agentOf(seat)?.used)
     const resting = used.filter((seat) => !seat.open && !this.agentOf(seat).prompt)
     assert(used.length <= MAX_SESSIONS || resting.length === 0, 'the pool keeps no idle agent beyond its size')
   }

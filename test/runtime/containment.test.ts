@@ -6,7 +6,7 @@ import { V3 } from '../../src/backends/kiro/v3.ts'
 import { Translation } from '../../src/backends/opencode/translation.ts'
 import { ChunkWriter } from '../../src/host/chunk-writer.ts'
 import { Recorder } from '../../src/inspector/recorder.ts'
-import { ChatStatus } from '../../src/runtime/chat-status.ts'
+import { ChatStatuses } from '../../src/runtime/chat-status.ts'
 import { enter, until } from '../support/world.ts'
 
 const planted = vi.hoisted(() => ({ in: '' }))
@@ -26,7 +26,13 @@ const watch = Reflect.get(Recorder.prototype, 'watch')
 const PLACES = {
   'an action': () => (planted.in = 'plan'),
   'an actor, on a timer': () => vi.spyOn(ChunkWriter.prototype, 'finish').mockImplementationOnce(bug),
-  'a subscriber': () => vi.spyOn(ChatStatus.prototype, 'observe').mockImplementationOnce(bug),
+  'a subscriber': () => {
+    const statuses = vi.mocked(ChatStatuses.prototype.of).mock.results
+    Object.defineProperty(statuses.at(-1).value, 'state', {
+      set: vi.fn().mockImplementationOnce(bug),
+      configurable: true,
+    })
+  },
   'an inspection listener': () => (planted.in = 'inspect'),
   'a wire listener': () => vi.spyOn(V3.prototype, 'notified').mockImplementationOnce(bug),
 }
@@ -40,7 +46,8 @@ describe.each(Object.entries(PLACES))('a throw in %s', (_, plant) => {
       return (event) =>
         planted.in === 'inspect' && session === 'victim' && root === 'session' ? bug() : inspect(event)
     })
-    const { chat, model, agents, dataDir } = await enter('Kiro V3')
+    vi.spyOn(ChatStatuses.prototype, 'of')
+    const { chat, model, agents, dataDir } = await enter('Kiro V3', { config: { prewarm: false } })
     model.will({ calls: [['bash', {}]] }, { calls: [['bash', {}]] }, { calls: [['bash', {}]] })
     const [bystander, victim] = [chat().say('Go'), chat({ sessionId: 'victim' }).say('Go')]
     const [waiting] = (await bystander.step()).calls

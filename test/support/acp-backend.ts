@@ -111,6 +111,7 @@ const createBackend = (environment) => ({
     toolRules: { accepts: namesBeside([]), maxDescriptionBytes: Infinity },
     toolAdvice: 'Tool names have the prefix dsh_ here.',
     imageLimits: { bytes: 20 * 2 ** 20, pixels: Infinity },
+    maxPromptBytes: Infinity,
     open: (launch) => open(launch, environment),
   },
 })

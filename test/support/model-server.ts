@@ -62,6 +62,11 @@ function describe(body, headers) {
     tools: (body.tools ?? []).map((tool) => tool.function),
     /** All that the model can read, apart from the system prompt. */
     text: messages.map(textOf).join('\n') as string,
+    /** The same, with a prompt that came in parts joined again. */
+    joined: messages
+      .map(textOf)
+      .join('\n')
+      .replaceAll(/\n<context-\w+ source="dsh">\nMore follows[^]*?This is part .*\n<\/context-\w+>\n/g, '') as string,
     /** What has come since it last spoke. */
     news: messages
       .slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1)
@@ -84,6 +89,8 @@ export async function startModel() {
     ollamaTags: [] as object[],
     script: [] as Line[],
     otherwise: { text: 'Done.' } as Line,
+    /** For each part of a long prompt but the last. */
+    part: { text: 'OK' } as Line,
     aside: { text: 'A title' } as Line,
     will: (...lines: Line[]) => void model.script.push(...lines),
     /** The next reply comes only when the returned function is called. */
@@ -111,7 +118,8 @@ export async function startModel() {
     response.once('close', () => (asked.closed = true))
     const hasTools = asked.tools.length > 0
     model[hasTools ? 'asked' : 'askedAside'].push(asked)
-    const line = hasTools ? (model.script.shift() ?? model.otherwise) : model.aside
+    const isPart = /reply only "OK"\.\n<\/context-\w+>\n$/.test(asked.news)
+    const line = isPart ? model.part : hasTools ? (model.script.shift() ?? model.otherwise) : model.aside
     const reply = typeof line === 'function' ? await line(asked) : line
     const nameOf = (wanted) => [wanted, `dsh_${wanted}`].find((name) => asked.tools.some((tool) => tool.name === name))
     const calls = reply.calls?.map(([name, input]) => [nameOf(name) ?? name, input])

@@ -25,7 +25,8 @@ export interface Listener {
 export interface Connection {
   request<Schema extends z.ZodType>(method: string, params: object, result: Schema): Promise<z.output<Schema>>
   notify(method: string, params: object): void
-  initialize(capabilities: object): Promise<void>
+  /** Returns the agent's answer, once that shows that it speaks our version of ACP. */
+  initialize(capabilities: object): Promise<unknown>
 }
 
 const id = z.union([z.string(), z.number()])
@@ -115,8 +116,13 @@ export function connect(scope: Scope, command: Command, listener: Listener): Con
     async initialize(clientCapabilities) {
       const clientInfo = { name: manifest.name, version: manifest.version }
       const params = { protocolVersion: PROTOCOL_VERSION, clientCapabilities, clientInfo }
-      await connection.request('initialize', params, z.unknown())
+      const answer = await connection.request('initialize', params, z.looseObject({ protocolVersion: z.number() }))
+      if (answer.protocolVersion !== PROTOCOL_VERSION) {
+        const versions = `version ${answer.protocolVersion} of ACP, and this plugin version ${PROTOCOL_VERSION}`
+        throw new Fault('UNSUPPORTED', `The agent speaks ${versions}. Update the older of the two.`)
+      }
       await child.noteDescendants()
+      return answer
     },
   }
   return connection

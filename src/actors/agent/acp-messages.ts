@@ -35,11 +35,11 @@ export const configOptions = z
 
 export type ConfigOptions = z.infer<typeof configOptions>
 
-export function mcpServersOf({ bridge }: Launch): object[] {
+export function mcpServersOf({ bridge }: Launch, extension: object = {}): object[] {
   if (!bridge) return []
   // `headers` must be an array: given an object, Kiro exits 0 without a word.
   const headers = [{ name: 'Authorization', value: bridge.authorization }]
-  return [{ type: 'http', name: BRIDGE_NAME, url: bridge.url, headers }]
+  return [{ type: 'http', name: BRIDGE_NAME, url: bridge.url, headers, ...extension }]
 }
 
 export function endingOf(stopReason: string): Ending {

@@ -4,7 +4,7 @@ import type { AgentCommand } from '../../../machines/protocol.ts'
 import type { Scope } from '../../system/scope.ts'
 import { RunningAgent, type RunningAgentParts } from './running-agent.ts'
 
-export interface AgentParts extends Pick<RunningAgentParts, 'driver' | 'bridge' | 'imageStore'> {
+export interface AgentParts extends Pick<RunningAgentParts, 'driver' | 'bridge' | 'imageStore' | 'openTranscript'> {
   /** The session's: it ends every agent even when the machines have crashed. */
   scope: Scope
 }
@@ -27,7 +27,8 @@ export function agentActor({ scope: sessionScope, ...parts }: AgentParts): Callb
       if (command.type !== 'agent.start') return current?.agent.handleCommand(command)
       void current?.scope.close()
       const scope = sessionScope.child()
-      current = { scope, agent: new RunningAgent({ ...parts, scope, key: command.key, send: sendBack }) }
+      const { key, checkpoint } = command
+      current = { scope, agent: new RunningAgent({ ...parts, scope, key, checkpoint, send: sendBack }) }
     })
   })
 }

@@ -18,11 +18,20 @@ export interface Launch {
   instructions: string
   /** Absent when there are no tools. */
   bridge: (Endpoint & { aliases: ReadonlySet<string> }) | undefined
+  /** Where the agent may keep its session, and what `describe` last said of the one to load from there. */
+  transcript: { folder: string; saved: unknown } | undefined
   report: (report: Report) => void
 }
 
 export interface AgentSession {
   capacity: Capacity
+  marksTurnEnd?: boolean
+  /** False if the agent says that it takes none. */
+  takesImages?: boolean
+  /** Present if the session is kept in the launch's transcript folder. `describe` gives the plain JSON to load it by. */
+  transcript?: { loaded: boolean; describe(): object }
+  /** For the doctor, if it was not started in the usual way. */
+  note?: string
   prompt(blocks: Block[]): Promise<Ending>
   cancel(): void
   retune(tuning: Tuning): Promise<void>
@@ -33,6 +42,8 @@ export interface Driver {
   /** What the model must know to call DSH's tools through this agent. */
   toolAdvice: string
   imageLimits: ImageLimits
+  /** A longer prompt is sent in parts. */
+  maxPromptBytes: number
   /** Resolves once the agent has DSH's tools and none of its own. It reports each `start.*` stage, and need not time out: the charts do. */
   open(launch: Launch): Promise<AgentSession>
 }

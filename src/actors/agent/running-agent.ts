@@ -6,6 +6,7 @@ import { type Framing, frameAnswer, framePrompt, instructions } from '../../conv
 import { type Block, type ImageStore, Images } from '../../conversation/images.ts'
 import type { Part } from '../../conversation/message.ts'
 import type { LaunchKey } from '../../conversation/request.ts'
+import { splitPrompt } from '../../conversation/split.ts'
 import type { Output } from '../../conversation/step.ts'
 import { withSuspects } from '../../conversation/suspects.ts'
 import { aliasTools } from '../../conversation/tools.ts'
@@ -13,13 +14,17 @@ import type { Scope } from '../../system/scope.ts'
 import type { Bridge, Endpoint } from '../bridge/server.ts'
 import { CallOutcomes } from './call-outcomes.ts'
 import type { AgentSession, Driver, Report } from './driver.ts'
+import type { OpenTranscript, Transcript } from './transcripts.ts'
 
 export interface RunningAgentParts {
   driver: Driver
   bridge: Bridge
   imageStore: ImageStore
+  /** Absent for a side request. */
+  openTranscript: OpenTranscript | undefined
   scope: Scope
   key: LaunchKey
+  checkpoint: string | undefined
   send: (fact: AgentFact) => void
 }
 
@@ -42,6 +47,9 @@ export class RunningAgent {
   #queue: Promise<Opened | undefined>
   /** Deltas of one read from the pipe travel as one event. */
   #output: Output | undefined
+  #transcript: Transcript | undefined
+  /** What is left to send of the prompt. */
+  #unsent: Part[][] = []
 
   constructor(parts: RunningAgentParts) {
     this.#parts = parts
@@ -60,9 +68,10 @@ export class RunningAgent {
   }
 
   async #open(): Promise<Opened> {
-    const { driver, bridge, scope, key } = this.#parts
+    const { driver, bridge, scope, key, checkpoint, openTranscript } = this.#parts
     const tools = aliasTools(key.tools, driver.toolRules)
-    const framing = { marker: randomBytes(5).toString('hex'), tools }
+    const transcript = (this.#transcript = await openTranscript?.(scope, key, checkpoint))
+    const framing = { marker: transcript?.saved?.marker ?? randomBytes(5).toString('hex'), tools }
     const endpoint = tools.length > 0 ? await bridge.serve(scope, tools, (fact) => this.#send(fact)) : undefined
     const aliases = new Set(tools.map(({ alias }) => alias))
     const session = await driver.open({
@@ -70,29 +79,51 @@ export class RunningAgent {
       tuning: key,
       instructions: instructions(framing, key, driver.toolAdvice),
       bridge: endpoint && { ...endpoint, aliases },
+      transcript: transcript && { folder: transcript.folder, saved: transcript.saved?.session },
       report: (report) => this.#report(report),
     })
-    this.#send({ type: 'agent.ready', capacity: session.capacity })
+    this.#sendReady(session)
     return { session, endpoint, framing }
+  }
+
+  #sendReady({ capacity, marksTurnEnd = false, transcript }: AgentSession): void {
+    const loaded = transcript?.loaded ? this.#transcript?.saved?.checkpoint : undefined
+    this.#send({
+      type: 'agent.ready',
+      traits: { capacity, marksTurnEnd, keepsTranscript: Boolean(transcript), loaded },
+    })
   }
 
   async #run(command: RunningAgentCommand, { session, endpoint, framing }: Opened): Promise<void> {
     switch (command.type) {
       case 'agent.prompt':
-        void session
-          .prompt(await this.#load(framePrompt(framing, command.prompt)))
-          .then((ending) => this.#send({ type: 'agent.replied', ending }))
-          .catch((error: unknown) => this.#fail(error))
-        return
+        this.#transcript?.discardCheckpoint()
+        this.#unsent = splitPrompt(
+          framePrompt(framing, command.prompt),
+          this.#parts.driver.maxPromptBytes,
+          framing.marker,
+        )
+        return this.#sendPart(session)
+      case 'agent.sendNextPart':
+        return this.#sendPart(session)
+      case 'agent.save': {
+        const { checkpoint } = command
+        return this.#transcript?.save(this.#key, {
+          checkpoint,
+          marker: framing.marker,
+          session: session.transcript?.describe(),
+        })
+      }
       case 'agent.cancel':
         return session.cancel()
       case 'agent.retune':
+        this.#transcript?.discardCheckpoint()
         await session.retune(command.tuning)
-        this.#key = { ...this.#key, ...command.tuning }
-        return this.#send({ type: 'agent.ready', capacity: session.capacity })
+        this.#key = { ...this.#key, model: command.tuning.model, effort: command.tuning.effort }
+        return this.#sendReady(session)
       case 'bridge.answer': {
         const { callId, isError } = command.answer.result
-        const content = await this.#load(frameAnswer(framing, command.answer))
+        const content = await this.#load(frameAnswer(framing, command.answer), session)
         const [first] = content
         this.#outcomes.noteAnswer(isError && first?.type === 'text' ? first.text : undefined)
         return endpoint?.answer(callId, { content, isError })
@@ -102,8 +133,18 @@ export class RunningAgent {
     }
   }
 
-  #load(parts: Part[]): Promise<Block[]> {
-    return this.#images.load(parts, this.#key, this.#parts.scope.signal)
+  async #sendPart(session: AgentSession): Promise<void> {
+    const blocks = await this.#load(this.#unsent.shift() ?? [], session)
+    if (this.#unsent.length > 0) this.#send({ type: 'agent.split' })
+    void session
+      .prompt(blocks)
+      .then((ending) => this.#send({ type: 'agent.replied', ending }))
+      .catch((error: unknown) => this.#fail(error))
+  }
+
+  #load(parts: Part[], { takesImages = true }: AgentSession): Promise<Block[]> {
+    const { model, seesImages } = this.#key
+    return this.#images.load(parts, { model, seesImages: seesImages && takesImages }, this.#parts.scope.signal)
   }
 
   #report(report: Report): void {
@@ -139,6 +180,8 @@ export class RunningAgent {
     this.#flush()
     if (this.#parts.scope.signal.aborted) return
     if (fact.type === 'agent.spoke' || fact.type === 'bridge.called') this.#images.accept()
+    // Either of these after a checkpoint puts the transcript out of step with DSH's history.
+    if (fact.type === 'agent.spoke' || fact.type === 'agent.compacted') this.#transcript?.discardCheckpoint()
     if (fact.type === 'bridge.called') this.#outcomes.noteCall()
     this.#parts.send(fact)
   }

@@ -16,6 +16,7 @@ import { AjvJsonSchemaValidator } from '@modelcontextprotocol/sdk/validation/ajv
 import type { BridgeFact } from '../../../machines/protocol.ts'
 import manifest from '../../../package.json' with { type: 'json' }
 import type { AliasedTool } from '../../conversation/tools.ts'
+import { isRecord } from '../../system/json.ts'
 
 /** The MCP server's name. Agents count it towards the length of a tool's name. */
 export const BRIDGE_NAME = 'dsh'
@@ -106,8 +107,9 @@ export class Route {
       if (this.#waiting.delete(id)) this.#emit({ type: 'bridge.dropped', id, how: 'closed' })
     })
 
-    // Kiro adds this parameter to every schema.
+    // Kiro V2 adds this parameter to every schema, and V3 keeps its parser's state among the arguments.
     const { __tool_use_purpose: _, ...input } = params.arguments ?? {}
+    if (isRecord(input._meta) && '_isValid' in input._meta) delete input._meta
     this.#emit({ type: 'bridge.called', call: { id, name, arguments: JSON.stringify(input) } })
     return promise
   }

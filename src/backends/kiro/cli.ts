@@ -14,6 +14,8 @@ export interface Installation extends Found {
   version: string
   engine: 'v2' | 'v3'
   sharedHome: boolean
+  /** Set once `auto` has had to use V2. */
+  whyNotV3?: string
 }
 
 const listing = z.object({
@@ -32,6 +34,9 @@ const listing = z.object({
 
 export type Listed = z.infer<typeof listing>['models'][number]
 
+/** An older V3 can drop the profile's prompt, and one before 2.31 ignores KIRO_HOME. */
+const OLDEST_V3 = '2.33.1'
+
 const TIMEOUT_MS = 15_000
 
 export class KiroCli {
@@ -49,6 +54,13 @@ export class KiroCli {
     const { status, stdout, stderr } = await this.#run(['--version'], false)
     const version = (/kiro\S* v?(\d+\.\d+\.\d+)/i.exec(stdout) ?? /(\d+\.\d+\.\d+)/.exec(stdout))?.[1]
     const { engine } = this.#environment.options()
+    if (engine === 'v3' && version && version.localeCompare(OLDEST_V3, 'en', { numeric: true }) < 0) {
+      const fix = 'Run "kiro-cli update", or set kiro.engine to auto.'
+      throw new Fault(
+        'INVALID_CONFIG',
+        `Engine V3 needs Kiro CLI ${OLDEST_V3} or later, and this is ${version}. ${fix}`,
+      )
+    }
     if (engine !== 'auto') return { version: version ?? 'unknown', engine }
     if (version) return { version, engine: Number.parseInt(version) >= 3 ? 'v3' : 'v2' }
     const said = `${status}: ${excerpt(stderr || stdout)}`

@@ -5,61 +5,60 @@ import { callUpdateIn, configOptions, outputIn, permissionReply, updateIn } from
 import type { Launch } from '../../actors/agent/driver.ts'
 import { BRIDGE_NAME } from '../../actors/bridge/route.ts'
 import { Fault } from '../../conversation/failure.ts'
+import type { Block } from '../../conversation/images.ts'
 import type { Capacity } from '../../conversation/plan.ts'
 import type { Tuning } from '../../conversation/request.ts'
+import type { Output } from '../../conversation/step.ts'
 import type { Command } from '../../system/child.ts'
-import { maybe } from '../../system/json.ts'
+import { isRecord, maybe } from '../../system/json.ts'
 import { isolationFault } from './errors.ts'
+import { Fingerprinter } from './fingerprint.ts'
+import type { Home } from './home.ts'
+import { isForBridge } from './permission.ts'
 
-export const newSession = z.object({
-  sessionId: z.string(),
+export const sessionSchema = z.object({
   modes: maybe(z.object({ currentModeId: maybe(z.string()), availableModes: z.array(z.object({ id: z.string() })) })),
   configOptions,
 })
 
-export type NewSession = z.infer<typeof newSession>
+export type Session = z.infer<typeof sessionSchema> & { sessionId: string }
 
 const toolCall = z.object({
   toolCallId: z.string(),
   title: maybe(z.string()),
   kind: maybe(z.string()),
+  status: maybe(z.string()),
   _meta: maybe(z.object({ kiro: z.record(z.string(), z.unknown()) })),
 })
 
 export type ToolCall = z.infer<typeof toolCall>
 
-const identity = maybe(z.object({ serverName: z.string() }))
-
-const permission = z.object({
-  toolCall: z.object({ toolCallId: z.string() }),
-  _meta: maybe(
-    z.object({
-      mcpToolIdentity: identity,
-      trustOptions: z.unknown().optional(),
-      kiro: maybe(
-        z.object({ mcpTool: maybe(z.object({ identity })), consent: maybe(z.object({ capability: z.string() })) }),
-      ),
-    }),
-  ),
+/** V2 gives a `cause`, and V3 a `trigger`. */
+const fallback = z.object({
+  from: maybe(z.string()),
+  to: maybe(z.string()),
+  cause: maybe(z.string()),
+  trigger: maybe(z.string()),
 })
 
-const fallback = z.object({ from: maybe(z.string()), to: maybe(z.string()), cause: maybe(z.string()) })
-
-/** `plumbing` is harmless, but not known to reach the bridge; `housekeeping` is Kiro's own start-up. */
-export type Owner = 'dsh' | 'plumbing' | 'housekeeping' | 'native'
+/** `plumbing` is harmless, but not known to reach the bridge; `loader` loads a tool; `housekeeping` is Kiro's own start-up. */
+export type Owner = 'dsh' | 'plumbing' | 'loader' | 'housekeeping' | 'native'
 
 export type LearnEfforts = (model: string, efforts: string[]) => void
 
 export abstract class Engine {
   abstract readonly args: string[]
   abstract readonly capacity: Capacity
-  abstract readonly clientCapabilities: object
-  /** Added to `session/new`. */
+  abstract readonly marksTurnEnd: boolean
+  /** V2 can load a session too, but may then restore its built-in tools. */
+  abstract readonly canLoad: boolean
+  abstract clientCapabilities(home: Home): object
+  /** For `session/new` and `session/load`. */
   abstract sessionParams(): object
   /** Each engine skips a profile that has the other's keys. */
   abstract profile(): object
   /** Resolves once our profile is known to be in force. */
-  abstract verify(acp: Connection, session: NewSession): Promise<void>
+  abstract verify(acp: Connection, session: Session): Promise<void>
   abstract tune(acp: Connection, sessionId: string, tuning: Tuning): Promise<void>
   /** Removes a transcript from the user's own Kiro folder. */
   abstract forget(acp: Connection, sessionId: string, command: Command): Promise<unknown>
@@ -67,12 +66,16 @@ export abstract class Engine {
   protected abstract ownerOf(call: ToolCall): Owner
   protected abstract hear(method: string, params: unknown): void
 
+  /** Taken from the first notification, if that comes before the response that names it. */
+  sessionId: string | undefined
+  readonly history = new Fingerprinter()
   protected readonly launch: Launch
   protected readonly learnEfforts: LearnEfforts
   protected readonly bridgeConnection = Promise.withResolvers<void>()
   /** Until the model has produced something, Kiro's context percentage is a poor local guess. */
   protected modelHasSpoken = false
   readonly #ourCalls = new Set<string>()
+  #isLoading = false
 
   constructor(launch: Launch, learnEfforts: LearnEfforts) {
     this.launch = launch
@@ -83,19 +86,31 @@ export abstract class Engine {
     return this.bridgeConnection.promise
   }
 
-  beginTurn(): void {
+  async load(acp: Connection, sessionId: string, params: object): Promise<Session> {
+    this.sessionId = sessionId
+    this.#isLoading = true
+    const loaded = await acp.request('session/load', { sessionId, ...params }, sessionSchema)
+    this.#isLoading = false
+    return { ...loaded, sessionId }
+  }
+
+  beginTurn(prompt: readonly Block[]): void {
     this.modelHasSpoken = false
     this.#ourCalls.clear()
+    if (this.canLoad) for (const block of prompt) if (block.type === 'text') this.history.prompts.add(block.text)
   }
+
+  /** Throws if the turn failed, whatever its response says. */
+  endTurn(_stopReason: string): void {}
 
   notified(method: string, params: unknown): void {
     const update = method === 'session/update' ? updateIn(params) : {}
+    if (isRecord(params) && this.#isForeign(params.sessionId)) return this.#overhear(update)
+    if (this.#isReplayed(update)) return this.history.addReplayed(update)
     const output = outputIn(update)
-    if (output) {
-      this.modelHasSpoken = true
-      this.launch.report({ type: 'agent.spoke', output })
-    } else if (update.sessionUpdate === 'tool_call') this.#announce(update)
-    else if (update.sessionUpdate === 'tool_call_update') this.launch.report(callUpdateIn(update))
+    if (output) this.speak(output)
+    else if (update.sessionUpdate === 'tool_call') this.#announce(update)
+    else if (update.sessionUpdate === 'tool_call_update') this.#updateCall(update)
     else this.hear(method, params)
   }
 
@@ -104,7 +119,7 @@ export abstract class Engine {
       return { shellType: process.platform === 'win32' ? 'powershell' : 'bash' }
     }
     if (method !== 'session/request_permission') return undefined
-    const allow = this.#isOurs(permission.safeParse(params).data)
+    const allow = !(isRecord(params) && this.#isForeign(params.sessionId)) && isForBridge(params, this.#ourCalls)
     // After the refusal has been written, since failing ends the process.
     if (!allow) setImmediate(() => this.fail(isolationFault('it asked to run a tool of its own')))
     return permissionReply(params, allow)
@@ -112,6 +127,12 @@ export abstract class Engine {
 
   protected get tools(): string[] {
     return this.launch.bridge ? [`@${BRIDGE_NAME}`] : []
+  }
+
+  protected speak(output: Output): void {
+    this.modelHasSpoken = true
+    if (this.canLoad && output.kind === 'text') this.history.replies.add(output.text)
+    this.launch.report({ type: 'agent.spoke', output })
   }
 
   protected fail({ failure }: Fault): void {
@@ -133,31 +154,48 @@ export abstract class Engine {
 
   /** Another model's words would be recorded, and billed, as the chosen one's. */
   protected fellBack(notice: unknown): void {
-    const { from = 'the model', to = 'another model', cause } = fallback.safeParse(notice).data ?? {}
+    const { from = 'the model', to = 'another model', cause, trigger } = fallback.safeParse(notice).data ?? {}
     this.fail(
-      cause === 'refused'
+      /refus|filter/i.test(`${cause} ${trigger}`)
         ? new Fault('REFUSED', `${from} refused, and Kiro switched to ${to}. Reword the request, or choose that model.`)
         : new Fault('SERVER', `${from} is unavailable, and Kiro switched to ${to}. Try again, or choose that model.`),
     )
   }
 
+  #isForeign(sessionId: unknown): boolean {
+    return typeof sessionId === 'string' && sessionId !== (this.sessionId ??= sessionId)
+  }
+
+  /** Nothing of another session is passed on. Kiro starts one only for a sub-agent, which must not get to run a tool. */
+  #overhear(update: Record<string, unknown>): void {
+    if (update.sessionUpdate === 'tool_call') this.fail(isolationFault('a sub-agent of its own began to run one'))
+  }
+
+  /** V3 marks these frames. While it loads, all but its settings are taken to be replayed, marked or not. */
+  #isReplayed({ sessionUpdate, _meta }: Record<string, unknown>): boolean {
+    if (isRecord(_meta) && isRecord(_meta.kiro) && _meta.kiro.replay === true) return true
+    return this.#isLoading && /_chunk$|^tool_call|^session_info/.test(String(sessionUpdate))
+  }
+
   #announce(update: unknown): void {
     const call = toolCall.safeParse(update).data
     const owner = call ? this.ownerOf(call) : 'native'
+    // A call that is announced as failed was rejected, and ran nothing.
+    if (call?.status === 'failed' && owner === 'native') return this.launch.report({ type: 'agent.progressed' })
     if (!call || owner === 'native') return this.fail(isolationFault('it began to run a tool of its own'))
     this.modelHasSpoken ||= owner !== 'housekeeping'
+    if (owner === 'loader') return this.launch.report({ type: 'agent.progressed', doing: 'loadingTools' })
     if (owner !== 'dsh') return this.launch.report({ type: 'agent.progressed' })
     this.#ourCalls.add(call.toolCallId)
     this.launch.report({ type: 'agent.announced', id: call.toolCallId })
   }
 
-  #isOurs(request: z.infer<typeof permission> | undefined): boolean {
-    if (!request) return false
-    const { mcpToolIdentity, trustOptions, kiro } = request._meta ?? {}
-    const server = (mcpToolIdentity ?? kiro?.mcpTool?.identity)?.serverName
-    if (server !== undefined) return server === BRIDGE_NAME
-    const looksNative = trustOptions !== undefined || (kiro?.consent?.capability ?? 'mcp') !== 'mcp'
-    return !looksNative && this.#ourCalls.has(request.toolCall.toolCallId)
+  #updateCall(update: Record<string, unknown>): void {
+    const report = callUpdateIn(update)
+    if (this.canLoad && report.type === 'agent.callEnded' && this.#ourCalls.has(report.id)) {
+      this.history.calls.add(report.id)
+    }
+    this.launch.report(report)
   }
 }
 

@@ -1,29 +1,54 @@
-/** Kiro's errors in DSH's codes, for both engines. V2 puts the cause in `data`; its `message` is "Internal error". */
-import { Fault } from '../../conversation/failure.ts'
+/** Kiro's errors in DSH's codes, for both engines. */
+import { z } from 'zod'
+import { OVERFLOW_FIX } from '../../../machines/failures.ts'
+import { Fault, isRetried } from '../../conversation/failure.ts'
 import type { Exit } from '../../system/child.ts'
+import { maybe } from '../../system/json.ts'
 import { type ErrorRule, classify, excerpt } from '../error-table.ts'
 
-export const SIGNED_OUT = 'Kiro CLI is signed out. Run "kiro-cli login", then send your message again.'
+const LOG_IN = 'Run "kiro-cli login", then send your message again.'
+
+export const SIGNED_OUT = `Kiro CLI is signed out. ${LOG_IN}`
 
 const PASSING_FAULT = 'Kiro had a passing fault.'
 
 const LOGIN: ErrorRule = {
-  when: /not logged in|AccessDenied|Access denied|ExpiredToken|bearer token.*invalid|\b(status|HTTP|code)\W{0,3}40[13]\b|\b401 Unauthorized|\b403 Forbidden/i,
+  when: /not logged in|SignInRequired|sign in to|Authentication required|Unauthenticated|AuthRefreshFailed|CredentialAbsent|Token(Expired|Invalid)|ExpiredToken|bearer token.*invalid|AccessDenied|Access denied|\b(status|HTTP|code)\W{0,3}40[13]\b|\b401 Unauthorized|\b403 Forbidden/i,
   code: 'LOGIN_REQUIRED',
   say: SIGNED_OUT,
 }
 
-/** Quota comes before throttling: a spent plan can be worded as both. */
+/** A spent plan can be worded as throttling, and a suspended account as denied access, so the order matters. */
 const RULES: ErrorRule[] = [
+  {
+    when: /temporarily[ _]?suspended|account.{0,40}(suspended|locked)/i,
+    code: 'ACCOUNT_UNAVAILABLE',
+    say: 'Your Kiro account is suspended. Contact Kiro’s support, or choose another provider.',
+  },
+  {
+    when: /AccountNotSupported|SeatUnavailable|NewUserAccessPaused/,
+    code: 'ACCOUNT_UNAVAILABLE',
+    say: 'This account cannot use Kiro. Ask its administrator for a seat, or run "kiro-cli logout" and "kiro-cli login" with another.',
+  },
+  {
+    when: /UnsupportedClientVersion/,
+    code: 'UNSUPPORTED',
+    say: 'Kiro no longer serves this version of its CLI. Run "kiro-cli update".',
+  },
   {
     when: /(usage|overage|monthly|daily)[ _]?limit/i,
     code: 'QUOTA',
     say: 'Your Kiro plan is used up. Wait for it to renew, or choose another provider.',
   },
   {
-    when: /context window overflow|ContextWindow(Overflow|Exceeded)|(prompt|input) is too long|too large to send/i,
+    when: /context window overflow|ContextWindow(Overflow|Exceeded)|(prompt|input) is too long|too large to send|exceeds the maximum allowed size|content length exceeds/i,
     code: 'CONTEXT_WINDOW_EXCEEDED',
-    say: 'The conversation does not fit the model’s context window.',
+    say: `The conversation does not fit the model’s context window. ${OVERFLOW_FIX}`,
+  },
+  {
+    when: /refusal|model refused|content[ _]?filter|guardrail/i,
+    code: 'REFUSED',
+    say: 'The model refused this request. Reword it, or choose another model.',
   },
   { when: /throttl|too many requests|high traffic|temporarily unavailable/i, code: 'RATE_LIMIT', say: 'Kiro is busy.' },
   LOGIN,
@@ -39,6 +64,12 @@ const RULES: ErrorRule[] = [
     say: 'Kiro rejected an image.',
     blames: 'image',
   },
+  {
+    when: /InvalidToolFormat/,
+    code: 'INVALID_REQUEST',
+    say: 'Kiro rejected the definition of a tool. Turn off the tools that were added last.',
+    blames: 'schema',
+  },
   { when: /improperly formed/i, code: 'INVALID_REQUEST', say: 'Kiro rejected the request.', blames: 'schema' },
   { when: /timed out|StreamIdleTimeout/i, code: 'TIMEOUT', say: 'The model stalled.' },
   {
@@ -48,14 +79,23 @@ const RULES: ErrorRule[] = [
   },
 ]
 
+const errorData = z
+  .object({ errorType: maybe(z.string()), retryErrorType: maybe(z.string()), details: maybe(z.string()) })
+  .catch({})
+
+/** When `message` is "Internal error", the cause is in `data` on V2, and in `data.details` on V3. */
 export function explainError({ message, data }: { message: string; data?: unknown }, stderr: string): Fault {
-  const said = typeof data === 'string' ? data : message
-  return (
+  const { errorType = '', retryErrorType, details } = errorData.parse(data)
+  const said = typeof data === 'string' ? data : details ? `${message}: ${details}` : message
+  const fault =
+    classify(RULES, said, errorType) ??
     classify(RULES, said, `${message} ${JSON.stringify(data)}`) ??
     // An expired login may show only on stderr.
     classify([LOGIN], said, withoutChatter(stderr)) ??
     new Fault('SERVER', `${PASSING_FAULT} (${excerpt(said)})`)
-  )
+  if (retryErrorType !== 'CLIENT_ERROR' || !isRetried(fault)) return fault
+  const fix = 'Change it or choose another model, or run "/agents doctor".'
+  return new Fault('INVALID_REQUEST', `Kiro rejected the request. ${fix} (${excerpt(`${errorType} ${said}`)})`)
 }
 
 export function explainExit({ status, stderr }: Exit): Fault {
@@ -64,13 +104,20 @@ export function explainExit({ status, stderr }: Exit): Fault {
   if (typeof status === 'number' && LOGIN.when.test(lastWords)) {
     return new Fault('LOGIN_REQUIRED', SIGNED_OUT)
   }
-  if (/^error:.*(agent-engine|auth-method|engine)/im.test(stderr)) {
-    return new Fault(
-      'INVALID_CONFIG',
-      `This Kiro CLI cannot run that engine. Change kiro.engine, or update it. (${said})`,
-    )
-  }
+  if (/^error:.*(auth-method|engine)|GLIBC/im.test(lastWords)) return engineFault(said)
   return new Fault('TRANSPORT', `Kiro CLI ended unexpectedly (${status}). ${said}`.trim())
+}
+
+export function engineFault(cause: string): Fault {
+  return new Fault(
+    'INVALID_CONFIG',
+    `This Kiro CLI cannot run that engine. Change kiro.engine, or update it. (${cause})`,
+  )
+}
+
+export function rejectedLoginFault(): Fault {
+  const cause = 'Kiro did not list your models, so its service has rejected your login or cannot be reached.'
+  return new Fault('LOGIN_REQUIRED', `${cause} Check your network. ${LOG_IN}`)
 }
 
 export function isolationFault(finding: string): Fault {
@@ -81,6 +128,14 @@ export function isolationFault(finding: string): Fault {
 export function bridgeFault(cause: string): Fault {
   const fix = 'Check that MCP is allowed for your Kiro account, and that no proxy takes 127.0.0.1.'
   return new Fault('BRIDGE_UNREACHABLE', `Kiro could not reach DSH’s tools (${excerpt(cause)}). ${fix}`)
+}
+
+/** Kiro also turns MCP off when it cannot fetch the organisation's policy. */
+export function mcpForbiddenFault(policyUnknown: boolean): Fault {
+  const cause = policyUnknown
+    ? `it could not fetch your organisation’s MCP policy. Check your network. ${LOG_IN}`
+    : 'your organisation does not allow it this MCP server. Ask your Kiro administrator to allow MCP servers from outside the registry, or choose another provider.'
+  return new Fault('BRIDGE_UNREACHABLE', `Kiro could not reach DSH’s tools: ${cause}`)
 }
 
 /** V3 logs as it goes, and an old line must not be taken for the cause. */

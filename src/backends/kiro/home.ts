@@ -1,5 +1,6 @@
 /** The private folder and the environment that one Kiro process runs in. */
 import { existsSync, mkdirSync, readFileSync } from 'node:fs'
+import { readdir } from 'node:fs/promises'
 import { join } from 'node:path'
 import { z } from 'zod'
 import { Fault, messageOf } from '../../conversation/failure.ts'
@@ -7,14 +8,14 @@ import type { Command } from '../../system/child.ts'
 import { writePrivate } from '../../system/files.ts'
 import { bypassProxyForLoopback, pickVariables, thisComputer } from '../../system/programs.ts'
 import type { Scope } from '../../system/scope.ts'
-import { makeScratch } from '../../system/scratch.ts'
+import { makeScratch, remove } from '../../system/scratch.ts'
 import type { KiroEnvironment } from './options.ts'
 
 export const PROFILE = 'dsh-local-agents'
 
 export interface Home extends Omit<Command, 'program' | 'args'> {
-  /** Whether transcripts land in the user's own Kiro folder, and so have to be deleted one by one. */
-  shared: boolean
+  /** Whether the user has turned Kiro's telemetry off. */
+  refusesTelemetry(): boolean
   writeProfile(profile: object): void
 }
 
@@ -25,23 +26,39 @@ const OVERRIDES = {
   'toolSearch.enabled': false,
 }
 
+/** V3's switches for model calls that DSH did not ask for: a title, a recap, loading a tool, and another model's try. */
+const NO_EXTRA_CALLS = {
+  KIRO_DISABLE_SESSION_TITLE_LLM: 'true',
+  KIRO_DISABLE_RECAP: 'true',
+  KIRO_FEATURE_TOOL_LOAD_ENABLED: 'false',
+  KIRO_FEATURE_MODEL_FALLBACK_AVAILABILITY_ENABLED: 'false',
+  KIRO_FEATURE_MODEL_FALLBACK_REFUSAL_ENABLED: 'false',
+  KIRO_FEATURE_MODEL_FALLBACK_AUTO_REFUSAL_ENABLED: 'false',
+}
+
 const SECRET = /KEY|TOKEN|SECRET|PASSW|CREDENTIAL|^DSH_|^DEEPSEEK_/i
 
-/** `shared` keeps the user's KIRO_HOME, for an installation whose login does not survive a private one. */
-export function makeHome(scope: Scope, { env, settings }: KiroEnvironment, shared: boolean): Home {
+/**
+ * `shared` keeps the user's KIRO_HOME, for an installation whose login does not survive a private one. `kept` is a
+ * folder that outlives the process. Kiro finds a session by its working folder, so that is kept there too.
+ */
+export function makeHome(scope: Scope, { env, settings }: KiroEnvironment, shared: boolean, kept?: string): Home {
   const scratch = makeScratch(scope, settings().dataDir)
-  const cwd = join(scratch, 'work')
-  const kiroHome = shared ? join(cwd, '.kiro') : join(scratch, 'home')
+  const cwd = join(kept ?? scratch, 'work')
+  const kiroHome = shared ? join(cwd, '.kiro') : join(kept ?? scratch, 'home')
+  if (kept) scope.defer(() => removeAllButSessions(kiroHome))
   const agents = join(kiroHome, 'agents')
-  mkdirSync(cwd)
+  mkdirSync(cwd, { recursive: true })
   const own = shared ? {} : usersSettings(env)
   writePrivate(join(kiroHome, 'settings', 'cli.json'), JSON.stringify({ ...own, ...OVERRIDES }))
   return {
     scratch,
     cwd,
-    shared,
+    refusesTelemetry: () =>
+      Boolean(env.KIRO_DISABLE_TELEMETRY) || String(usersSettings(env)['telemetry.enabled']) === 'false',
     env: {
       ...bypassProxyForLoopback(pickVariables(env, (name) => name === 'KIRO_API_KEY' || !SECRET.test(name))),
+      ...NO_EXTRA_CALLS,
       ...(shared ? {} : { KIRO_HOME: kiroHome }),
       KIRO_AGENT_CONFIG_DIR: shared ? agents : undefined,
       KIRO_CHAT_LOG_FILE: join(scratch, 'kiro.log'),
@@ -49,6 +66,11 @@ export function makeHome(scope: Scope, { env, settings }: KiroEnvironment, share
     writeProfile: (profile) =>
       writePrivate(join(agents, `${PROFILE}.json`), JSON.stringify({ name: PROFILE, ...profile })),
   }
+}
+
+async function removeAllButSessions(kiroHome: string): Promise<void> {
+  const names = await readdir(kiroHome).catch(() => []) // The user has deleted it.
+  await Promise.all(names.filter((name) => name !== 'sessions').map((name) => remove(join(kiroHome, name))))
 }
 
 /** Running without them would undo the user's telemetry and content-sharing opt-outs, so a broken file is an error. */

@@ -1,8 +1,8 @@
 /** The Kiro CLI backend. */
 import { join } from 'node:path'
 import type { Driver } from '../../actors/agent/driver.ts'
+import { digest } from '../../conversation/digest.ts'
 import { namesBeside } from '../../conversation/tools.ts'
-import { digest } from '../../system/files.ts'
 import type { AgentBackend } from '../backend.ts'
 import { Catalog, type Model, modelSchema } from '../catalog.ts'
 import { orderEfforts } from '../efforts.ts'
@@ -13,7 +13,7 @@ import { openSession } from './session.ts'
 
 const BUILT_INS = `code glob goal grep introspect knowledge read shell subagent todo_list use_aws web_fetch web_search write
   fs_read fs_write execute_bash execute_cmd use_subagent aws delegate report report_issue session summary thinking todo
-  tool_search dummy tool_load tool_call disclose_context`
+  tool_search dummy tool_load tool_call disclose_context load_resource kiro_powers`
 
 export function createBackend(environment: KiroEnvironment): AgentBackend {
   const cli = new KiroCli(environment)
@@ -42,17 +42,18 @@ export function createBackend(environment: KiroEnvironment): AgentBackend {
 
   const driver: Driver = {
     toolRules: { accepts: namesBeside(BUILT_INS.split(/\s+/)), maxDescriptionBytes: 10_000 },
-    toolAdvice:
-      'Your only tools are those of the MCP server "dsh". If they are not loaded yet, load the ones you need.',
+    toolAdvice: 'Your only tools are those of the MCP server "dsh". Load one first only if it is marked as deferred.',
     // The limit is 5 MiB of base64.
     imageLimits: { bytes: 3_932_160, pixels: 8000 },
+    // Kiro's predecessor cut a message there without a word, and no source shows that Kiro does not.
+    maxPromptBytes: 400_000,
     async open(launch) {
-      const learn = (id: string, efforts: string[]): void =>
+      const learnEfforts = (id: string, efforts: string[]): void =>
         catalog.amend((model) => (model.id === id ? { ...model, efforts: orderEfforts(efforts) } : model))
       try {
         const found = await installation()
         launch.report({ type: 'start.checked' })
-        return await openSession(environment, found, launch, learn)
+        return await openSession({ environment, installation: found, launch, learnEfforts })
       } catch (error) {
         inspected = undefined
         throw error

@@ -26,10 +26,13 @@ const TABLE: [id: string, window: number, rate: number, efforts?: string[]][] = 
 
 const DEFAULT_WINDOW = 200_000
 
+/** Recorded on `auto`, whose rate is 1: 0.032 credits for each 1% of its window. */
+const CREDITS_PER_TOKEN = 0.032 / 10_000
+
 /** `known` has the efforts that sessions have reported, which outrank the table's. */
 export function toModel(listed: Listed, known: readonly Model[]): Model {
   const id = listed.model_id
-  const [, window, , efforts] = TABLE.find((row) => row[0] === id) ?? []
+  const [, window, rate = 1, efforts] = TABLE.find((row) => row[0] === id) ?? []
   const credits = listed.rate_multiplier === undefined ? '' : `${listed.rate_multiplier}× credits`
   return {
     id,
@@ -39,6 +42,7 @@ export function toModel(listed: Listed, known: readonly Model[]): Model {
     // Kiro does not say which models see images. One that rejects an image gets a note instead.
     seesImages: true,
     efforts: known.find((model) => model.id === id)?.efforts ?? efforts ?? [],
+    creditsPerToken: CREDITS_PER_TOKEN * (listed.rate_multiplier ?? rate),
   }
 }
 

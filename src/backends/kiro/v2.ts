@@ -1,23 +1,22 @@
 /** Kiro's V2 engine: the profile is a flag, and its extensions are `_kiro.dev/…`. */
 import { z } from 'zod'
 import type { Connection } from '../../actors/agent/acp-connection.ts'
-import { updateIn } from '../../actors/agent/acp-messages.ts'
+import { mcpServersOf, updateIn } from '../../actors/agent/acp-messages.ts'
 import { BRIDGE_NAME } from '../../actors/bridge/route.ts'
 import { Fault } from '../../conversation/failure.ts'
 import type { Tuning } from '../../conversation/request.ts'
 import { type Command, run } from '../../system/child.ts'
 import { maybe } from '../../system/json.ts'
 import { Scope } from '../../system/scope.ts'
-import { Engine, type NewSession, type Owner, type ToolCall, effortFault } from './engine.ts'
-import { bridgeFault, isolationFault } from './errors.ts'
+import { Engine, type Owner, type Session, type ToolCall, effortFault } from './engine.ts'
+import { bridgeFault, isolationFault, mcpForbiddenFault } from './errors.ts'
 import { PROFILE } from './home.ts'
 
 const notice = z
   .object({
     serverName: maybe(z.string()),
     error: maybe(z.string()),
-    status: maybe(z.object({ type: z.string() })),
-    tools: maybe(z.array(z.object({ name: z.string(), source: maybe(z.string()) }))),
+    apiFailure: maybe(z.boolean()),
     contextUsagePercentage: maybe(z.number().nonnegative()),
     meteringUsage: maybe(z.array(z.object({ value: z.number() }))),
     reasoning: maybe(z.object({ effortLevels: z.array(z.string()) })),
@@ -26,16 +25,23 @@ const notice = z
   })
   .catch({})
 
+const toolList = z.object({ tools: z.array(z.object({ name: z.string(), source: z.string() })) })
+
 export class V2 extends Engine {
   readonly args = ['acp', '--agent-engine', 'v2', '--agent', PROFILE]
   /** The classic engine cut results at 400,000 bytes, and a character may take three. Images reach the model as JSON. */
   readonly capacity = { characters: 130_000, images: false }
-  readonly clientCapabilities = {}
+  readonly marksTurnEnd = false
+  readonly canLoad = false
   readonly #toolsListed = Promise.withResolvers<void>()
   #model: string | undefined
 
-  sessionParams(): object {
+  clientCapabilities(): object {
     return {}
+  }
+
+  sessionParams(): object {
+    return { mcpServers: mcpServersOf(this.launch) }
   }
 
   profile(): object {
@@ -50,7 +56,7 @@ export class V2 extends Engine {
     }
   }
 
-  async verify(_: Connection, { modes }: NewSession): Promise<void> {
+  async verify(_: Connection, { modes }: Session): Promise<void> {
     // `currentModeId` alone has echoed a profile that was not found.
     if (modes?.currentModeId !== PROFILE || !modes.availableModes.some(({ id }) => id === PROFILE)) {
       throw isolationFault('it did not load our agent profile')
@@ -83,9 +89,9 @@ export class V2 extends Engine {
     return login.status === 0 && run(scope, { ...command, args }, 3000)
   }
 
-  protected ownerOf({ _meta, kind }: ToolCall): Owner {
-    // Older builds may send no metadata. A built-in has a kind, and an MCP call does not.
-    if (!_meta && !kind) return 'plumbing'
+  protected ownerOf({ _meta, kind, title = '' }: ToolCall): Owner {
+    // Older builds may send no metadata, and neither an MCP call nor a sub-agent has a kind. The title only spares the step.
+    if (!_meta && !kind) return title.startsWith(`Running: @${BRIDGE_NAME}/`) ? 'plumbing' : 'native'
     const { mcpServerName, toolName } = _meta?.kiro ?? {}
     // An alias never equals a built-in's name, so it identifies a call on builds that leave the server out.
     const ours = mcpServerName ? mcpServerName === BRIDGE_NAME : this.launch.bridge?.aliases.has(String(toolName))
@@ -99,12 +105,10 @@ export class V2 extends Engine {
         return this.#update(updateIn(params))
       case '_kiro.dev/metadata':
         return this.#metadata(said)
-      case '_kiro.dev/commands/available': {
-        const foreign = said.tools?.find(({ source }) => source !== `mcp:${BRIDGE_NAME}`)
-        return foreign
-          ? this.fail(isolationFault(`it has its own tool "${foreign.name}"`))
-          : this.#toolsListed.resolve()
-      }
+      case '_kiro.dev/commands/available':
+        return this.#checkTools(params)
+      case '_kiro.dev/error/rate_limit':
+        return this.launch.report({ type: 'agent.progressed', doing: 'retrying' })
       case '_kiro.dev/agent/not_found':
         return this.fail(isolationFault('it did not load our agent profile'))
       case '_kiro.dev/mcp/server_initialized':
@@ -115,16 +119,28 @@ export class V2 extends Engine {
         if (said.serverName === BRIDGE_NAME) this.fail(bridgeFault(said.error ?? 'the connection failed'))
         return
       case '_kiro.dev/mcp/governance_disabled':
-        if (this.launch.bridge) this.fail(bridgeFault('MCP is switched off'))
+        if (this.launch.bridge) this.fail(mcpForbiddenFault(said.apiFailure === true))
         return
       case '_kiro.dev/compaction/status':
-        if (said.status?.type !== 'failed') this.compacted()
+        // Whatever its status: after `failed`, the prompt may never be answered.
+        this.compacted()
     }
+  }
+
+  #checkTools(params: unknown): void {
+    const tools = toolList.safeParse(params).data?.tools
+    const foreign = tools?.find(({ source }) => source !== `mcp:${BRIDGE_NAME}`)
+    if (!tools) this.fail(isolationFault('its list of tools cannot be read'))
+    else if (foreign) this.fail(isolationFault(`it has its own tool "${foreign.name}"`))
+    else this.#toolsListed.resolve()
   }
 
   #update(update: Record<string, unknown>): void {
     if (update.sessionUpdate === 'model_fallback') this.fellBack(update)
     if (update.sessionUpdate === 'stream_discarded') this.launch.report({ type: 'agent.retracted' })
+    if (update.sessionUpdate === 'stream_stall_notice' || update.sessionUpdate === 'retry_warning') {
+      this.launch.report({ type: 'agent.progressed', doing: 'retrying' })
+    }
     if (update.sessionUpdate !== 'tool_call_chunk') return
     this.modelHasSpoken = true
     this.launch.report({ type: 'agent.progressed' })

@@ -2,44 +2,62 @@
 import { EventEmitter, once } from 'node:events'
 import { z } from 'zod'
 import type { Connection } from '../../actors/agent/acp-connection.ts'
-import { type ConfigOptions, configOptions, updateIn } from '../../actors/agent/acp-messages.ts'
+import { type ConfigOptions, configOptions, mcpServersOf, updateIn } from '../../actors/agent/acp-messages.ts'
 import { BRIDGE_NAME } from '../../actors/bridge/route.ts'
 import { Fault } from '../../conversation/failure.ts'
+import type { Block } from '../../conversation/images.ts'
 import type { Tuning } from '../../conversation/request.ts'
+import type { Output } from '../../conversation/step.ts'
 import { maybe } from '../../system/json.ts'
-import { Engine, type NewSession, type Owner, type ToolCall, effortFault } from './engine.ts'
-import { bridgeFault, isolationFault } from './errors.ts'
-import { PROFILE } from './home.ts'
+import { Engine, type Owner, type Session, type ToolCall, effortFault } from './engine.ts'
+import { explainError, isolationFault, rejectedLoginFault } from './errors.ts'
+import { type Home, PROFILE } from './home.ts'
+import { bridgeNewsIn } from './v3-mcp.ts'
+import { objectionTo, ownerOf } from './v3-tools.ts'
 
 const info = z.object({
   kiro: z.looseObject({
     kind: z.string(),
+    stopReason: maybe(z.string()),
+    message: maybe(z.string()),
     usagePercentage: maybe(z.number().nonnegative()),
     promptTurnSummaries: maybe(z.array(z.object({ usage: z.number() }))),
   }),
 })
 
-const mcpStatus = z.object({
-  servers: z.array(z.object({ name: z.string(), status: z.string(), errorMessage: maybe(z.string()) })),
-})
-
 const modelMeta = z.object({ kiro: z.object({ hasEffort: z.boolean(), effortLevels: z.array(z.string()).catch([]) }) })
-
-/** V3's own plumbing, which touches nothing on the machine. */
-const PLUMBING_IDS = new Set<unknown>(['tool_load', 'tool_call'])
-const PLUMBING_TITLES = new Set<unknown>(['Tool Load', 'Tool Call'])
 
 export class V3 extends Engine {
   readonly args = ['acp', '--agent-engine=v3', '--auth-method=cli']
   /** V3 may replace a longer result with its head and tail, whatever the client asks. */
   readonly capacity = { characters: 30_000, images: true }
-  readonly clientCapabilities = { _meta: { kiro: { settings: { largeToolOutputHandler: { enabled: false } } } } }
+  readonly marksTurnEnd = true
+  readonly canLoad = true
   readonly #changes = new EventEmitter()
   #options: ConfigOptions = []
   #mode: unknown
+  /** What is wrong with the last list of tools, if one has come. */
+  #toolList: { objection: string | undefined } | undefined
+  #isVerified = false
+  #marksTurnStart = false
+  /** The prompt has been sent, and its turn has not begun. */
+  #awaitsTurnStart = false
+  #turnError: { shown: Fault | undefined; ended: boolean } = { shown: undefined, ended: false }
+
+  /** V3 takes these here and in `session/new`, not from `cli.json`. One bad field makes it drop them all. */
+  clientCapabilities(home: Home): object {
+    const neverDefer = [...(this.launch.bridge?.aliases ?? [])].map((alias) => `${BRIDGE_NAME}::${alias}`)
+    const settings = { largeToolOutputHandler: { enabled: false }, toolSearch: { enabled: false, neverDefer } }
+    return { _meta: { kiro: { settings, ...(home.refusesTelemetry() && { telemetryEnabled: false }) } } }
+  }
 
   sessionParams(): object {
-    return { _meta: { kiro: { modeId: PROFILE } } }
+    // Kiro's memory would show the model what DSH's history lacks, and reflect on each chat with model calls of its own.
+    const settings = { disableAutoCompaction: { enabled: true }, memory: { mode: 'disabled', reflection: false } }
+    return {
+      mcpServers: mcpServersOf(this.launch, { _meta: { kiro: { versionNegotiation: 'legacy' } } }),
+      _meta: { kiro: { modeId: PROFILE, settings } },
+    }
   }
 
   profile(): object {
@@ -51,22 +69,48 @@ export class V3 extends Engine {
     return {
       prompt: this.launch.instructions,
       tools: this.tools,
+      // With a bridge they must stay, in case its tools are deferred after all.
+      ...(!this.launch.bridge && {
+        excludedTools: ['load_resource', 'tool_load', 'tool_call', 'disclose_context', 'kiro_powers'],
+      }),
       includeMcpJson: false,
       mcpServers: {},
       permissions: { rules },
     }
   }
 
-  async verify(acp: Connection, { sessionId, modes, configOptions: options }: NewSession): Promise<void> {
+  async verify(acp: Connection, { sessionId, modes, configOptions: options }: Session): Promise<void> {
     if (!modes?.availableModes.some(({ id }) => id === PROFILE)) {
       throw isolationFault('it did not load our agent profile')
     }
     this.#mode ??= modes.currentModeId
     // An update may have overtaken this response.
     this.#take([...options.filter(({ id }) => id !== 'mode' && !this.#option(id)), ...this.#options])
-    if (this.#mode !== PROFILE) await acp.request('session/set_mode', { sessionId, modeId: PROFILE }, z.unknown())
-    // On a cold start the model option comes late.
-    while (this.#mode !== PROFILE || !this.#option('model')) await once(this.#changes, 'change')
+    if (this.#mode !== PROFILE) {
+      await acp.request('session/set_mode', { sessionId, modeId: PROFILE }, z.unknown())
+      // The new mode's list may come before or after that response.
+      if (this.#toolList?.objection) this.#toolList = undefined
+    }
+    await this.#until(() => this.#mode === PROFILE && this.#toolList !== undefined)
+    if (this.#toolList?.objection) throw isolationFault(this.#toolList.objection)
+    this.#isVerified = true
+
+    // On a cold start the model option comes late, and with a rejected login never.
+    if (!this.#option('model'))
+      this.launch.report({ type: 'start.authenticating', failure: rejectedLoginFault().failure })
+    await this.#until(() => this.#option('model') !== undefined)
+  }
+
+  override beginTurn(prompt: readonly Block[]): void {
+    super.beginTurn(prompt)
+    this.#awaitsTurnStart = this.#marksTurnStart
+    this.#turnError = { shown: undefined, ended: false }
+  }
+
+  override endTurn(stopReason: string): void {
+    const { shown, ended } = this.#turnError
+    if (ended || stopReason === 'error')
+      throw shown ?? new Fault('SERVER', 'Kiro’s turn failed, and it did not say why.')
   }
 
   /** A bad value is no error to V3, so the model is checked before and the effort after. */
@@ -95,15 +139,13 @@ export class V3 extends Engine {
     return ask('_kiro/session/delete').catch(() => ask('session/delete'))
   }
 
-  protected ownerOf({ title, kind = 'other', _meta }: ToolCall): Owner {
-    const { serverName, toolId } = _meta?.kiro ?? {}
-    if (serverName) return serverName === BRIDGE_NAME ? 'dsh' : 'native'
-    if (toolId === 'fetch_cloud_config') return 'housekeeping'
-    // A title only spares the step here. It never grants a permission.
-    const plumbing = toolId
-      ? PLUMBING_IDS.has(toolId)
-      : PLUMBING_TITLES.has(title) && !/execute|edit|delete|move/.test(kind)
-    return plumbing ? 'plumbing' : 'native'
+  protected ownerOf(call: ToolCall): Owner {
+    return ownerOf(call)
+  }
+
+  protected override speak(output: Output): void {
+    if (this.#awaitsTurnStart) this.fail(new Fault('SERVER', 'Kiro wrote after its last reply had ended.'))
+    else super.speak(output)
   }
 
   protected hear(method: string, params: unknown): void {
@@ -112,14 +154,21 @@ export class V3 extends Engine {
         return this.#update(updateIn(params))
       case '_kiro/customAgent/not_found':
         return this.fail(isolationFault('it did not load our agent profile'))
-      case '_kiro/mcp/status': {
-        const ours = mcpStatus.safeParse(params).data?.servers.find(({ name }) => name === BRIDGE_NAME)
-        if (ours?.status === 'connected') this.bridgeConnection.resolve()
-        if (ours?.status === 'failed' || ours?.status === 'disabled') {
-          this.fail(bridgeFault(ours.errorMessage ?? ours.status))
-        }
+      case '_kiro/tools/didChange':
+        return this.#noteTools(params)
+      default: {
+        const news = this.launch.bridge && bridgeNewsIn(method, params)
+        if (news === 'connected') this.bridgeConnection.resolve()
+        else if (news) this.fail(news)
       }
     }
+  }
+
+  #noteTools(params: unknown): void {
+    const objection = objectionTo(params)
+    if (objection && this.#isVerified) this.fail(isolationFault(objection))
+    this.#toolList = { objection }
+    this.#changes.emit('change')
   }
 
   #update(update: Record<string, unknown>): void {
@@ -128,9 +177,23 @@ export class V3 extends Engine {
     const said = update.sessionUpdate === 'session_info_update' ? info.safeParse(update._meta).data?.kiro : undefined
     if (!said) return
     if (said.kind === 'model_fallback') return this.fellBack(said)
-    if (/^summarization_(?!fail)/.test(said.kind)) return this.compacted()
+    if (said.kind.startsWith('summarization_')) return this.compacted()
+    if (said.kind === 'display_error')
+      return this.#noteError(explainError({ message: said.message ?? '', data: said }, ''))
+    if (said.kind === 'turn_end') this.#turnError.ended = said.stopReason === 'error'
+    if (said.kind === 'turn_start') [this.#marksTurnStart, this.#awaitsTurnStart] = [true, false]
     const credits = said.promptTurnSummaries?.map(({ usage }) => usage)
     this.measure(said.usagePercentage, credits)
+  }
+
+  /** Kiro may go on after showing an error, but not after one with the login or the account. */
+  #noteError(fault: Fault): void {
+    if (fault.code === 'LOGIN_REQUIRED' || fault.code === 'ACCOUNT_UNAVAILABLE') this.fail(fault)
+    this.#turnError.shown = fault
+  }
+
+  async #until(condition: () => boolean): Promise<void> {
+    while (!condition()) await once(this.#changes, 'change')
   }
 
   #take(options: ConfigOptions): void {

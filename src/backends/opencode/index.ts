@@ -1,8 +1,8 @@
 /** The OpenCode backend: a gateway that makes one model request for each step. */
 import { join } from 'node:path'
 import { z } from 'zod'
+import { digest } from '../../conversation/digest.ts'
 import { Fault } from '../../conversation/failure.ts'
-import { digest } from '../../system/files.ts'
 import type { GatewayBackend } from '../backend.ts'
 import { Catalog } from '../catalog.ts'
 import { checksOf } from './checks.ts'

@@ -3,6 +3,7 @@ import { createActor } from 'xstate'
 import { type PoolEvent, type Use, poolMachine } from '../../../machines/pool.ts'
 import { agentActor } from '../../actors/agent/actor.ts'
 import type { Driver } from '../../actors/agent/driver.ts'
+import { transcriptsOf } from '../../actors/agent/transcripts.ts'
 import type { Bridge } from '../../actors/bridge/server.ts'
 import { RootActor } from '../../actors/root.ts'
 import { Fault } from '../../conversation/failure.ts'
@@ -59,7 +60,7 @@ export class Pool {
     if (!this.#offer({ type: 'host.asked', id, use, maxSessions: options().maxSessions })) {
       throw new Fault('RATE_LIMIT', `Too many sessions are busy; raise ${section}.maxSessions.`)
     }
-    return this.#sessions.get(id) ?? this.#create(id, status)
+    return this.#sessions.get(id) ?? this.#create(id, use, status)
   }
 
   dispose(id: string): void {
@@ -86,20 +87,21 @@ export class Pool {
     return taken
   }
 
-  #create(id: string, status: ChatStatus): Session {
-    const { readImage, watch, reportCrash } = this.#context
+  #create(id: string, use: Use, status: ChatStatus): Session {
+    const { provider, settings, readImage, watch, reportCrash } = this.#context
     const scope = this.#context.scope.child()
     const imageStore = { read: readImage, verdicts: status.imageVerdicts }
+    const openTranscript = use === 'side' ? undefined : transcriptsOf(settings, provider, id)
     // Not while it is being made, when it is cold; nor once it is disposed, when a new one may have its id.
     let session: Session | undefined = undefined
     const isCurrent = (): boolean => session !== undefined && this.#sessions.get(id) === session
     session = new Session({
       scope,
       status,
-      agent: agentActor({ driver: this.#driver, bridge: this.#bridge, imageStore, scope }),
+      agent: agentActor({ driver: this.#driver, bridge: this.#bridge, imageStore, openTranscript, scope }),
       limits: this.limits,
       inspect: watch(id, 'session'),
-      onChange: (state, plan) => isCurrent() && status.observe(state, plan),
+      onChange: (state) => isCurrent() && (status.state = state),
       onRest: (how) => isCurrent() && this.#offer({ type: `session.${how}`, id }),
       onEnd: (bug) => {
         if (isCurrent()) this.dispose(id)

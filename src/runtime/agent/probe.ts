@@ -1,9 +1,13 @@
-/** An agent session with one tool and no machines, for seeing what the agent does when left to itself. */
+/** An agent session with one tool and no `session` chart, for seeing what the agent does when left to itself. */
 import { EventEmitter, once } from 'node:events'
-import type { AgentSession, Driver, Report } from '../../actors/agent/driver.ts'
+import { createActor } from 'xstate'
+import { rebuildMachine } from '../../../machines/rebuild.ts'
+import type { AgentSession, Driver, Launch, Report } from '../../actors/agent/driver.ts'
 import type { Bridge, Endpoint } from '../../actors/bridge/server.ts'
+import { RootActor } from '../../actors/root.ts'
 import type { Check } from '../../backends/backend.ts'
-import { Fault, failureOf } from '../../conversation/failure.ts'
+import { type Failure, Fault, failureOf } from '../../conversation/failure.ts'
+import type { LaunchKey } from '../../conversation/request.ts'
 import { LOOKUP } from '../../conversation/test-material.ts'
 import { aliasTools } from '../../conversation/tools.ts'
 import { type Scope, abortable, withTimeout } from '../../system/scope.ts'
@@ -18,6 +22,7 @@ export interface Probe {
 
 export interface ProbeTarget {
   scope: Scope
+  dataDir: string
   bridge: Bridge
   driver: Driver
   model: string
@@ -29,8 +34,8 @@ export function startChecks(target: () => ProbeTarget): Check[] {
   let breach: unknown
   async function bridge(): Promise<string> {
     try {
-      await withProbe(target(), async () => {})
-      return 'the agent started and listed the bridge’s tools'
+      const note = await withProbe(target(), async ({ session }) => session.note)
+      return `the agent started and listed the bridge’s tools${note ? `, ${note}` : ''}`
     } catch (error) {
       if (failureOf(error).code !== 'ISOLATION_FAILED') throw error
       breach = error
@@ -47,16 +52,24 @@ export function startChecks(target: () => ProbeTarget): Check[] {
   ]
 }
 
-export function withProbe<Value>(target: ProbeTarget, use: (probe: Probe) => Promise<Value>): Promise<Value> {
+export function withProbe<Value>(
+  target: ProbeTarget,
+  use: (probe: Probe) => Promise<Value>,
+  transcript?: Launch['transcript'],
+): Promise<Value> {
   const { bridge, driver, model, timeoutMs } = target
   return target.scope.during(async (scope: Scope) => {
     const heard: Report[] = []
     const news = new EventEmitter()
     const failed = Promise.withResolvers<never>()
+    const fail = ({ code, message }: Failure): void => failed.reject(new Fault(code, message))
+    const key = { model, effort: undefined, system: '', tools: [LOOKUP], cwd: '', seesImages: false, setup: '' }
+    const start = timeStart(scope, key, timeoutMs, fail)
     function report(fact: Report): void {
       heard.push(fact)
       news.emit(fact.type)
-      if (fact.type === 'agent.failed') failed.reject(new Fault(fact.failure.code, fact.failure.message))
+      if (fact.type === 'agent.failed') fail(fact.failure)
+      else if (isStage(fact)) start.send(fact)
     }
     const first: Probe['first'] = async (type, ms) => {
       const find = (): Extract<Report, { type: typeof type }> | undefined =>
@@ -71,17 +84,37 @@ export function withProbe<Value>(target: ProbeTarget, use: (probe: Probe) => Pro
     const opening = driver.open({
       scope,
       report,
-      tuning: { model, effort: undefined },
+      tuning: key,
+      transcript,
       instructions: `You are part of a connection test. ${driver.toolAdvice}`,
       bridge: { ...endpoint, aliases: new Set([LOOKUP.name]) },
     })
-    const late = new Fault(
-      'TIMEOUT',
-      'The agent did not start and reach the bridge in time. Check that nothing blocks or proxies 127.0.0.1.',
-    )
-    const used = withTimeout(Math.min(timeoutMs, 120_000), late, abortable(scope.signal, opening)).then((session) =>
-      use({ session, endpoint, heard, first }),
-    )
+    const used = abortable(scope.signal, opening).then((session) => {
+      const traits = { capacity: session.capacity, marksTurnEnd: false, keepsTranscript: false, loaded: undefined }
+      start.send({ type: 'agent.ready', traits })
+      return use({ session, endpoint, heard, first })
+    })
     return Promise.race([used, failed.promise])
   })
+}
+
+const isStage = (fact: Report): fact is Extract<Report, { type: `start.${string}` }> => fact.type.startsWith('start.')
+
+/** Runs the `rebuild` chart for its timeouts alone, so that the doctor says of a stuck start what a step would. */
+function timeStart(
+  scope: Scope,
+  key: LaunchKey,
+  requestTimeoutMs: number,
+  fail: (failure: Failure) => void,
+): RootActor<typeof rebuildMachine> {
+  const logic = rebuildMachine.provide({ actions: { startAgent() {}, stopAgent() {} } })
+  const input = { method: 'start', reason: 'first', key, checkpoint: undefined, requestTimeoutMs } as const
+  const root = new RootActor<typeof rebuildMachine>((options) => createActor(logic, { ...options, input }), {
+    inspect() {},
+    onSnapshot: ({ output }) => output && 'failure' in output && fail(output.failure),
+    onEnd() {},
+  })
+  scope.defer(() => root.actor.stop())
+  root.actor.start()
+  return root
 }

@@ -4,7 +4,7 @@ import type { AgentBackend, Check, UsableModel } from '../../backends/backend.ts
 import { Fault } from '../../conversation/failure.ts'
 import type { LaunchKey } from '../../conversation/request.ts'
 import type { StepRequest } from '../../conversation/step.ts'
-import type { Runner, RunnerContext, Step } from '../runner.ts'
+import type { Question, Runner, RunnerContext, Step } from '../runner.ts'
 import { LaunchKeys } from './launch-keys.ts'
 import { Pool } from './pool.ts'
 import { type ProbeTarget, startChecks } from './probe.ts'
@@ -30,22 +30,23 @@ export class AgentRunner implements Runner {
   }
 
   run({ id, isSideRequest, request, model, status, sink, signal }: Step): () => void {
-    // DSH sets these options itself on a title or a compaction, which must not fail for them.
-    if (!request.purpose) refuseSampling(request)
+    // DSH sets these options itself on a title, a compaction or a review of a tool call, which must not fail for them.
+    if (!request.purpose && request.sessionId !== undefined) refuseSampling(request)
     const { effort, system, messages, purpose } = request
     const { cwd, isSubagent } = this.#context.chatFacts(request.sessionId)
     // DSH offers its tools to a compaction only to keep a cache prefix, and would drop any call.
     const tools = purpose === 'compaction' || purpose === 'session-title' ? [] : request.tools
     const key = this.#keyFor(model, { effort, system, tools, cwd })
 
+    const prewarm = !isSideRequest && this.#context.settings().prewarm
     const session = this.#pool.admit(id, isSideRequest ? 'side' : 'busy', status)
     session.request(
-      { key, messages, listed: model.listed, limits: this.#pool.limits },
+      { key, messages, listed: model.listed, limits: this.#pool.limits, prewarm },
       model.contextWindow,
       sink,
       signal,
     )
-    if (!isSideRequest && !isSubagent && this.#context.settings().prewarm) this.#keys.remember(key)
+    if (prewarm && !isSubagent) this.#keys.remember(key)
     return () => {
       if (!sink.ended) session.abort()
       if (isSideRequest) void session.close()
@@ -77,13 +78,20 @@ export class AgentRunner implements Runner {
     return startChecks(() => this.#probeTarget(model()))
   }
 
-  questions(model: string, slowMs: number | undefined): Check[] {
-    return openQuestions(this.#probeTarget(model), slowMs)
+  questions(model: UsableModel, slowMs: number | undefined): Question[] {
+    return openQuestions(this.#probeTarget(model.id), model.contextWindow, slowMs)
   }
 
   #probeTarget(model: string): ProbeTarget {
-    const { scope, options } = this.#context
-    return { scope, bridge: this.#bridge, driver: this.#backend.driver, model, timeoutMs: options().requestTimeoutMs }
+    const { scope, settings, options } = this.#context
+    return {
+      scope,
+      dataDir: settings().dataDir,
+      bridge: this.#bridge,
+      driver: this.#backend.driver,
+      model,
+      timeoutMs: options().requestTimeoutMs,
+    }
   }
 
   #keyFor({ id, seesImages }: UsableModel, asked: Pick<LaunchKey, 'effort' | 'system' | 'tools' | 'cwd'>): LaunchKey {

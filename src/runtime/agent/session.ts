@@ -1,10 +1,13 @@
 /** Runs the `session` chart for one DSH session, and is that chart's `host` actor: it writes each step to its sink. */
-import { type CallbackActorLogic, type SnapshotFrom, createActor, fromCallback } from 'xstate'
+import { type CallbackActorLogic, type SnapshotFrom, type StateValue, createActor, fromCallback } from 'xstate'
 import type { AgentCommand, HostCommand } from '../../../machines/protocol.ts'
+import type { SessionContext, SessionEvent } from '../../../machines/session-setup.ts'
 import { sessionMachine } from '../../../machines/session.ts'
 import { type Inspect, RootActor } from '../../actors/root.ts'
+import { checkpointOf, replayStateFor } from '../../conversation/checkpoint.ts'
 import { failureOf } from '../../conversation/failure.ts'
 import type { Call, Reply } from '../../conversation/message.ts'
+import type { Plan } from '../../conversation/plan.ts'
 import type { LaunchKey, Limits, Request } from '../../conversation/request.ts'
 import type { StepEnd, StepSink } from '../../conversation/step.ts'
 import type { Scope } from '../../system/scope.ts'
@@ -17,7 +20,7 @@ export interface SessionParts {
   limits: Limits
   status: ChatStatus
   inspect: Inspect
-  onChange: ChatStatus['observe']
+  onChange: (state: StateValue) => void
   /** Called at each change while it has no step and no turn. It keeps its agent (`idled`), or has none (`left`). */
   onRest: (how: 'idled' | 'left') => void
   /** It takes no more steps. `bug` is what our own code threw, if that is why. */
@@ -32,13 +35,14 @@ export class Session {
   /** The open step, or the last one, with what has been written to it. */
   #step: { sink: StepSink; text: string; characters: number } | undefined
   #signal: AbortSignal | undefined
+  #plan: Plan | undefined
 
   constructor(parts: SessionParts) {
     this.#parts = parts
     const host = fromCallback<HostCommand>(({ receive, sendBack }) =>
       receive((command) => {
-        const reply = this.#handleCommand(command)
-        if (reply) sendBack({ type: 'host.finished', reply })
+        if (command.type === 'step.finish') sendBack(this.#finishWell(command.calls))
+        else this.#handleCommand(command)
       }),
     )
     const logic = sessionMachine.provide({ actors: { agent: parts.agent, host } })
@@ -84,13 +88,18 @@ export class Session {
     signal?.addEventListener('abort', this.abort)
   }
 
-  /** Returns the reply, when the command ends a step well. */
-  #handleCommand(command: HostCommand): Reply | undefined {
+  #finishWell(calls: readonly Call[]): SessionEvent {
+    const reply: Reply = { role: 'assistant', text: this.#step?.text ?? '', calls: [...calls] }
+    const { step, ledger, stale } = this.#root.actor.getSnapshot().context
+    const resumable = step && ledger?.traits.keepsTranscript && !stale && calls.length === 0
+    const checkpoint = resumable ? checkpointOf(step.key, [...step.messages, reply]) : undefined
+    this.#finish(calls.length > 0 ? 'tool-calls' : 'stop', calls, checkpoint)
+    return { type: 'host.finished', reply, checkpoint }
+  }
+
+  #handleCommand(command: Exclude<HostCommand, { type: 'step.finish' }>): void {
     const step = this.#step
     switch (command.type) {
-      case 'step.finish':
-        this.#finish(command.calls.length > 0 ? 'tool-calls' : 'stop', command.calls)
-        return { role: 'assistant', text: step?.text ?? '', calls: [...command.calls] }
       case 'step.write':
         if (!step) break
         step.characters += command.output.text.length
@@ -107,22 +116,34 @@ export class Session {
       case 'step.fail':
         step?.sink.fail(command.failure)
     }
-    return undefined
   }
 
-  #finish(reason: StepEnd['reason'], calls: readonly Call[]): void {
+  #finish(reason: StepEnd['reason'], calls: readonly Call[], checkpoint?: string): void {
     const usage = this.#meter.close(
       calls.reduce((sum, call) => sum + call.arguments.length, this.#step?.characters ?? 0),
     )
     this.#parts.status.context = this.#meter.context
-    this.#step?.sink.finish({ reason, calls, usage })
+    this.#step?.sink.finish({ reason, calls, usage, replayState: checkpoint ? replayStateFor(checkpoint) : undefined })
   }
 
   #observe(snapshot: SnapshotFrom<typeof sessionMachine>): void {
     const { step, plan } = snapshot.context
-    this.#parts.onChange(snapshot.value, step && plan)
+    this.#parts.onChange(snapshot.value)
+    if (plan !== this.#plan) this.#noteRebuild(snapshot.context)
+    this.#plan = plan
     if (step || snapshot.matches({ live: 'prompting' })) return
     this.#parts.onRest(snapshot.matches('live') ? 'idled' : 'left')
+  }
+
+  /** An agent that starts with nothing to catch up on has not been rebuilt. */
+  #noteRebuild({ step, plan, ledger }: SessionContext): void {
+    const { status } = this.#parts
+    if (!step || !plan || !ledger) return
+    const isNew = ledger.messages.length === 0
+    if (plan.kind === 'retune' && !isNew) status.rebuild = { kind: 'retune', reason: plan.reason, at: new Date() }
+    if (plan.kind === 'prompt' && isNew && step.messages.some(({ role }) => role === 'assistant')) {
+      status.rebuild = { kind: ledger.traits.loaded ? 'load' : 'rebuild', reason: ledger.reason, at: new Date() }
+    }
   }
 
   #end(bug: unknown): void {

@@ -22,3 +22,38 @@ it('finds an expired login on stderr, but not in an old log line or behind a kno
   ])
   expect(explainExit({ status: 'SIGKILL', stderr: 'status 403' }).code).toBe('TRANSPORT')
 })
+
+it.each([
+  ...[
+    'SignInRequired',
+    'TokenExpired',
+    'TokenInvalid',
+    'AuthRefreshFailed',
+    'CredentialAbsent',
+    'ModelRegistryUnauthenticated',
+  ].map((type) => [type, 'LOGIN_REQUIRED']),
+  ...['TemporarilySuspended', 'AccountNotSupported', 'SeatUnavailable'].map((type) => [type, 'ACCOUNT_UNAVAILABLE']),
+  ['UnsupportedClientVersion', 'UNSUPPORTED'],
+  ['InvalidToolFormat', 'INVALID_REQUEST'],
+  ['ContextWindowExceeded', 'CONTEXT_WINDOW_EXCEEDED'],
+  ['ModelRefusal', 'REFUSED'],
+])('goes by the type %sError before the words', (type, code) => {
+  expect(explainError({ message: 'Too many requests', data: { errorType: `${type}Error` } }, '').code).toBe(code)
+})
+
+it('never has a client error retried, whatever its words', () => {
+  const codes = ['CLIENT_ERROR', 'TRANSIENT'].map(
+    (retryErrorType) =>
+      explainError({ message: 'It timed out', data: { errorType: 'NewError', retryErrorType } }, '').code,
+  )
+  expect(codes).toEqual(['INVALID_REQUEST', 'TIMEOUT'])
+})
+
+it('gives the details of an internal error', () => {
+  expect(explainError({ message: 'Internal error', data: { details: 'Input is too long' } }, '').failure).toMatchObject(
+    {
+      code: 'CONTEXT_WINDOW_EXCEEDED',
+      message: expect.stringContaining('Input is too long'),
+    },
+  )
+})

@@ -2,48 +2,57 @@
 import { closeSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { RpcError } from './models.ts'
+import { playLoad, playOpening, playTurn, readRecording } from './recording.ts'
 import { Session } from './session.ts'
 import { type Switches, record } from './switches.ts'
 import { Wire } from './wire.ts'
 
 export function serveAcp(v3, agentFlag, switches: Switches) {
   const sessions = new Map()
-  const capabilities = { loadSession: true, promptCapabilities: { image: true }, mcpCapabilities: { http: true } }
+  const recording = readRecording(switches)
+  const protocolVersion = switches.acpVersion ?? 1
+  const loadSession = switches.load !== 'unsupported'
+  const capabilities = { loadSession, promptCapabilities: { image: true }, mcpCapabilities: { http: true } }
+  const agentInfo = { name: 'Kiro CLI Agent', version: switches.version }
+  const authMethods = [{ id: 'x', name: 'x' }]
+  let clientMeta
+
+  function open(id = undefined) {
+    const session = new Session(v3, wire, clientMeta, id)
+    sessions.set(session.id, session)
+    return session
+  }
 
   const shared = {
     async initialize({ clientInfo, clientCapabilities }) {
       record('initialize', { clientInfo, clientCapabilities })
+      clientMeta = clientCapabilities._meta?.kiro
       await sleep(switches.startMs?.initialize ?? 0)
-      if (v3) {
-        return {
-          protocolVersion: 1,
-          agentCapabilities: { ...capabilities, _meta: { kiro: { extensionMethods: [] } } },
-          authMethods: [{ id: 'x', name: 'x' }],
-        }
-      }
-      return {
-        protocolVersion: 1,
-        agentCapabilities: capabilities,
-        authMethods: [],
-        agentInfo: { name: 'Kiro CLI Agent', version: switches.version },
-      }
+      if (recording?.initialize) return recording.initialize
+      if (switches.launcherAnswers) return { protocolVersion, agentCapabilities: {}, authMethods, agentInfo }
+      if (!v3) return { protocolVersion, agentCapabilities: capabilities, authMethods: [], agentInfo }
+      const _meta = { kiro: { extensionMethods: [] } }
+      return { protocolVersion, agentCapabilities: { ...capabilities, _meta }, authMethods }
     },
     async 'session/new'(params) {
+      if (switches.launcherAnswers) throw new RpcError({ code: -32000, message: 'Authentication required.' })
       if (params.mcpServers.some(({ headers }) => !Array.isArray(headers))) process.exit(0)
+      if (recording?.opening) return playOpening(recording.opening, open(), params)
       if (v3) {
         const shell = await wire.ask('_kiro/terminal/shell_type', {})
         record('asked', { shell, token: await wire.ask('_kiro/auth/getAccessToken', {}) })
       } else wire.notify('_kiro.dev/subagent/list_update', { subagents: [], pendingStages: [] })
       await sleep(switches.startMs?.session ?? 0)
-      const session = new Session(v3, wire)
-      sessions.set(session.id, session)
-      return session.start(params, agentFlag)
+      return open().start(params, agentFlag)
     },
-    'session/prompt': ({ prompt }, session) => session.prompt(prompt),
+    'session/prompt': ({ prompt }, session) =>
+      recording ? playTurn(recording, session, prompt) : session.prompt(prompt),
   }
   const methods = v3
     ? {
         ...shared,
+        'session/load': (params) =>
+          recording?.replay ? playLoad(recording, open(params.sessionId), params) : open(params.sessionId).load(params),
         'session/set_mode': ({ modeId }, session) => session.setMode(modeId),
         'session/set_config_option': ({ configId, value }, session) => session.setOption(configId, value),
         '_kiro/session/delete': (_, session) => session.delete(),

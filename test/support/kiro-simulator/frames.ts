@@ -6,7 +6,7 @@ const kinds = ['allow_once', 'allow_always', 'reject_once']
 
 export function framesFor(v3, wire, session) {
   const sessionId = session.id
-  const { bareCalls } = readSwitches()
+  const { bareCalls, toolList } = readSwitches()
   const update = (body) => wire.notify('session/update', { sessionId, update: body })
   const dev = (method, params) => wire.notify(`_kiro.dev/${method}`, { sessionId, ...params })
   const info = (kiro) => update({ sessionUpdate: 'session_info_update', _meta: { kiro } })
@@ -23,6 +23,7 @@ export function framesFor(v3, wire, session) {
   const shared = {
     update,
     chunk: (kind, text) => update({ sessionUpdate: `agent_${kind}_chunk`, content: { type: 'text', text } }),
+    elsewhere: (body) => wire.notify('session/update', { sessionId: 'another', update: body }),
   }
 
   const v2Frames = {
@@ -43,24 +44,27 @@ export function framesFor(v3, wire, session) {
       update({
         sessionUpdate: 'tool_call',
         toolCallId,
-        title,
-        kind: toolName === 'shell' ? 'execute' : 'read',
-        _meta: { kiro: { toolName } },
+        ...(toolName === 'subagent'
+          ? { title: 'Spawning agent crew' }
+          : { title, kind: toolName === 'shell' ? 'execute' : 'read', _meta: { kiro: { toolName } } }),
       }),
     ask: (toolCall, identity, canReject = true) =>
       permission(toolCall, kinds.slice(0, canReject ? 3 : 2), identity && { mcpToolIdentity: identity }),
     mcp(serverName, status) {
-      const method = {
-        connected: 'server_initialized',
-        failed: 'server_init_failure',
-        disabled: 'governance_disabled',
-      }[status]
+      const method =
+        { connected: 'server_initialized', failed: 'server_init_failure', connecting: '' }[status] ??
+        'governance_disabled'
       if (method) dev(`mcp/${method}`, { serverName, ...(status === 'failed' && { error: 'connection refused' }) })
     },
     profileMissing: (requestedAgent) => dev('agent/not_found', { requestedAgent, fallbackAgent: 'kiro_default' }),
-    tools: (tools) => dev('commands/available', { commands: [], prompts: [], tools }),
+    tools(tools) {
+      const extra = { 'odd entry': [{ name: 7 }], shell: [{ name: 'shell', source: 'built-in' }] }[toolList] ?? []
+      dev('commands/available', { commands: [], ...(toolList !== 'empty frame' && { tools: [...tools, ...extra] }) })
+    },
+    stall: (sessionUpdate) => dev('session/update', { update: { sessionUpdate, message: 'Still working' } }),
     compacted: () => ['started', 'completed'].forEach((type) => dev('compaction/status', { status: { type } })),
-    fallback: (notice) => dev('session/update', { update: { sessionUpdate: 'model_fallback', ...notice } }),
+    fallback: (notice, cause) =>
+      dev('session/update', { update: { sessionUpdate: 'model_fallback', ...notice, cause } }),
     discard: () => dev('session/update', { update: { sessionUpdate: 'stream_discarded' } }),
     refuse: () =>
       dev('metadata', { stopReason: 'CONTENT_FILTERED', refusal: { category: 'X', explanation: 'not that' } }),
@@ -81,20 +85,23 @@ export function framesFor(v3, wire, session) {
       info({ kind: 'context_usage', usagePercentage, summarizationThreshold: 80 })
       info({ kind: 'context_usage', usagePercentage: null })
     },
-    turnEnd(credits) {
+    turnEnd(credits, stopReason) {
       info({ kind: 'turn_completion', promptTurnSummaries: credits.map((usage) => ({ unit: 'credit', usage })) })
-      info({ kind: 'turn_end' })
+      info({ kind: 'turn_end', stopReason })
     },
-    prepareCall(id) {
+    prepareCall() {},
+    loadTool(toolCallId, found) {
+      const title = found ? 'Tool Load' : 'Load Resource'
       update({
         sessionUpdate: 'tool_call',
-        toolCallId: `load-${id}`,
-        title: 'Tool Load',
+        toolCallId,
+        title,
         kind: 'other',
-        status: 'pending',
+        _meta: { kiro: { toolOrigin: 'default' } },
       })
-      update({ sessionUpdate: 'tool_call_update', toolCallId: `load-${id}`, status: 'completed' })
+      update({ sessionUpdate: 'tool_call_update', toolCallId, status: found ? 'completed' : 'failed' })
     },
+    showError: ({ message, data }) => info({ kind: 'display_error', message, errorType: data.errorType }),
     announce: (toolCallId, serverName, tool, input) =>
       update({
         sessionUpdate: 'tool_call',
@@ -119,14 +126,28 @@ export function framesFor(v3, wire, session) {
         ['accept', 'always-accept', 'reject'].slice(0, canReject ? 3 : 2),
         identity && { kiro: { mcpTool: { version: 1, identity } } },
       ),
-    mcp: (name, status) =>
-      wire.notify('_kiro/mcp/status', {
-        servers: [{ name, status, errorMessage: status === 'failed' ? 'connection refused' : null }],
-      }),
+    mcp(name, status) {
+      const errorMessage = status === 'failed' ? 'connection refused' : null
+      const [method, params] = {
+        forbidden: ['mcp/governance_disabled', {}],
+        filtered: ['mcp/status', { servers: [], accessModeFilteredServers: [name] }],
+        policy: ['governance/state', { features: { mcpEnabled: false } }],
+      }[status] ?? ['mcp/status', { servers: [{ name, status, errorMessage }] }]
+      wire.notify(`_kiro/${method}`, { sessionId, ...params })
+    },
     profileMissing: () => wire.notify('_kiro/customAgent/not_found', { sessionId }),
-    tools: () => wire.notify('_kiro/tools/didChange', { tags: [] }),
+    tools(tools) {
+      const extra = { 'odd entry': [7], shell: ['shell', 'write'], read: ['read'] }[toolList] ?? []
+      const tags = [...tools, ...extra.map((name) => ({ name, source: 'built-in' }))].map(({ name, source }) =>
+        source === 'built-in'
+          ? { source: 'builtin', tag: name }
+          : { source: 'mcp', tag: `@${source.slice(4)}/${name}` },
+      )
+      wire.notify('_kiro/tools/didChange', { sessionId, ...(toolList !== 'empty frame' && { tags }) })
+    },
     compacted: () => ['started', 'completed'].forEach((stage) => info({ kind: `summarization_${stage}` })),
-    fallback: (notice) => info({ kind: 'model_fallback', ...notice }),
+    fallback: (notice, cause) =>
+      info({ kind: 'model_fallback', ...notice, trigger: cause === 'refused' ? 'refusal' : 'availability' }),
     discard() {},
     refuse() {},
   }

@@ -4,8 +4,8 @@ import { rmSync } from 'node:fs'
 import { parseArgs } from 'node:util'
 import { serveAcp } from './acp.ts'
 import { MODELS } from './models.ts'
-import { transcriptOf } from './session.ts'
 import { readSwitches, record } from './switches.ts'
+import { transcriptOf } from './transcript.ts'
 
 const switches = readSwitches()
 const version = switches.version ?? '3.5.0'
@@ -82,7 +82,13 @@ const commands = {
     if (!v3 && switches.noV2) fail("invalid value 'v2' for '--agent-engine <ENGINE>'", 2)
     if (!signedIn) fail('You are not logged in, please log in with kiro-cli login', 1)
     if (v3 && flags['auth-method'] !== 'cli') return wait()
-    if (!switches.launcher || process.env.KIRO_SIMULATOR_CHILD) return serveAcp(v3, flags.agent, switches)
+    if (v3 && switches.noV3 === 'dies') {
+      process.stderr.write("node: /lib64/libc.so.6: version `GLIBC_2.28' not found (required by node)\n")
+      process.exit(1)
+    }
+    if (!switches.launcher || process.env.KIRO_SIMULATOR_CHILD) {
+      return serveAcp(v3 && !switches.noV3, flags.agent, switches)
+    }
 
     if (switches.stubborn) process.on('SIGTERM', () => {})
     const env = { ...process.env, KIRO_SIMULATOR_CHILD: '1' }

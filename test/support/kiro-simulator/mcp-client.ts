@@ -11,7 +11,8 @@ export class McpClient {
     this.#server = server
   }
 
-  async connect(protocolVersion = '2025-06-18') {
+  async connect(protocolVersion = '2025-06-18', discovers = false) {
+    if (discovers) await this.send('server/discover', {}).result.catch(() => {})
     await this.send('initialize', {
       protocolVersion,
       capabilities: {},

@@ -1,16 +1,14 @@
 /** One ACP session: its profile, its MCP server, its settings and its transcript. */
 import { randomUUID } from 'node:crypto'
-import { mkdirSync, rmSync, writeFileSync } from 'node:fs'
-import { dirname, join } from 'node:path'
+import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { framesFor } from './frames.ts'
 import { McpClient } from './mcp-client.ts'
-import { MODELS, serviceError } from './models.ts'
+import { MODELS, RpcError, serviceError } from './models.ts'
 import { builtInsOf, inherited, kiroHome, loadProfile, readJson } from './profile.ts'
 import { readSwitches, record } from './switches.ts'
+import { Transcript } from './transcript.ts'
 import { Turn } from './turn.ts'
-
-export const transcriptOf = (id) => join(kiroHome(), 'sessions', `${id}.json`)
 
 export class Session {
   id
@@ -22,19 +20,42 @@ export class Session {
   model = 'auto'
   history = []
   turn
+  transcript
+  wire
+  /** What the client sent with `initialize` and with the session. V3 takes no setting from `cli.json`. */
+  settings
+  /** The tools that a model call has loaded. */
+  loaded = new Set()
   #switches = readSwitches()
   #available
   #mcpTools = []
   #lost = 0
 
-  constructor(v3, wire) {
+  constructor(v3, wire, clientMeta, id = v3 ? `sess_${randomUUID()}` : randomUUID()) {
     this.v3 = v3
-    this.id = v3 ? `sess_${randomUUID()}` : randomUUID()
+    this.id = id
+    this.wire = wire
+    this.settings = { ...clientMeta?.settings, telemetry: clientMeta?.telemetryEnabled ?? true }
     this.frames = framesFor(v3, wire, this)
   }
 
-  async start({ cwd, mcpServers: [server], additionalDirectories, _meta }, agentFlag) {
-    const { ignoreProfile, ignoreModeId, commandsFirst, lateModelOption } = this.#switches
+  async load(params) {
+    const { load } = this.#switches
+    const transcript = new Transcript(this.id, params.cwd)
+    if (load === 'hangs') await new Promise(() => {})
+    if (load === 'strict' && !transcript.exists()) {
+      throw new RpcError({ code: -32603, message: 'Internal error', data: { details: 'No such session' } })
+    }
+    this.history = transcript.replay(this.frames, load !== 'unmarked')
+    record('load', { messages: this.history.length })
+    if (load === 'loses profile') this.#switches = { ...this.#switches, ignoreProfile: 'echo' }
+    const { sessionId: _, ...response } = await this.start(params)
+    return response
+  }
+
+  async start({ cwd, mcpServers: [server], additionalDirectories, _meta }, agentFlag = undefined) {
+    const { ignoreProfile, ignoreModeId, commandsFirst, lateModelOption, rejectedToken } = this.#switches
+    Object.assign(this.settings, _meta?.kiro?.settings)
     const wanted = this.v3 ? _meta?.kiro?.modeId : agentFlag
     this.#available = ignoreProfile ? undefined : loadProfile(wanted, this.v3, additionalDirectories)
     this.profile = this.v3 && ignoreModeId ? undefined : this.#available
@@ -45,17 +66,16 @@ export class Session {
       profile: this.#available,
       inherited: inherited(cwd),
       settings: readJson(join(kiroHome(), 'settings', 'cli.json')),
+      telemetry: this.v3 && this.settings.telemetry,
     })
-    mkdirSync(dirname(transcriptOf(this.id)), { recursive: true })
-    writeFileSync(transcriptOf(this.id), '{}')
+    this.transcript = new Transcript(this.id, this.v3 && cwd).open(this.history)
 
     // V2 holds its response until the server has connected; V3 does not.
-    const connected = server && this.#connect(server)
+    const connected = server && this.connect(server)
     if (!this.v3 && this.#switches.mcp !== 'never') await connected
-    const listTools = () =>
-      this.frames.tools(this.tools().map(({ name, source }) => ({ name, description: '', source })))
-    if (commandsFirst) listTools()
-    else setTimeout(listTools, 5)
+    if (commandsFirst || this.v3) this.#listTools()
+    else setTimeout(() => this.#listTools(), 5)
+    if (rejectedToken === 'shown') setTimeout(() => this.frames.showError(serviceError('login', true).body), 20)
     if (this.v3 && lateModelOption) setTimeout(() => this.#announceOptions(), 100)
 
     const availableModes = [this.#defaultMode(), this.#available?.name].filter(Boolean).map((id) => ({ id, name: id }))
@@ -64,7 +84,7 @@ export class Session {
       return {
         sessionId: this.id,
         modes,
-        configOptions: this.#options().filter(({ id }) => !lateModelOption || id !== 'model'),
+        configOptions: this.#options().filter(({ id }) => !(lateModelOption || rejectedToken) || id !== 'model'),
       }
     }
     return {
@@ -91,6 +111,16 @@ export class Session {
           source: `mcp:${this.mcp.name}`,
         })),
     ]
+  }
+
+  isDeferred(name) {
+    const direct =
+      !this.#switches.defersTools && this.settings.toolSearch?.neverDefer?.includes(`${this.mcp?.name}::${name}`)
+    return this.v3 && !direct && !this.loaded.has(name)
+  }
+
+  get compacts() {
+    return this.v3 && (this.#switches.compactsAnyway || !this.settings.disableAutoCompaction?.enabled)
   }
 
   characters() {
@@ -126,7 +156,10 @@ export class Session {
 
   setMode(modeId) {
     if (modeId === this.#available?.name) this.profile = this.#available
-    setTimeout(() => this.#announceOptions(), 5)
+    setTimeout(() => {
+      this.#announceOptions()
+      this.#listTools()
+    }, 5)
     return {}
   }
 
@@ -138,25 +171,34 @@ export class Session {
   }
 
   delete() {
-    rmSync(transcriptOf(this.id), { force: true })
+    this.transcript.delete()
     return { success: true }
   }
 
-  async #connect(server) {
-    const { mcp: fault, mcpProtocol } = this.#switches
+  async connect(server) {
+    const { mcp: fault, mcpProtocol, discovers } = this.#switches
     this.mcp = new McpClient(server)
     this.frames.mcp(server.name, 'connecting')
     if (fault === 'never') return
-    if (fault === 'failed' || fault === 'disabled') return this.frames.mcp(server.name, fault)
+    if (fault && fault !== 'late') return this.frames.mcp(server.name, fault)
     if (fault === 'late') await sleep(300)
     try {
-      const tools = await this.mcp.connect(mcpProtocol)
+      const tools = await this.mcp.connect(
+        mcpProtocol,
+        this.v3 && (discovers || server._meta?.kiro?.versionNegotiation !== 'legacy'),
+      )
       if (fault === 'late') await sleep(100)
       this.#mcpTools = tools
       this.frames.mcp(server.name, 'connected')
+      if (this.v3 && !this.#switches.recording) this.#listTools()
     } catch {
       this.frames.mcp(server.name, 'failed')
     }
+  }
+
+  #listTools() {
+    if (this.#switches.toolList === 'never') return
+    this.frames.tools(this.tools().map(({ name, source }) => ({ name, description: '', source })))
   }
 
   #defaultMode = () => (this.v3 ? 'vibe' : 'kiro_default')

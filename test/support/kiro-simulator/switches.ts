@@ -8,7 +8,14 @@ export interface Switches {
   version?: string
   /** A build from which the V2 engine has been removed. */
   noV2?: boolean
+  /** On a machine that cannot run V3: its server dies, or V2 answers in its place. */
+  noV3?: 'dies' | 'answersAsV2'
+  acpVersion?: number
   signedOut?: boolean
+  /** Signed out, though `whoami` passed: the launcher answers `initialize` itself, as 3.1.0 does. */
+  launcherAnswers?: boolean
+  /** The service rejects the token. V3 then never lists a model, and may or may not show the error. */
+  rejectedToken?: 'silent' | 'shown'
   /** The login does not survive a private KIRO_HOME. */
   loginNeedsOwnHome?: boolean
   listModels?: 'hang' | 'fail'
@@ -23,7 +30,22 @@ export interface Switches {
   /** V3 starts in `vibe`, whatever `modeId` says. */
   ignoreModeId?: boolean
   lateModelOption?: boolean
-  mcp?: 'late' | 'never' | 'failed' | 'disabled'
+  /** The list of tools: not sent, without its entries, with one that cannot be read, or with built-ins under our profile. */
+  toolList?: 'never' | 'empty frame' | 'odd entry' | 'shell' | 'read'
+  /** The last three are V3's ways to say that the organisation forbids MCP. On V2 they are all `disabled`. */
+  mcp?: 'late' | 'never' | 'failed' | 'disabled' | 'forbidden' | 'filtered' | 'policy'
+  /** V3 ignores `neverDefer`, and loads each tool at its first use. */
+  defersTools?: boolean
+  /** V3 ignores `disableAutoCompaction`. */
+  compactsAnyway?: boolean
+  /** V3 ignores `versionNegotiation`, and sends `server/discover` first. */
+  discovers?: boolean
+  /** Cuts a prompt at 400,000 bytes in silence, as its predecessor did. */
+  cutsPrompts?: boolean
+  /** How `session/load` goes wrong. With `strict`, an unknown id is an error and not an empty session. */
+  load?: 'loses profile' | 'hangs' | 'strict' | 'unmarked' | 'unsupported'
+  /** Real frames to play in place of its own. See `recording.ts`. */
+  recording?: string
   mcpProtocol?: string
   /** How long it waits for a tool. */
   deadlineMs?: number
@@ -35,9 +57,9 @@ export interface Switches {
   announce?: 'late' | 'never'
   /** Between one call of a batch and the next, at the bridge. */
   staggerMs?: number
-  /** Asks before every MCP call, with or without the metadata that names the server. */
   /** Until this switch is turned off. */
   secondCallWaits?: boolean
+  /** Asks before every MCP call, with or without the metadata that names the server. */
   askPermission?: 'named' | 'bare'
   /** V3 cuts results over 30,000 characters. */
   cutResults?: boolean

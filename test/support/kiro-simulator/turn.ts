@@ -8,6 +8,16 @@ import { readSwitches, record } from './switches.ts'
 
 const CANCELLED = 'Tool use was cancelled by the user'
 
+function cut(prompt) {
+  let room = 400_000
+  return prompt.map((block) => {
+    if (block.type !== 'text') return block
+    const kept = Buffer.from(block.text).subarray(0, room)
+    room -= kept.length
+    return { ...block, text: kept.toString() }
+  })
+}
+
 export class Turn {
   #session
   #switches
@@ -25,25 +35,48 @@ export class Turn {
   }
 
   async run(prompt) {
-    const { frames, history } = this.#session
+    const { frames, history, v3 } = this.#session
     if (/^\/(clear|compact|effort|model|tools)\b/.test(prompt[0]?.text ?? '')) {
       record('slash command')
       history.length = 0
       return 'end_turn'
     }
-    history.push({ role: 'user', content: prompt })
+    history.push({ role: 'user', content: this.#switches.cutsPrompts ? cut(prompt) : prompt })
     frames.turnStart()
+    if (v3 && history.length === 1 && process.env.KIRO_DISABLE_SESSION_TITLE_LLM !== 'true') this.#charge('title')
     frames.context(40.5) // Kiro's own guess, before the service has counted.
     let stopReason
     while (!stopReason) stopReason = await this.#round()
-    frames.turnEnd(this.#credits)
+    if (v3 && this.#session.settings.memory?.reflection !== false) this.#charge('reflection')
+    this.#session.transcript.save(history, this.#credits)
+    frames.turnEnd(this.#credits, stopReason)
     if (this.#switches.lateChunk) {
       process.once('SIGUSR2', () => {
         frames.chunk('message', 'LATE')
         record('late chunk')
       })
     }
-    return stopReason
+    // A turn that failed has been reported to end like any other.
+    return stopReason === 'error' ? 'end_turn' : stopReason
+  }
+
+  /** Every model call costs in proportion to the whole context. Returns how full the window is. */
+  #charge(purpose, percent = undefined) {
+    const { rate, window } = MODELS.find(({ id }) => id === this.#session.model)
+    const tokens = percent === undefined ? 6900 + this.#session.characters() / 4 : (percent * window) / 100
+    const credits = (rate * 0.032 * tokens) / 10_000
+    this.#credits.push(credits)
+    record('model call', { purpose, credits })
+    return (100 * tokens) / window
+  }
+
+  /** V3 then answers again, from its summary. */
+  #compact() {
+    const { frames, history, v3 } = this.#session
+    frames.compacted()
+    this.#charge('summary')
+    history.splice(0, Infinity, { role: 'user', content: 'Kiro’s own summary' })
+    if (v3) frames.chunk('message', 'There is nothing left to continue.')
   }
 
   async #round() {
@@ -51,10 +84,14 @@ export class Turn {
     const reply: any = await Promise.race([this.#askModel(), this.#cancelled])
     if (this.#cancel.signal.aborted) return 'cancelled'
     const { kiro = {}, calls = [] } = reply
-    const model = MODELS.find(({ id }) => id === this.#session.model)
-    this.#credits.push(model.rate / 10)
-
-    if (kiro.fallback) frames.fallback({ from: model.id, to: 'auto', cause: kiro.fallback, promoted: true })
+    for (const notice of kiro.stalls ?? []) {
+      await sleep(reply.gapMs)
+      frames.stall(notice)
+    }
+    if (kiro.compact === 'first') this.#compact()
+    if (kiro.elsewhere) frames.elsewhere(kiro.elsewhere)
+    if (kiro.wrongLoad) frames.loadTool(randomUUID(), false)
+    if (kiro.fallback) frames.fallback({ from: this.#session.model, to: 'auto', promoted: true }, kiro.fallback)
     if (kiro.longLine) {
       for (let mib = 0; mib < kiro.longLine; mib++) {
         await new Promise((done) => process.stdout.write('x'.repeat(2 ** 20), done))
@@ -72,26 +109,40 @@ export class Turn {
       if (reply.gapMs) await sleep(reply.gapMs)
     }
     if (reply.hang) return this.#cancelled.then(() => 'cancelled')
+    if (reply.error && kiro.onlyShown) {
+      frames.showError(serviceError(reply.error, v3).body)
+      return 'error'
+    }
     if (reply.error) throw serviceError(reply.error, v3, this.#switches.otherErrorNames)
     if (kiro.native) await this.#runNative(kiro.native)
 
     const batch = calls.map(([name, input]) => ({ id: `tooluse_${randomUUID()}`, name, input }))
     history.push({ role: 'assistant', content: pieces.join(''), tool_calls: batch })
     for (const { id, name } of batch) frames.prepareCall(id, name)
-    frames.context(kiro.percent ?? (100 * (6900 + this.#session.characters() / 4)) / model.window)
-    if (kiro.compact === 'now') frames.compacted()
+    const deferred = new Set(batch.map(({ name }) => name).filter((name) => this.#session.isDeferred(name)))
+    if (deferred.size > 0) this.#charge('load')
+    for (const name of deferred) {
+      frames.loadTool(randomUUID(), true)
+      this.#session.loaded.add(name)
+    }
+    const percent = this.#charge('step', kiro.percent)
+    // V2 counts the context before it announces a batch, and V3 after.
+    if (!v3 || batch.length === 0) frames.context(percent)
+    if (kiro.compact === 'now' || (percent >= 80 && this.#session.compacts && batch.length === 0)) this.#compact()
     if (kiro.compact === 'after') setTimeout(() => frames.compacted(), 10)
     if (kiro.refuse) frames.refuse()
     if (batch.length === 0) return kiro.refuse && v3 ? 'refusal' : reply.truncated ? 'max_tokens' : 'end_turn'
 
-    const results = await this.#runBatch(batch)
+    const results = await this.#runBatch(batch, percent)
     const cancelled = this.#cancel.signal.aborted
     if (cancelled && this.#switches.hangOnCancel) {
       frames.chunk('message', 'Tool uses were interrupted, waiting for the next user prompt')
       await new Promise(() => {})
     }
     // A cancel costs the whole batch, even the results that had come.
-    for (const content of results) history.push({ role: 'tool', content: cancelled ? CANCELLED : content })
+    for (const [at, content] of results.entries()) {
+      history.push({ role: 'tool', tool_call_id: batch[at].id, content: cancelled ? CANCELLED : content })
+    }
     return cancelled ? 'cancelled' : undefined
   }
 
@@ -121,13 +172,14 @@ export class Turn {
     })
   }
 
-  async #runBatch(batch) {
+  async #runBatch(batch, percent) {
     const { announce, sequential, staggerMs } = this.#switches
     const { frames, mcp } = this.#session
     const known = batch.filter(({ name }) => this.#session.tools().some((tool) => tool.name === name))
     const announceAll = () => known.forEach(({ id, name, input }) => frames.announce(id, mcp.name, name, input))
     if (announce === 'late') setTimeout(announceAll, 30)
     else if (!announce) announceAll()
+    if (this.#session.v3) frames.context(percent)
 
     const results = []
     for (const call of batch) {
@@ -153,7 +205,7 @@ export class Turn {
     if (this.#cancel.signal.aborted) return CANCELLED
     const sent = mcp.send('tools/call', {
       name: call.name,
-      arguments: v3 ? call.input : { __tool_use_purpose: 'to go on', ...call.input },
+      arguments: { ...(v3 ? { _meta: { _isValid: true } } : { __tool_use_purpose: 'to go on' }), ...call.input },
     })
     let timer
     const outcome = await Promise.race([
