@@ -3,10 +3,10 @@ import { cpus, totalmem } from 'node:os'
 import { gateway } from './gateway.ts'
 import { loading } from './loading.ts'
 import { kiroRounds, recorderCost } from './rounds.ts'
-import { effort, memory, starts, warmTurn } from './sessions.ts'
+import { effort, memory, resumes, starts, warmTurn } from './sessions.ts'
 import { streaming } from './streaming.ts'
 
-const BENCHMARKS = { kiroRounds, gateway, streaming, warmTurn, starts, effort, memory, loading, recorderCost }
+const BENCHMARKS = { kiroRounds, gateway, streaming, warmTurn, resumes, starts, effort, memory, loading, recorderCost }
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS)
 const unknown = chosen.find((name) => !(name in BENCHMARKS))

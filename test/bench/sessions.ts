@@ -3,48 +3,89 @@ import { readFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { text } from '../support/chat.ts'
 import { ENGINES, EVERY_TARGET } from '../support/stage.ts'
-import { firstToken, median, onBench, repeat, row, spread, timed, times } from './measure.ts'
+import { firstToken, median, onBench, repeat, row, spread, times } from './measure.ts'
 
 /** As reported for the real CLI. OpenCode's are its own. */
 const START_MS = { 'Kiro V2': { initialize: 600, session: 600 }, 'Kiro V3': { initialize: 700, session: 2500 } }
 
-/** A person takes longer than this between two messages. */
-const pause = () => sleep(120)
+function history(session, count) {
+  for (let n = 0; n < count; n++) {
+    session.add(n % 2 ? 'assistant' : 'user', [text(`${n} `.padEnd(2048, 'x'))], { kind: 'user' })
+  }
+  return session
+}
 
-export function warmTurn() {
-  return onBench('Kiro V3', {}, async ({ boot, kiro, model }) => {
-    const { chat } = await boot()
-    async function measure(count) {
-      const session = chat()
-      for (let n = 0; n < count; n++) {
-        session.add(n % 2 ? 'assistant' : 'user', [text(`${n} `.padEnd(2048, 'x'))], { kind: 'user' })
+/** From the last text of one turn until the agent has the next prompt, so that every wait between them counts. */
+export async function warmTurn() {
+  for (const name of ENGINES) {
+    await onBench(name, {}, async ({ boot, kiro, model }) => {
+      const { chat } = await boot()
+      async function measure(count) {
+        const session = history(chat(), count)
+        model.otherwise = { text: '.', kiro: { stamp: true } }
+        const samples = await repeat(40, async () => {
+          const stamp = (await session.say('Go').step()).text
+          await session.say('Go').step()
+          model.asked.length = 0
+          return [BigInt(stamp), BigInt(kiro.journal('prompt').at(-1).at)]
+        })
+        return samples.slice(10).map(([from, to]) => Number(to - from) / 1e6)
       }
-      const samples = await repeat(40, async () => {
-        await pause()
-        const start = process.hrtime.bigint()
-        await session.say('Go').step()
+      const [long, short] = [await measure(2000), await measure(2)]
+      const result = `${times(median(long) / median(short))} the time`
+      row(
+        `A turn right after another, 2,000 messages of 2 KB, ${name}`,
+        spread(long),
+        `${spread(short)}, 2 messages`,
+        result,
+      )
+    })
+  }
+}
+
+/** After a restart of DSH, and after a Stop in mid-reply. */
+export function resumes() {
+  return onBench('Kiro V3', { startMs: START_MS['Kiro V3'] }, async ({ boot, model }) => {
+    async function afterRestart(count, keepTranscripts) {
+      let running = await boot({ keepTranscripts })
+      const session = history(running.chat(), count)
+      await session.say('Go').step()
+      const calls = []
+      const samples = await repeat(3, async () => {
+        await running.host.unload()
+        running = await boot({ keepTranscripts })
+        Object.assign(session, { adapter: running.adapter, messages: structuredClone(session.messages) })
         model.asked.length = 0
-        return Number(BigInt(kiro.journal('prompt').at(-1).at) - start) / 1e6
+        return firstToken(session.say('Go')).finally(() => calls.push(model.asked.length))
       })
-      const copy = [...session.messages]
-      return [
-        samples.slice(10),
-        await repeat(30, () => timed(() => JSON.stringify(session.messages) === JSON.stringify(copy))),
-      ]
+      return { samples, calls: median(calls) }
     }
-    const [[long, serialising], [short]] = [await measure(2000), await measure(200)]
-    const [ratio, growth] = [median(serialising) / median(long), median(long) / median(short)]
-    row(
-      'Warm turn, 2,000 messages of 2 KB, until the agent has the prompt',
-      spread(long),
-      `${spread(serialising)}, serialising alone`,
-      `${times(ratio)} faster`,
-      ['5×', ratio >= 5],
-    )
-    row('The same, against 200 messages', spread(long), spread(short), `${times(growth)} the time`, [
-      '12×',
-      growth <= 12,
-    ])
+    for (const count of [20, 1000]) {
+      const [loaded, replayed] = [await afterRestart(count, true), await afterRestart(count, false)]
+      const result = `${times(median(loaded.samples) / median(replayed.samples))} the time; ${loaded.calls} model call against ${replayed.calls}`
+      row(
+        `First token after a restart, ${count} messages of 2 KB, loaded`,
+        spread(loaded.samples),
+        `${spread(replayed.samples)}, replayed`,
+        result,
+      )
+    }
+
+    async function afterStop(prewarm) {
+      const session = (await boot({ prewarm })).chat()
+      return repeat(3, async () => {
+        model.will({ text: 'half', hang: true })
+        const step = session.say('Go').step()
+        while (!session.streamed.includes('half')) await sleep(5)
+        session.stop()
+        await step
+        await sleep(5000)
+        return firstToken(session.say('Go'))
+      })
+    }
+    const [replaced, cold] = [await afterStop(true), await afterStop(false)]
+    const saved = `${(median(cold) - median(replaced)).toFixed(0)} ms saved`
+    row('First token, 5 s after a Stop in mid-reply', spread(replaced), `${spread(cold)}, no replacement`, saved)
   })
 }
 

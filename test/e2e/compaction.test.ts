@@ -1,4 +1,4 @@
-/** The two recipes in docs/configuration.md, "Compacting before Kiro does". */
+/** The recipe in docs/configuration.md, "Compacting before Kiro does". */
 import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, it } from 'vitest'

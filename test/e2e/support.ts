@@ -34,8 +34,8 @@ export async function inRealDsh(name: TargetName, profile: 'web' | 'headless' | 
   })
   if (profile) await addFromTemplate(dsh, profile)
   dsh.configure({ provider: stage.provider, model: stage.modelId }, mergeConfig(stage.config, config))
-  async function web() {
-    const server = await dsh.web()
+  async function web(port = undefined) {
+    const server = await dsh.web(port)
     servers.push(server)
     return server
   }

@@ -82,6 +82,24 @@ describe('real DSH, on the web', () => {
     expect(readFileSync(join(project, 'log'), 'utf8')).toBe('ran\n')
   })
 
+  it('loads a chat on Kiro V3 after a restart, and replays a fork of it', async () => {
+    const { web, model, kiro } = await inRealDsh('Kiro V3', 'web')
+    const server = await web()
+    const chat = await server.open()
+    model.will({ calls: [bash('echo the-result')] })
+    await chat.turn('Run it')
+    const fork = await server.call('session.fork', { sessionId: chat.sessionId })
+    await server.stop()
+
+    // The system prompt names the port.
+    const restarted = await web(new URL(server.url).port)
+    expect(await restarted.attach(chat.sessionId).turn('And now?')).toEqual(completed)
+    expect([model.last.results, model.last.prompts]).toEqual([[expect.stringContaining('the-result')], 2])
+    expect(await restarted.attach(fork.sessionId).turn('And here?')).toEqual(completed)
+    expect([model.last.results, model.last.text]).toEqual([[], expect.stringContaining('the-result')])
+    expect(kiro.journal('load')).toHaveLength(1)
+  })
+
   it('starts an agent for a new chat before its first message', async () => {
     const { web, kiro, model } = await inRealDsh('Kiro V3', 'web')
     const server = await web()

@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process'
 import { globSync, mkdirSync, readFileSync, readdirSync, rmSync, statSync, truncateSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { describe, expect, it } from 'vitest'
@@ -65,10 +66,17 @@ describe('a chat on Kiro V3 is loaded', () => {
     expect([model.last.results, session.ran.length]).toEqual([['the result', 'another'], 2])
   })
 
+  it('when the DSH that held it was killed', async () => {
+    const { restart, next, find } = await afterATurn()
+    const [owner] = find('*/*/owners/*')
+    await restart()
+    mkdirSync(owner.replace(`/${process.pid}-`, `/${spawnSync('true').pid}-`))
+    expect(await next()).toBe('loaded')
+  })
+
   it('when it is opened, before the user types', async () => {
     const { restart, next, session, kiro, modelId } = await afterATurn()
     const host = await restart()
-    // The stand-in has no folder for a session, so both get the process's.
     host.emit('agent/created', {
       agent: { session: { id: session.options.sessionId }, options: { provider: 'kiro', model: modelId } },
     })

@@ -66,8 +66,8 @@ export function realDsh({ root, project, env: base, model }) {
         stringify({ 'agent-default-model': selection, 'llm-local-agents': config, ...more }),
       ),
     task: (words) => run('--profile', 'headless', words),
-    async web() {
-      const { child, output, done } = start(['web', '--no-open', '--port', '0'])
+    async web(port = '0') {
+      const { child, output, done } = start(['web', '--no-open', '--port', port])
       const [url] = await eventually(() => {
         if (child.exitCode !== null) throw new Error(`DSH did not boot:\n${output.stderr}`)
         return /http:\/\/127\.0\.0\.1:\d+/.exec(output.stdout)

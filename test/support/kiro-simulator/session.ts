@@ -10,6 +10,9 @@ import { readSwitches, record } from './switches.ts'
 import { Transcript } from './transcript.ts'
 import { Turn } from './turn.ts'
 
+const sizes = new WeakMap()
+const sizeOf = (value) => sizes.get(value) ?? sizes.set(value, JSON.stringify(value).length).get(value)
+
 export class Session {
   id
   v3
@@ -42,6 +45,7 @@ export class Session {
   async load(params) {
     const { load } = this.#switches
     const transcript = new Transcript(this.id, params.cwd)
+    await sleep(this.#switches.startMs?.session ?? 0)
     if (load === 'hangs') await new Promise(() => {})
     if (load === 'strict' && !transcript.exists()) {
       throw new RpcError({ code: -32603, message: 'Internal error', data: { details: 'No such session' } })
@@ -124,7 +128,7 @@ export class Session {
   }
 
   characters() {
-    return JSON.stringify([this.profile?.prompt, this.#mcpTools, this.history]).length
+    return [this.profile ?? {}, this.#mcpTools, ...this.history].reduce((sum, each) => sum + sizeOf(each), 0)
   }
 
   losesNextResult() {
