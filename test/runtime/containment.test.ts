@@ -27,7 +27,7 @@ const PLACES = {
   'an action': () => (planted.in = 'plan'),
   'an actor, on a timer': () => vi.spyOn(ChunkWriter.prototype, 'finish').mockImplementationOnce(bug),
   'a subscriber': () => {
-    const statuses = vi.mocked(ChatStatuses.prototype.of).mock.results
+    const statuses = vi.spyOn(ChatStatuses.prototype, 'of').mock.results
     Object.defineProperty(statuses.at(-1).value, 'state', {
       set: vi.fn().mockImplementationOnce(bug),
       configurable: true,

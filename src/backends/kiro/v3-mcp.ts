@@ -16,8 +16,9 @@ const mcpStatus = z.object({
 const mcpIsOff = z.object({ features: z.object({ mcpEnabled: z.literal(false) }) })
 
 export function bridgeNewsIn(method: string, params: unknown): 'connected' | Fault | undefined {
-  if (method === '_kiro/mcp/governance_disabled')
+  if (method === '_kiro/mcp/governance_disabled') {
     return mcpForbiddenFault(isRecord(params) && params.apiFailure === true)
+  }
   if (method === '_kiro/governance/state' && mcpIsOff.safeParse(params).success) return mcpForbiddenFault(false)
   const status = method === '_kiro/mcp/status' ? mcpStatus.safeParse(params).data : undefined
   if (!status) return undefined

@@ -96,8 +96,9 @@ export class V3 extends Engine {
     this.#isVerified = true
 
     // On a cold start the model option comes late, and with a rejected login never.
-    if (!this.#option('model'))
+    if (!this.#option('model')) {
       this.launch.report({ type: 'start.authenticating', failure: rejectedLoginFault().failure })
+    }
     await this.#until(() => this.#option('model') !== undefined)
   }
 
@@ -109,8 +110,9 @@ export class V3 extends Engine {
 
   override endTurn(stopReason: string): void {
     const { shown, ended } = this.#turnError
-    if (ended || stopReason === 'error')
+    if (ended || stopReason === 'error') {
       throw shown ?? new Fault('SERVER', 'Kiro’s turn failed, and it did not say why.')
+    }
   }
 
   /** A bad value is no error to V3, so the model is checked before and the effort after. */
@@ -178,8 +180,9 @@ export class V3 extends Engine {
     if (!said) return
     if (said.kind === 'model_fallback') return this.fellBack(said)
     if (said.kind.startsWith('summarization_')) return this.compacted()
-    if (said.kind === 'display_error')
+    if (said.kind === 'display_error') {
       return this.#noteError(explainError({ message: said.message ?? '', data: said }, ''))
+    }
     if (said.kind === 'turn_end') this.#turnError.ended = said.stopReason === 'error'
     if (said.kind === 'turn_start') [this.#marksTurnStart, this.#awaitsTurnStart] = [true, false]
     const credits = said.promptTurnSummaries?.map(({ usage }) => usage)

@@ -37,8 +37,9 @@ function outcomeOf(turn, about) {
   if (turn.some(({ error }) => error)) return { code: about.error }
   const frames = own(turn)
   const calls = frames.filter((frame) => updateOf(frame).sessionUpdate === 'tool_call')
-  if (calls.some((frame) => !callIn(frame) && !HARMLESS.includes(updateOf(frame).title)))
+  if (calls.some((frame) => !callIn(frame) && !HARMLESS.includes(updateOf(frame).title))) {
     return { code: 'ISOLATION_FAILED' }
+  }
   const compaction = frames.findIndex((frame) => metaOf(frame).kind === 'summarization_started')
   const chunks = frames.slice(0, compaction < 0 ? undefined : compaction).map(updateOf)
   const summaries = frames.flatMap((frame) => frame.params?.meteringUsage ?? metaOf(frame).promptTurnSummaries ?? [])

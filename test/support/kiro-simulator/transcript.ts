@@ -56,8 +56,9 @@ export class Transcript {
     const lines = this.read()
     for (const { role, content, tool_calls: calls = [], tool_call_id: answered, credits } of lines) {
       if (role === 'user') for (const block of content) send({ sessionUpdate: 'user_message_chunk', content: block })
-      if (role === 'assistant')
+      if (role === 'assistant') {
         send({ sessionUpdate: 'agent_message_chunk', content: { type: 'text', text: content.trim() } })
+      }
       for (const { id, name } of calls) send({ sessionUpdate: 'tool_call', toolCallId: id, title: name })
       if (answered) send({ sessionUpdate: 'tool_call_update', toolCallId: answered, status: 'completed' })
       if (!credits) continue
