@@ -1,7 +1,7 @@
 /** The session chart's data and events, and what each guard, delay and action means. */
 import { assertEvent, assign, enqueueActions, sendTo, setup } from 'xstate'
 import { LATEST, resumePointOf } from '../src/conversation/checkpoint.ts'
-import type { Failure } from '../src/conversation/failure.ts'
+import { type Failure, isRetried } from '../src/conversation/failure.ts'
 import type { Reply } from '../src/conversation/message.ts'
 import {
   type Ledger,
@@ -119,10 +119,10 @@ export const sessionSetup = setup({
     /** After a cancel, a repeated call may still be on its way to the bridge. */
     nothingCanTrail: ({ context, event }) =>
       required(context.ledger).traits.marksTurnEnd && turnOutput(event).outcome === 'completed',
-    /** A process that started before a new login would not have it, and one that broke isolation would again. */
+    /** The fix for any other failure, such as a new login or an update, would miss a process that started before it. */
     wantsReplacement: ({ context: { prewarm, step }, event }) => {
-      const code = failureIn(event)?.code
-      return prewarm && !step && code !== 'LOGIN_REQUIRED' && code !== 'ISOLATION_FAILED'
+      const failure = failureIn(event)
+      return prewarm && !step && (!failure || isRetried(failure) || failure.code === 'CONTEXT_WINDOW_EXCEEDED')
     },
     wasTruncated: ({ event }) => turnOutput(event).outcome === 'truncated',
     historyIsStale: ({ event }) => turnOutput(event).outcome !== 'completed' && turnOutput(event).historyIsStale,

@@ -133,7 +133,7 @@ describe('doctor --live', () => {
       {},
       {
         'delivers a result of 40000 characters whole': 'yes',
-        'delivers a prompt of 650000 characters whole': 'yes',
+        'delivers a prompt of 650000 characters whole': expect.stringMatching(/^yes.*maxPromptBytes/),
         'offers tools with no loading call': 'yes',
         'leaves compaction to DSH': expect.stringMatching(/^yes, at 8\d%/),
         'remembers the message after such a cancel': 'yes',

@@ -196,6 +196,23 @@ describe('Kiro', () => {
   )
 
   it.each([
+    ['crashes once', [false, false]],
+    ['crashes', [false, false, true]],
+  ] as const)('gives V3 a second try when it %s', async (noV3, onV2) => {
+    const { chat, kiro } = await enter('Kiro V3', { switches: { noV3 } })
+    expect([(await chat().say('Go').step()).kind, kiro.runs('acp').map(({ args }) => args.includes('v2'))]).toEqual([
+      'stop',
+      onV2,
+    ])
+  })
+
+  it('sends a long prompt in one piece once kiro.maxPromptBytes allows it', async () => {
+    const { chat, model } = await enter('Kiro V3', { config: { kiro: { maxPromptBytes: 2_000_000 } } })
+    await chat().say('x'.repeat(1_000_000)).step()
+    expect(model.asked).toHaveLength(1)
+  })
+
+  it.each([
     ['2.33.0', 'INVALID_CONFIG'],
     ['2.9.0', 'INVALID_CONFIG'],
     ['2.33.1', undefined],

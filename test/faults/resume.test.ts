@@ -118,12 +118,20 @@ describe('a chat is replayed', () => {
     ['it is a fork', ({ session }) => (session.options.sessionId = 'fork')],
     ['its tools have changed', ({ session }) => session.options.tools.push(tool('more'))],
     ['it has no replayState', ({ session }) => delete session.messages.at(-1).source.replayState],
-  ])('when %s', async (_, spoil) => {
+  ])('when %s, even after a crash', async (_, spoil) => {
     const scene = await afterATurn()
     await scene.restart({ kiro: { requestTimeoutMs: 3000 } })
+    edit(scene.find('*/checkpoint.json')[0], (json) => json.replace('filesHash', 'unused'))
     spoil(scene)
     expect(await scene.next()).toBe('replayed')
     expect(scene.kiro.journal('prompt')).toHaveLength(2)
+  })
+
+  it('when a byte of the transcript has changed since Kiro stopped, with no try at a load', async () => {
+    const scene = await afterATurn()
+    await scene.restart()
+    inTranscript((lines) => lines.replace('the result', 'the rezult'))(scene)
+    expect([await scene.next(), scene.kiro.journal('load')]).toEqual(['replayed', []])
   })
 
   it('while another DSH holds its session, which is left alone', async () => {
@@ -138,7 +146,7 @@ describe('a chat is replayed', () => {
 
   it('after a turn that failed, whose message the transcript has', async () => {
     const { restart, next, session, model, kiro } = await afterATurn()
-    model.will({ error: 'quota' })
+    model.will({ error: 'server' })
     await session.say('failed question').step()
     await restart()
     expect([await next(), kiro.journal('load')]).toEqual(['replayed', []])
@@ -175,7 +183,7 @@ describe('what is kept', () => {
     session.options.system = 'Plan mode.'
     await session.say('More').step()
     await chat({ purpose: 'session-title' }).say('Name it').step()
-    model.will({ error: 'quota' })
+    model.will({ error: 'server' })
     const failed = chat().say('Go')
     await failed.step()
     await untilState(host, failed, /idle/)
@@ -202,10 +210,11 @@ describe('what is kept', () => {
         JSON.stringify({ ...saved, savedAt: Date.now() - days * 86_400_000 }),
       )
     }
+    writeFileSync(join(dataDir, 'transcripts/.DS_Store'), '')
     await boot().host.unload()
     expect(
       readdirSync(join(dataDir, 'transcripts'))
-        .filter((name) => name.length < 16)
+        .filter((name) => /^[a-z]{3,6}$/.test(name))
         .sort(),
     ).toEqual(['big', 'recent'])
     await boot({ keepTranscripts: false }).host.unload()

@@ -56,6 +56,7 @@ const inTurn = {
 }
 
 const PROMPTING = ['ask', 'built']
+const failedWith = (code) => ({ type: 'xstate.done.actor.turn', output: { outcome: 'failed', failure: { code } } })
 const REPLACEABLE = ['askAndPrewarm', 'built']
 const CHECKPOINT = checkpointOf(KEY, [user('one'), reply('two')])
 const PARKED = [...PROMPTING, 'finishedCall']
@@ -183,16 +184,17 @@ describe('session', () => {
     ],
     [
       'replaces it after a failed step',
-      [...REPLACEABLE, 'turnFailed'],
-      'starting; step.fail QUOTA; start rebuild(start for failed m at latest)',
+      [...REPLACEABLE, failedWith('SERVER')],
+      'starting; step.fail SERVER; start rebuild(start for failed m at latest)',
     ],
     ['cools even such an agent after a cancel', ['ask', 'builtMarkingEnds', 'finishedCall', 'expired'], 'cooling'],
-    ['gives the replacement the next step', [...REPLACEABLE, 'turnFailed', 'built', 'askMore'], prompting(3)],
-    ['does not replace a replacement', [...REPLACEABLE, 'turnFailed', 'notBuilt', 'stopped'], 'cold'],
+    ['gives the replacement the next step', [...REPLACEABLE, failedWith('SERVER'), 'built', 'askMore'], prompting(3)],
+    ['replaces it while DSH compacts', [...REPLACEABLE, failedWith('CONTEXT_WINDOW_EXCEEDED'), 'built'], 'idle'],
+    ['does not replace a replacement', [...REPLACEABLE, failedWith('SERVER'), 'notBuilt', 'stopped'], 'cold'],
     ['does not guess while a step is waiting', [...REPLACEABLE, 'expiredStale'], stopping()],
-    ...['LOGIN_REQUIRED', 'ISOLATION_FAILED'].map((code): any => [
+    ...['LOGIN_REQUIRED', 'ISOLATION_FAILED', 'QUOTA'].map((code): any => [
       `does not replace it after ${code}`,
-      [...REPLACEABLE, { type: 'xstate.done.actor.turn', output: { outcome: 'failed', failure: { code } } }],
+      [...REPLACEABLE, failedWith(code)],
       stopping(code),
     ]),
     [

@@ -47,7 +47,7 @@ describe.each(Object.entries(PLACES))('a throw in %s', (_, plant) => {
         planted.in === 'inspect' && session === 'victim' && root === 'session' ? bug() : inspect(event)
     })
     vi.spyOn(ChatStatuses.prototype, 'of')
-    const { chat, model, agents, dataDir } = await enter('Kiro V3', { config: { prewarm: false } })
+    const { chat, model, agents, dataDir } = await enter('Kiro V3')
     model.will({ calls: [['bash', {}]] }, { calls: [['bash', {}]] }, { calls: [['bash', {}]] })
     const [bystander, victim] = [chat().say('Go'), chat({ sessionId: 'victim' }).say('Go')]
     const [waiting] = (await bystander.step()).calls

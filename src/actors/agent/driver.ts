@@ -43,7 +43,7 @@ export interface Driver {
   toolAdvice: string
   imageLimits: ImageLimits
   /** A longer prompt is sent in parts. */
-  maxPromptBytes: number
+  readonly maxPromptBytes: number
   /** Resolves once the agent has DSH's tools and none of its own. It reports each `start.*` stage, and need not time out: the charts do. */
   open(launch: Launch): Promise<AgentSession>
 }

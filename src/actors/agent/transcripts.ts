@@ -2,9 +2,9 @@
  * The folders in which agents keep their sessions, so that a chat can be loaded after its process has gone. A chat has
  * one `checkpoint.json`, which names the folder that matches DSH's history. Any other folder is removed once unused.
  */
-import { randomUUID } from 'node:crypto'
+import { createHash, randomUUID } from 'node:crypto'
 import { rmSync } from 'node:fs'
-import { readdir, rmdir, stat } from 'node:fs/promises'
+import { readFile, readdir, rmdir, stat } from 'node:fs/promises'
 import { basename, join } from 'node:path'
 import * as z from 'zod/mini'
 import type { Settings } from '../../config/schema.ts'
@@ -17,8 +17,9 @@ import { countOwners, makeOwnedFolder, remove } from '../../system/scratch.ts'
 
 const MAX_AGE_MS = 7 * 24 * 3_600_000
 const MAX_TOTAL_BYTES = 256 * 2 ** 20
+const SWEEP_INTERVAL_MS = 3_600_000
 
-const savedSchema = z.object({
+const storedSchema = z.object({
   format: z.literal(1),
   folder: z.uuid(),
   savedAt: z.number(),
@@ -28,9 +29,11 @@ const savedSchema = z.object({
   marker: z.string().check(z.regex(/^[\da-f]{10}$/)),
   /** The backend's own. */
   session: z.unknown(),
+  /** A hash of the folder's files as its last process left them. There is none after a crash. */
+  filesHash: z.optional(z.string()),
 })
 
-type Saved = Pick<z.infer<typeof savedSchema>, 'checkpoint' | 'marker' | 'session'>
+type Saved = Pick<z.infer<typeof storedSchema>, 'checkpoint' | 'marker' | 'session'>
 
 export interface Transcript {
   folder: string
@@ -50,20 +53,29 @@ export type OpenTranscript = (
 const rootOf = (dataDir: string): string => join(dataDir, 'transcripts')
 const fileOf = (chat: string): string => join(chat, 'checkpoint.json')
 const ownersOf = (folder: string): string => join(folder, 'owners')
-const namesIn = (folder: string): Promise<string[]> => readdir(folder).catch(() => [])
+const storedIn = (chat: string): z.infer<typeof storedSchema> | undefined => readJson(fileOf(chat), storedSchema)
+
+let sweptAt = Date.now()
 
 export function transcriptsOf(settings: () => Settings, provider: string, sessionId: string): OpenTranscript {
   return async (scope, key, checkpoint) => {
     const { dataDir, keepTranscripts } = settings()
     if (!keepTranscripts) return undefined
     const chat = join(rootOf(dataDir), digest(provider, sessionId))
-    scope.defer(() => sweepTranscripts({ ...settings(), dataDir }))
+    scope.defer(() => clear(chat, () => settings().keepTranscripts))
+    scope.defer(() => Date.now() - sweptAt > SWEEP_INTERVAL_MS && sweepTranscripts({ ...settings(), dataDir }))
 
-    const last = readJson(fileOf(chat), savedSchema)
+    const last = storedIn(chat)
     const wanted = last?.key === keyDigest(key) && (checkpoint === LATEST || checkpoint === last.checkpoint)
-    const saved = wanted && (await tryToHold(scope, join(chat, last.folder))) ? last : undefined
+    const saved = wanted && (await tryToHold(scope, join(chat, last.folder), last.filesHash)) ? last : undefined
     const folder = join(chat, saved?.folder ?? randomUUID())
-    if (!saved) makeOwnedFolder(scope, ownersOf(folder))
+    if (saved) writeJson(fileOf(chat), { ...saved, filesHash: undefined })
+    else makeOwnedFolder(scope, ownersOf(folder))
+    scope.defer(async () => {
+      const filesHash = storedIn(chat)?.folder === basename(folder) && (await hashOf(folder))
+      const stored = storedIn(chat)
+      if (filesHash && stored?.folder === basename(folder)) writeJson(fileOf(chat), { ...stored, filesHash })
+    })
 
     let mayHaveCheckpoint = true
     return {
@@ -82,49 +94,66 @@ export function transcriptsOf(settings: () => Settings, provider: string, sessio
 }
 
 /** Two that try at once may both fail, and cannot both succeed. */
-async function tryToHold(scope: Scope, folder: string): Promise<boolean> {
+async function tryToHold(scope: Scope, folder: string, filesHash: string | undefined): Promise<boolean> {
   const mine = makeOwnedFolder(scope, ownersOf(folder))
   const alone = (await countOwners(ownersOf(folder))) === 1
-  if (!alone) await remove(mine)
-  return alone
+  const usable = alone && (filesHash === undefined || filesHash === (await hashOf(folder)))
+  if (!usable) await remove(mine)
+  return usable
 }
 
-/** Removes all that no process holds and that cannot be loaded, is too old, or is beyond the total size. */
+/** Removes all that no process holds and that cannot be loaded, is too old, or does not fit beside newer ones. */
 export async function sweepTranscripts({ dataDir, keepTranscripts }: Settings): Promise<void> {
-  const chats = (await namesIn(rootOf(dataDir))).map((name) => {
-    const chat = join(rootOf(dataDir), name)
-    return { chat, saved: readJson(fileOf(chat), savedSchema) }
-  })
+  const startedAt = (sweptAt = Date.now())
+  const chats = (await foldersIn(rootOf(dataDir))).map((chat) => ({ chat, savedAt: storedIn(chat)?.savedAt ?? 0 }))
   let total = 0
-  for (const { chat, saved } of chats.sort((a, b) => (b.saved?.savedAt ?? 0) - (a.saved?.savedAt ?? 0))) {
-    const isRecent = keepTranscripts && saved !== undefined && Date.now() - saved.savedAt < MAX_AGE_MS
-    const size = isRecent ? await sizeOf(join(chat, saved.folder)) : Infinity
+  for (const { chat, savedAt } of chats.sort((a, b) => b.savedAt - a.savedAt)) {
+    const size = startedAt - savedAt < MAX_AGE_MS ? await sizeOf(chat) : Infinity
     const fits = total + size <= MAX_TOTAL_BYTES
     if (fits) total += size
-    await clear(chat, fits ? saved?.folder : undefined)
+    await clear(chat, (lastSavedAt) => keepTranscripts && (fits || lastSavedAt > savedAt))
   }
 }
 
-async function clear(chat: string, kept: string | undefined): Promise<void> {
-  let inUse = kept !== undefined
-  for (const name of await namesIn(chat)) {
-    const folder = join(chat, name)
-    if (name === kept || name.startsWith(basename(fileOf(chat)))) continue
-    if ((await countOwners(ownersOf(folder))) > 0) inUse = true
-    else await remove(folder)
+/** The checkpoint is read last, since an agent may save and stop at any moment. */
+async function clear(chat: string, keeps: (savedAt: number) => boolean): Promise<void> {
+  for (const folder of await foldersIn(chat)) {
+    if ((await countOwners(ownersOf(folder))) > 0) continue
+    const stored = storedIn(chat)
+    if (stored?.folder !== basename(folder) || !keeps(stored.savedAt)) await remove(folder)
   }
-  if (inUse) return
+  if ((await foldersIn(chat)).length > 0) return
   await remove(fileOf(chat))
   await rmdir(chat).catch(() => {}) // An agent has just started there.
 }
 
+// What these list may be removed at any moment, by the user or by another DSH.
+
+async function foldersIn(parent: string): Promise<string[]> {
+  const entries = await readdir(parent, { withFileTypes: true }).catch(() => [])
+  return entries.filter((entry) => entry.isDirectory()).map(({ name }) => join(parent, name))
+}
+
+async function filesBelow(folder: string): Promise<string[]> {
+  const entries = await readdir(folder, { withFileTypes: true, recursive: true }).catch(() => [])
+  return entries
+    .filter((entry) => entry.isFile())
+    .map(({ parentPath, name }) => join(parentPath, name))
+    .sort()
+}
+
 async function sizeOf(folder: string): Promise<number> {
-  const names = await readdir(folder, { recursive: true }).catch(() => [])
-  const sizes = names.map((name) =>
-    stat(join(folder, name)).then(
+  const sizes = (await filesBelow(folder)).map((file) =>
+    stat(file).then(
       ({ size }) => size,
       () => 0,
     ),
   )
   return (await Promise.all(sizes)).reduce((sum, size) => sum + size, 0)
+}
+
+async function hashOf(folder: string): Promise<string> {
+  const hash = createHash('sha256')
+  for (const file of await filesBelow(folder)) hash.update(await readFile(file).catch(() => ''))
+  return hash.digest('hex')
 }

@@ -45,8 +45,9 @@ export function createBackend(environment: KiroEnvironment): AgentBackend {
     toolAdvice: 'Your only tools are those of the MCP server "dsh". Load one first only if it is marked as deferred.',
     // The limit is 5 MiB of base64.
     imageLimits: { bytes: 3_932_160, pixels: 8000 },
-    // Kiro's predecessor cut a message there without a word, and no source shows that Kiro does not.
-    maxPromptBytes: 400_000,
+    get maxPromptBytes() {
+      return options().maxPromptBytes
+    },
     async open(launch) {
       const learnEfforts = (id: string, efforts: string[]): void =>
         catalog.amend((model) => (model.id === id ? { ...model, efforts: orderEfforts(efforts) } : model))

@@ -9,6 +9,8 @@ export const optionsSchema = Schema.object({
   ...commonOptions,
   cliPath: Schema.string().default('kiro-cli'),
   engine: Schema.union(ENGINES).default('auto'),
+  // Kiro's predecessor cut a message there without a word, and no source shows that Kiro does not.
+  maxPromptBytes: Schema.natural().min(10_000).max(50_000_000).default(400_000),
   modelCacheTtlSeconds: Schema.natural().max(31_536_000).default(300),
 })
 

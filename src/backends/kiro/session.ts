@@ -86,8 +86,8 @@ export async function openSession(opening: Opening): Promise<AgentSession> {
   }
 }
 
-/** How V3 fails on a machine that cannot run it is not documented, so any end before its first answer counts. */
-async function startAnyEngine(opening: Opening): Promise<Started> {
+/** How V3 fails on a machine that cannot run it is not documented, so two ends in a row before its first answer count too. */
+async function startAnyEngine(opening: Opening, isSecondTry = false): Promise<Started> {
   const { engine } = opening.installation
   try {
     return await start(opening, engine)
@@ -95,6 +95,7 @@ async function startAnyEngine(opening: Opening): Promise<Started> {
     const { code, message } = failureOf(error)
     const mayUseV2 = engine === 'v3' && opening.environment.options().engine === 'auto'
     if (!mayUseV2 || (code !== 'TRANSPORT' && code !== 'INVALID_CONFIG')) throw error
+    if (code === 'TRANSPORT' && !isSecondTry) return startAnyEngine(opening, true)
     const started = await start(opening, 'v2').catch((second: unknown) => {
       throw failureOf(second).code === 'LOGIN_REQUIRED' ? second : error
     })

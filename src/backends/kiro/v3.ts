@@ -88,6 +88,8 @@ export class V3 extends Engine {
     this.#take([...options.filter(({ id }) => id !== 'mode' && !this.#option(id)), ...this.#options])
     if (this.#mode !== PROFILE) {
       await acp.request('session/set_mode', { sessionId, modeId: PROFILE }, z.unknown())
+      // Not every build confirms that. This does, in its response.
+      if (this.#mode !== PROFILE) await this.#set(acp, sessionId, 'mode', PROFILE)
       // The new mode's list may come before or after that response.
       if (this.#toolList?.objection) this.#toolList = undefined
     }
@@ -117,15 +119,7 @@ export class V3 extends Engine {
 
   /** A bad value is no error to V3, so the model is checked before and the effort after. */
   async tune(acp: Connection, sessionId: string, tuning: Tuning): Promise<void> {
-    const set = async (configId: string, value: string): Promise<boolean> => {
-      const reply = await acp.request(
-        'session/set_config_option',
-        { sessionId, configId, value },
-        z.object({ configOptions }),
-      )
-      this.#take(reply.configOptions)
-      return this.#option(configId)?.currentValue === value
-    }
+    const set = (configId: string, value: string): Promise<boolean> => this.#set(acp, sessionId, configId, value)
     const offered = this.#option('model')?.options?.map(({ value }) => value)
     if (offered?.includes(tuning.model) === false || !(await set('model', tuning.model))) {
       throw new Fault(
@@ -193,6 +187,16 @@ export class V3 extends Engine {
   #noteError(fault: Fault): void {
     if (fault.code === 'LOGIN_REQUIRED' || fault.code === 'ACCOUNT_UNAVAILABLE') this.fail(fault)
     this.#turnError.shown = fault
+  }
+
+  async #set(acp: Connection, sessionId: string, configId: string, value: string): Promise<boolean> {
+    const reply = await acp.request(
+      'session/set_config_option',
+      { sessionId, configId, value },
+      z.object({ configOptions }),
+    )
+    this.#take(reply.configOptions)
+    return this.#option(configId)?.currentValue === value
   }
 
   async #until(condition: () => boolean): Promise<void> {

@@ -64,7 +64,9 @@ export function openQuestions(target: ProbeTarget, window: number, slowMs: numbe
       `Test: list every number in this message.${codes.map((code) => `${padding} ${code}`).join('')}`,
     )
     const seen = codes.filter((code) => said.includes(code)).length
-    return seen === codes.length ? 'yes' : `no: the model saw ${seen} of ${codes.length} numbers spread over it`
+    return seen === codes.length
+      ? 'yes, so maxPromptBytes may be raised to that'
+      : `no: the model saw ${seen} of ${codes.length} numbers spread over it`
   }
 
   async function offersToolsDirectly(probe: Probe): Promise<string> {

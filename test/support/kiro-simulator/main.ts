@@ -1,6 +1,7 @@
 /** A stand-in for kiro-cli, written from public descriptions of it. It asks a scripted model what to say. */
 import { spawn } from 'node:child_process'
-import { rmSync } from 'node:fs'
+import { existsSync, rmSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { parseArgs } from 'node:util'
 import { serveAcp } from './acp.ts'
 import { MODELS } from './models.ts'
@@ -82,12 +83,17 @@ const commands = {
     if (!v3 && switches.noV2) fail("invalid value 'v2' for '--agent-engine <ENGINE>'", 2)
     if (!signedIn) fail('You are not logged in, please log in with kiro-cli login', 1)
     if (v3 && flags['auth-method'] !== 'cli') return wait()
+    const crashed = join(process.env.KIRO_SIMULATOR, 'crashed')
+    if (v3 && (switches.noV3 === 'crashes' || (switches.noV3 === 'crashes once' && !existsSync(crashed)))) {
+      writeFileSync(crashed, '')
+      process.exit(134)
+    }
     if (v3 && switches.noV3 === 'dies') {
       process.stderr.write("node: /lib64/libc.so.6: version `GLIBC_2.28' not found (required by node)\n")
       process.exit(1)
     }
     if (!switches.launcher || process.env.KIRO_SIMULATOR_CHILD) {
-      return serveAcp(v3 && !switches.noV3, flags.agent, switches)
+      return serveAcp(v3 && switches.noV3 !== 'answersAsV2', flags.agent, switches)
     }
 
     if (switches.stubborn) process.on('SIGTERM', () => {})

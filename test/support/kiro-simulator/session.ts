@@ -161,7 +161,7 @@ export class Session {
   setMode(modeId) {
     if (modeId === this.#available?.name) this.profile = this.#available
     setTimeout(() => {
-      this.#announceOptions()
+      if (this.#switches.ignoreModeId !== 'unconfirmed') this.#announceOptions()
       this.#listTools()
     }, 5)
     return {}

@@ -8,8 +8,8 @@ export interface Switches {
   version?: string
   /** A build from which the V2 engine has been removed. */
   noV2?: boolean
-  /** On a machine that cannot run V3: its server dies, or V2 answers in its place. */
-  noV3?: 'dies' | 'answersAsV2'
+  /** On a machine that cannot run V3: its server dies for want of glibc or without a word, or V2 answers in its place. */
+  noV3?: 'dies' | 'answersAsV2' | 'crashes' | 'crashes once'
   acpVersion?: number
   signedOut?: boolean
   /** Signed out, though `whoami` passed: the launcher answers `initialize` itself, as 3.1.0 does. */
@@ -27,8 +27,8 @@ export interface Switches {
   ignoreProfile?: 'notice' | 'silent' | 'echo'
   /** V2 sends `commands/available` before the response to `session/new`. */
   commandsFirst?: boolean
-  /** V3 starts in `vibe`, whatever `modeId` says. */
-  ignoreModeId?: boolean
+  /** V3 starts in `vibe`, whatever `modeId` says, and may not confirm `session/set_mode`. */
+  ignoreModeId?: true | 'unconfirmed'
   lateModelOption?: boolean
   /** The list of tools: not sent, without its entries, with one that cannot be read, or with built-ins under our profile. */
   toolList?: 'never' | 'empty frame' | 'odd entry' | 'shell' | 'read'
