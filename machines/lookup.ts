@@ -27,7 +27,7 @@ export const lookupMachine = setup({
   initial: 'asking',
   states: {
     asking: {
-      description: 'The backend is listing its models. Each program that it runs for that has a timeout.',
+      description: 'The backend is listing its models, or a local server is loading this one. Each has a timeout.',
       on: {
         'catalog.found': 'found',
         'catalog.failed': { target: 'failed', actions: 'adoptFailure' },

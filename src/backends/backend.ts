@@ -6,6 +6,7 @@ import type { Inspect } from '../actors/root.ts'
 import type { Settings } from '../config/schema.ts'
 import type { ImageStore } from '../conversation/images.ts'
 import type { StepRequest } from '../conversation/step.ts'
+import type { Commands } from '../system/commands.ts'
 import type { Tap } from '../system/json.ts'
 import type { Scope } from '../system/scope.ts'
 import type { Model } from './catalog.ts'
@@ -17,6 +18,8 @@ export interface Environment<Options> {
   settings: () => Settings
   options: () => Options
   env: NodeJS.ProcessEnv
+  /** One of the backend's `keyNames`, from the environment or from DSH's credential store. */
+  key: (name: string) => string | undefined
   /** Sees each message to and from the CLI, for the doctor's wire trace. */
   tap: Tap | undefined
   /** For a chart that the backend runs itself: shows it in the inspector, under that name. */
@@ -24,24 +27,33 @@ export interface Environment<Options> {
   reportBug: (bug: unknown) => void
 }
 
+export interface Warning {
+  warning: string
+}
+
 /** A line of the doctor's report. It throws, with the fix, if the check fails. */
 export interface Check {
   name: string
-  run(): Promise<string>
+  /** The checks after it can run even if it fails. */
+  standsAlone?: boolean
+  run(): Promise<string | Warning>
 }
 
 /** `listed`: whether the catalog has it. */
 export type UsableModel = Model & { listed: boolean }
 
 interface Common {
-  /** False while the user has given it nothing to work with. */
-  isConfigured(): boolean
+  /** While the user has given it nothing to work with: what is missing, and how to supply it. */
+  missingSetUp(): Promise<string | undefined>
+  /** The variables that it takes keys from. */
+  keyNames(): string[]
+  commands(): Commands
   /** The models to offer. `fresh` bypasses the cache and its fallbacks. */
   models(fresh?: boolean): Promise<Model[]>
-  /** Throws if the model may not be used. */
-  model(id: string): Promise<UsableModel>
-  /** Checks on the program and its login, in order. */
-  checks(): Check[]
+  /** Throws if the model may not be used. With `step`, a request follows, so a local server may load the model now. */
+  model(id: string, step?: AbortSignal): Promise<UsableModel>
+  /** Checks on the program and its login, in order. Only `thorough` ones may have a local server load a model. */
+  checks(thorough: boolean): Check[]
 }
 
 /** A CLI that keeps its own history, and is driven over ACP. See the `session` chart. */

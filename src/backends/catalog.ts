@@ -52,8 +52,7 @@ export class Catalog<Entry extends Model> {
   async get(): Promise<Entry[]> {
     const copy = this.#lastGood()
     if (!copy) return this.#fetchUnlessJustFailed()
-    const isDoubtful = copy.models.length === 0 || copy.missingSince !== undefined
-    const ttlMs = Math.min(this.#source.ttlMs(), isDoubtful ? RETRY_AFTER_MS : Infinity)
+    const ttlMs = Math.min(this.#source.ttlMs(), copy.missingSince === undefined ? Infinity : RETRY_AFTER_MS)
     if (Date.now() - copy.fetchedAt >= ttlMs) this.#fetchUnlessJustFailed().catch(() => {})
     return copy.models
   }

@@ -7,10 +7,11 @@ import { describeCost } from '../doctor/cost.ts'
 import { converse } from '../doctor/live.ts'
 import { type Finding, examine, formatReport, toReport } from '../doctor/report.ts'
 import { WireTrace } from '../doctor/wire-trace.ts'
+import type { HostFacts } from '../runtime/host-facts.ts'
 import type { Provider } from '../runtime/provider.ts'
 import { writePrivate } from '../system/files.ts'
 import { withRuntime } from './lifetime.ts'
-import { type Place, readSettings } from './settings.ts'
+import { type Place, readDsh } from './settings.ts'
 
 export interface DoctorOptions extends Place {
   cliPath?: string
@@ -30,7 +31,7 @@ export async function doctor(
   if (!live && (options.slow || options.model)) throw new Error('--slow and --model go with --live.')
   const subject = backends.find((backend) => backend.section === section) ?? backends[0]
   if (!subject) throw new Error('There is no backend to check.')
-  const withOverrides = readSettings(backends, options)
+  const { settingsWith: withOverrides, host } = readDsh(backends, options)
   const settingsWith = (more: object): Checked =>
     withOverrides({
       prewarm: false,
@@ -39,15 +40,16 @@ export async function doctor(
   const checked = settingsWith({})
 
   const wire = new WireTrace()
-  const report = await withRuntime({ checked: () => checked, tap: wire.tap }, async (runtime) => {
+  const report = await withRuntime({ checked: () => checked, host, tap: wire.tap }, async (runtime) => {
     const basic = await diagnose(runtime, backends, section || live ? subject : undefined)
     if (!live || !basic.ok) return basic
     const slowMs = options.slow ? Math.round(checked.settings.parkTimeoutMs * 1.1) : undefined
-    const findings = await checkLive(await runtime.provider(subject), options.model, slowMs, settingsWith)
+    const startWith = (more: object, model: string): Promise<string> => start(settingsWith(more), host, subject, model)
+    const findings = await checkLive(await runtime.provider(subject), options.model, slowMs, startWith)
     const file = join(checked.settings.dataDir, 'wire-trace.json')
     writePrivate(file, JSON.stringify({ format: 1, about: basic.about, messages: wire.messages }, null, 1))
     const saved: Finding = { subject: subject.section, name: 'wire trace', status: 'noted', detail: file }
-    return toReport([...basic.checks, ...findings, saved], process.env)
+    return toReport([...basic.checks, ...findings, saved], runtime)
   })
   console.log(options.json ? JSON.stringify(report, null, 2) : formatReport(report))
   return report.ok
@@ -57,7 +59,7 @@ async function checkLive(
   provider: Provider,
   chosen: string | undefined,
   slowMs: number | undefined,
-  settingsWith: (options: object) => Checked,
+  startWith: (options: object, model: string) => Promise<string>,
 ): Promise<Finding[]> {
   const { definition, runner } = provider
   const ids = (await provider.models()).map(({ id }) => id)
@@ -73,18 +75,18 @@ async function checkLive(
   const findings = await converse({ provider, models: [model, other], slowMs })
   if (findings.length === 1) return findings
   const { alternative } = definition
-  const start = alternative && {
+  const otherStart = alternative && {
     name: alternative.question,
-    run: () => startWith(settingsWith(alternative.options), definition, model),
+    run: () => startWith(alternative.options, model),
   }
-  for (const question of [...(start ? [start] : []), ...questions]) {
+  for (const question of [...(otherStart ? [otherStart] : []), ...questions]) {
     findings.push({ ...(await examine(definition.section, question.name, () => question.run())), status: 'noted' })
   }
   return findings
 }
 
-function startWith(checked: Checked, definition: BackendDefinition, model: string): Promise<string> {
-  return withRuntime({ checked: () => checked }, async (runtime) => {
+function start(checked: Checked, host: HostFacts, definition: BackendDefinition, model: string): Promise<string> {
+  return withRuntime({ checked: () => checked, host }, async (runtime) => {
     for (const check of (await runtime.provider(definition)).runner.startChecks(() => model)) await check.run()
     return 'yes'
   })

@@ -10,7 +10,7 @@ import { loadTrace } from '../inspector/trace.ts'
 import { Scope } from '../system/scope.ts'
 import { type DoctorOptions, doctor } from './doctor.ts'
 import { withRuntime } from './lifetime.ts'
-import { type Place, readSettings } from './settings.ts'
+import { type Place, readDsh } from './settings.ts'
 
 const withPlace = (command: Command): Command =>
   command
@@ -22,11 +22,14 @@ async function runSubcommand(
   subcommand: Subcommand<SharedEnvironment>,
   command: Command,
 ): Promise<void> {
-  const checked = readSettings(BACKENDS, command.opts<Place>())()
+  const { settingsWith, host } = readDsh(BACKENDS, command.opts<Place>())
+  const checked = settingsWith()
   const [problem] = problemsOf(checked, backend.section)
   if (problem) throw new Error(problem.message)
-  const succeeded = await withRuntime({ checked: () => checked }, (runtime) =>
-    subcommand.run(runtime.environmentFor(backend), command.args),
+  const succeeded = await withRuntime({ checked: () => checked, host }, (runtime) =>
+    subcommand.run(runtime.environmentFor(backend), command.args).catch((error: unknown) => {
+      throw new Error(runtime.runnable(describeError(error)))
+    }),
   )
   if (!succeeded) process.exitCode = 1
 }

@@ -1,75 +1,80 @@
 /** The command line reads the same settings as the plugin, so that a login or a check lands where DSH will look. */
-import { existsSync, readFileSync } from 'node:fs'
+import { existsSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { join } from 'node:path'
 import { spawnSync } from 'cross-spawn'
-import { YAMLParseError, parse } from 'yaml'
 import { z } from 'zod'
 import type { BackendDefinition } from '../backends/definition.ts'
 import { type Checked, checkSettings, isMapping } from '../config/check.ts'
+import { COMPUTED, parseYaml, readYamlFile } from '../config/dsh-files.ts'
 import { expandHome } from '../config/paths.ts'
 import { NAMESPACE, schemaFor } from '../config/schema.ts'
 import { messageOf } from '../conversation/failure.ts'
+import { type HostFacts, policiesIn } from '../runtime/host-facts.ts'
+import { profileAt, shellWord } from '../system/commands.ts'
+import { readKey } from './keys.ts'
 
 const ourRow = z.object({ id: z.literal(NAMESPACE), config: z.unknown() })
-
-/** A `!!js` value, which only DSH can work out. */
-const COMPUTED = Symbol('computed')
-const customTags = [{ tag: 'tag:yaml.org,2002:js', resolve: () => COMPUTED }]
 
 export interface Place {
   profile?: string
   dataDir?: string
 }
 
-/** Asks DSH once. The result gives the settings, with any overrides on top. */
-export function readSettings(
-  backends: readonly BackendDefinition[],
-  { profile, dataDir }: Place,
-): (overrides?: object) => Checked {
+export interface Dsh {
+  /** Our settings there, with any overrides on top. */
+  settingsWith: (overrides?: object) => Checked
+  host: HostFacts
+}
+
+export function readDsh(backends: readonly BackendDefinition[], { profile: named, dataDir }: Place): Dsh {
   const home = expandHome(process.env.DSH_HOME || join(homedir(), '.dsh'))
-  const stored = readSettingsFile(join(home, 'settings.yaml'))
-  const base = rowConfig(home, profile)
+  const stored = readYamlFile(join(home, 'settings.yaml'))
+  const profile = findProfile(home, named)
+  const rows = profile === undefined ? [] : rowsOf(profile)
+  const base = rows.flatMap((row) => ourRow.safeParse(row).data ?? []).at(-1)?.config
   const configured = merge(base, isMapping(stored) ? stored[NAMESPACE] : undefined)
   // Guessing at one of these would put a login, or look for a program, in the wrong place.
   const programs = backends.map(({ programOption }) => [programOption, '--cli-path to the doctor'] as const)
   const flags = new Map<string, string>([['dataDir', '--data-dir'], ...programs])
-  return (overrides) =>
-    checkSettings(schemaFor(backends), withoutComputed(merge(configured, { dataDir, ...overrides }), 'config', flags))
+  return {
+    settingsWith: (overrides) =>
+      checkSettings(
+        schemaFor(backends),
+        withoutComputed(merge(configured, { dataDir, ...overrides }), 'config', flags),
+      ),
+    host: {
+      profile,
+      readKey: async (name) => readKey(home, name),
+      // It has just been read.
+      settingsFile: () => undefined,
+      keepsHeadroom: () => profile !== undefined && dshVersion().localeCompare('0.1.7', 'en', { numeric: true }) >= 0,
+      compactionPolicies: () => policiesIn(rows),
+    },
+  }
 }
 
-/** Our row's config, as DSH composes it from a profile's bundles and patches. */
-function rowConfig(home: string, named: string | undefined): unknown {
-  // "dsh plugin --profile … exec" runs us in the profile's folder.
-  const current = /[\\/]profiles[\\/]([^\\/]+)$/.exec(process.cwd())?.[1]
+function findProfile(home: string, named: string | undefined): string | undefined {
   const exists = (name: string | undefined): name is string => !!name && existsSync(join(home, 'profiles', name))
-  const profile = (named ? [named] : [current, 'web']).find(exists)
+  // "dsh plugin --profile … exec" runs us in the profile's folder.
+  const profile = (named ? [named] : [profileAt(process.cwd()), 'web']).find(exists)
   if (named && !profile) throw new Error(`DSH has no profile "${named}" in ${home}.`)
-  if (!profile) return undefined
+  return profile
+}
+
+/** The rows, as DSH composes them from a profile's bundles and patches. */
+function rowsOf(profile: string): unknown[] {
   const { status, stdout, error } = spawnSync('dsh', ['--profile', profile, '--dump-config'], { encoding: 'utf8' })
   if (error) throw new Error(`Cannot ask DSH for its config (${messageOf(error)}). Put "dsh" on PATH.`)
   // DSH's own message may quote a line that holds a key.
   if (status !== 0) {
-    throw new Error(`DSH cannot read its config. Run "dsh --profile ${profile} --dump-config" to see why.`)
+    throw new Error(`DSH cannot read its config. Run "dsh --profile ${shellWord(profile)} --dump-config" to see why.`)
   }
-  const rows = z.array(z.unknown()).parse(parseYaml(stdout))
-  return rows.flatMap((row) => ourRow.safeParse(row).data ?? []).at(-1)?.config
+  return z.array(z.unknown()).parse(parseYaml(stdout))
 }
 
-const parseYaml = (text: string): unknown => parse(text, { logLevel: 'error', customTags })
-
-function readSettingsFile(file: string): unknown {
-  try {
-    return existsSync(file) ? parseYaml(readFileSync(file, 'utf8')) : undefined
-  } catch (error) {
-    // The parser's own message quotes the line, which may hold a key.
-    const cause =
-      error instanceof YAMLParseError
-        ? `line ${error.linePos?.[0].line} is not valid YAML (${error.code})`
-        : messageOf(error)
-    throw new Error(`Cannot read ${file}: ${cause}. Repair it first.`, { cause: error })
-  }
-}
+const dshVersion = (): string =>
+  /\d+\.\d+\.\d+/.exec(spawnSync('dsh', ['--version'], { encoding: 'utf8' }).stdout)?.[0] ?? ''
 
 function merge(under: unknown, over: unknown): unknown {
   if (!isMapping(over)) return over ?? under

@@ -2,6 +2,7 @@
 import { inspect } from 'node:util'
 import type Schema from '@deepseek-ai/schemastery'
 import { closest } from 'fastest-levenshtein'
+import { coerce, toBoolean } from './coerce.ts'
 import { dataFolder } from './paths.ts'
 import { type Settings, sharedSchema } from './schema.ts'
 
@@ -16,7 +17,7 @@ export interface Problem {
 export interface Checked {
   /** The shared options, with its default in place of each bad value, and `dataDir` absolute. */
   settings: Settings
-  /** All that was valid, as it was given. Each backend reads its own section from this. */
+  /** All that was valid, with no defaults added. Each backend reads its own section from this. */
   valid: Record<string, unknown>
   problems: Problem[]
 }
@@ -50,6 +51,8 @@ export function optionsOf(node: Schema, prefix = ''): [key: string, node: Schema
 function sift(root: Schema, section: Schema, raw: unknown, path: string, problems: Problem[]): Record<string, unknown> {
   const nodes = section.dict ?? {}
   const kept: Record<string, unknown> = {}
+  const enabled = toBoolean(raw)
+  if (nodes.enabled && typeof enabled === 'boolean') return { enabled }
   if (!isMapping(raw)) {
     const message = `${path || 'The config'} must be a section with keys such as "${Object.keys(nodes)[0]}".`
     if (raw !== undefined && raw !== null) problems.push({ key: path, message })
@@ -61,8 +64,11 @@ function sift(root: Schema, section: Schema, raw: unknown, path: string, problem
     if (!node) {
       problems.push({ key, message: `"${key}" is not a setting. Did you mean ${nearestKey(root, name, path, nodes)}?` })
     } else if (node.dict) kept[name] = sift(root, node, value, key, problems)
-    else if (accepts(node, value)) kept[name] = structuredClone(value)
-    else problems.push({ key, message: `${key} must be ${expectation(node, value)}` })
+    else {
+      const meant = coerce(name, node, value)
+      if (accepts(node, meant)) kept[name] = structuredClone(meant)
+      else problems.push({ key, message: `${key} must be ${expectation(node, value)}` })
+    }
   }
   return kept
 }

@@ -1,8 +1,13 @@
 /** The checks that send no prompt and spend nothing. */
+import type { Check } from '../backends/backend.ts'
+import type { Model } from '../backends/catalog.ts'
 import type { BackendDefinition } from '../backends/definition.ts'
+import { readYamlFile } from '../config/dsh-files.ts'
+import type { HostFacts } from '../runtime/host-facts.ts'
 import type { Provider } from '../runtime/provider.ts'
 import type { Runtime } from '../runtime/runtime.ts'
 import { makeScratch } from '../system/scratch.ts'
+import { checkCompaction } from './compaction.ts'
 import { type Finding, type Report, examine, toReport } from './report.ts'
 
 export async function diagnose(
@@ -17,19 +22,22 @@ export async function diagnose(
   ]
   let usable = false
   for (const definition of only ? [only] : backends) {
-    const unused = only ? undefined : await whyUnused(runtime, definition)
+    const unused = await whyUnused(runtime, definition, only !== undefined)
     usable ||= !unused
-    if (unused) findings.push(skipped(definition, 'backend', unused))
-    else findings.push(...(await checkBackend(await runtime.provider(definition))))
+    if (unused) findings.push({ ...skipped(definition, 'backend', unused), ...(only && { status: 'failed' }) })
+    else findings.push(...(await checkBackend(await runtime.provider(definition), runtime.host)))
   }
-  if (!usable) {
+  if (!usable && !only) {
     const detail = `None can be used. Turn on and set up one of ${backends.map(({ section }) => section).join(', ')}.`
     findings.push({ subject: 'plugin', name: 'backends', status: 'failed', detail })
   }
-  return toReport(findings, runtime.env)
+  return toReport(findings, runtime)
 }
 
 function checkSettings(runtime: Runtime): string {
+  const file = runtime.host.settingsFile()
+  // DSH keeps the last good settings when the file is broken, and tells nobody.
+  if (file) readYamlFile(file)
   const { problems } = runtime.checked()
   if (problems.length > 0) throw new Error(problems.map(({ message }) => message).join(' '))
   return 'valid'
@@ -56,30 +64,47 @@ function skipped({ section }: BackendDefinition, name: string, detail: string): 
   return { subject: section, name, status: 'skipped', detail }
 }
 
-async function whyUnused(runtime: Runtime, definition: BackendDefinition): Promise<string | undefined> {
-  if (!definition.options(runtime.checked()).enabled) return 'turned off'
-  return (await runtime.provider(definition)).backend.isConfigured() ? undefined : 'not set up'
+/** A backend that is asked for by name is checked even while it is turned off. */
+async function whyUnused(
+  runtime: Runtime,
+  definition: BackendDefinition,
+  isNamed: boolean,
+): Promise<string | undefined> {
+  if (!isNamed && !definition.options(runtime.checked()).enabled) return 'turned off'
+  const missing = await (await runtime.provider(definition)).backend.missingSetUp()
+  return missing && `not set up. ${missing}`
 }
 
-async function checkBackend({ definition, backend, runner }: Provider): Promise<Finding[]> {
-  let model = ''
+async function checkBackend({ definition, backend, runner }: Provider, host: HostFacts): Promise<Finding[]> {
+  let models: Model[] = []
   async function catalog(): Promise<string> {
-    const models = await backend.models(true)
-    if (!models[0]) {
-      throw new Error(`No model is allowed. Check the ${definition.section} settings: by default only free models are.`)
+    models = await backend.models(true)
+    if (models.length === 0) {
+      throw new Error(
+        `No model is allowed. By default only free ones are: add others to ${definition.section}.modelAllowlist.`,
+      )
     }
-    model = models[0].id
     return `${models.length} ${models.length === 1 ? 'model' : 'models'}`
+  }
+  const checks: Check[] = [
+    ...backend.checks(true),
+    { name: 'catalog', run: catalog },
+    ...runner.startChecks(() => models[0]?.id ?? ''),
+  ]
+  if (host.keepsHeadroom()) {
+    checks.push({ name: 'compaction', run: async () => checkCompaction(definition.provider, models, host) })
   }
 
   const findings: Finding[] = []
-  for (const check of [...backend.checks(), { name: 'catalog', run: catalog }, ...runner.startChecks(() => model)]) {
-    const blocked = findings.some(({ status }) => status === 'failed')
-    findings.push(
-      blocked
+  let [failed, blocked] = [false, false]
+  for (const check of checks) {
+    const finding: Finding =
+      blocked || (failed && !check.standsAlone)
         ? skipped(definition, check.name, 'needs the check above')
-        : await examine(definition.section, check.name, () => check.run()),
-    )
+        : await examine(definition.section, check.name, () => check.run())
+    findings.push(finding)
+    failed ||= finding.status === 'failed'
+    blocked ||= finding.status === 'failed' && !check.standsAlone
   }
   return findings
 }

@@ -3,8 +3,9 @@ import { failures } from '../../machines/failures.ts'
 import type { Model } from '../backends/catalog.ts'
 import type { BackendDefinition } from '../backends/definition.ts'
 import { EFFORTS } from '../backends/efforts.ts'
-import { failureOf } from '../conversation/failure.ts'
+import { type Failure, failureOf } from '../conversation/failure.ts'
 import type { Provider } from '../runtime/provider.ts'
+import type { Runtime } from '../runtime/runtime.ts'
 import { abortable } from '../system/scope.ts'
 import { ChunkWriter, failureChunk } from './chunk-writer.ts'
 import type { Adapter, Chunk, ModelInfo, Options } from './dsh.ts'
@@ -14,7 +15,10 @@ let normaliser: Promise<typeof import('./normalise.ts')> | undefined
 
 const NEVER = new AbortController().signal
 
-export function createAdapter({ provider: id, name }: BackendDefinition, load: () => Promise<Provider>): Adapter {
+export function createAdapter(definition: BackendDefinition, loadRuntime: () => Promise<Runtime>): Adapter {
+  const { provider: id, name } = definition
+  const load = async (): Promise<Provider> => (await loadRuntime()).provider(definition)
+
   async function resolveModel(_: string, model: string, signal: AbortSignal = NEVER): Promise<ModelInfo> {
     // DSH drops the code of an error thrown here, and never retries it. The step meets the same error, and reports it.
     const found = load()
@@ -24,9 +28,15 @@ export function createAdapter({ provider: id, name }: BackendDefinition, load: (
   }
 
   async function* stream(options: Options): AsyncIterable<Chunk> {
+    let runtime: Runtime | undefined
+    const explain = (failure: Failure): Failure => ({
+      ...failure,
+      message: runtime?.runnable(failure.message) ?? failure.message,
+    })
     try {
+      runtime = await loadRuntime()
       const [provider, { normalise }] = await Promise.all([load(), (normaliser ??= import('./normalise.ts'))])
-      const writer = new ChunkWriter()
+      const writer = new ChunkWriter(explain)
       const leave = await provider.step(normalise(options), writer, options.signal)
       try {
         yield* writer.read(options.signal)
@@ -34,7 +44,7 @@ export function createAdapter({ provider: id, name }: BackendDefinition, load: (
         leave()
       }
     } catch (error) {
-      yield failureChunk(options.signal?.aborted ? failures.stopped : failureOf(error))
+      yield failureChunk(options.signal?.aborted ? failures.stopped : explain(failureOf(error)))
     }
   }
 

@@ -9,11 +9,16 @@ export function failureChunk({ code, message, retryAfterMs }: Failure): Chunk {
 }
 
 export class ChunkWriter implements StepSink {
+  readonly #explain: (failure: Failure) => Failure
   #queue: Chunk[] = []
   #wake: (() => void) | undefined
   #ended = false
   #index = 0
   #block: Output | undefined
+
+  constructor(explain: (failure: Failure) => Failure) {
+    this.#explain = explain
+  }
 
   get ended(): boolean {
     return this.#ended
@@ -48,7 +53,7 @@ export class ChunkWriter implements StepSink {
   fail(failure: Failure, usage?: Usage): void {
     this.#closeBlock()
     if (usage) this.#push({ type: 'usage', usage })
-    this.#push(failureChunk(failure))
+    this.#push(failureChunk(this.#explain(failure)))
   }
 
   /** `signal` is checked at every chunk: a call that DSH has not read by the time of a Stop is never offered. */

@@ -3,6 +3,7 @@ import type { StateValue } from 'xstate'
 import { diagnose } from '../doctor/checks.ts'
 import { formatReport } from '../doctor/report.ts'
 import type { ChatStatus } from '../runtime/chat-status.ts'
+import { shellWord } from '../system/commands.ts'
 import type { CommandResult } from './dsh.ts'
 import type { Installation } from './installation.ts'
 
@@ -36,7 +37,7 @@ export async function runCommand(plugin: Installation, sessionId: string, input:
     const file = runtime.saveTrace(sessionId)
     return success(
       file
-        ? `Saved ${file}\nOpen it with "dsh-llm-local-agents inspect <file>".`
+        ? `Saved ${file}\n${runtime.runnable(`Open it with "dsh-llm-local-agents inspect ${shellWord(file)}".`)}`
         : 'Nothing is recorded for this session yet.',
     )
   }

@@ -65,8 +65,10 @@ export interface CommandResult {
 export interface Services {
   sessions: { get(id: string): HostSession | undefined }
   attachments: { readImage(attachment: unknown, signal: AbortSignal): Promise<{ data: Uint8Array }> }
+  credentials: { resolve(name: string): Promise<{ value: string } | undefined> }
   /** Newer hosts have no `register`, and read the plugin's `Config` instead. */
   settings: {
+    documentPath?: string
     register?(
       namespace: string,
       schema: unknown,
@@ -97,6 +99,8 @@ export interface Events {
 }
 
 export interface Context {
+  /** The profile's folder. */
+  baseUrl?: string
   llm: {
     registerAdapter(providers: string[], adapter: Adapter): () => void
     registerConfigurableProviders?(

@@ -57,7 +57,7 @@ class Plugin implements Installation {
 
   runtime(): Promise<Runtime> {
     if (this.#unloaded) return Promise.reject(new Fault('TRANSPORT', 'The plugin has been unloaded.'))
-    const parts: RuntimeParts = {
+    const parts: Omit<RuntimeParts, 'host'> = {
       checked: this.#checked,
       env: process.env,
       chatFacts: (id) => {
@@ -70,7 +70,9 @@ class Plugin implements Installation {
         return (await store.readImage(image.attachment, signal)).data
       },
     }
-    this.#runtime ??= import('../runtime/runtime.ts').then((module) => new module.Runtime(parts))
+    this.#runtime ??= Promise.all([import('../runtime/runtime.ts'), import('./facts.ts')]).then(
+      ([{ Runtime }, { hostFacts }]) => new Runtime({ ...parts, host: hostFacts(this.#ctx) }),
+    )
     return this.#runtime
   }
 
@@ -101,7 +103,7 @@ class Plugin implements Installation {
   #register(backend: BackendDefinition): void {
     const { provider, name } = backend
     const { llm } = this.#ctx
-    const adapter = createAdapter(backend, async () => (await this.runtime()).provider(backend))
+    const adapter = createAdapter(backend, () => this.runtime())
     const undo: (() => void)[] = []
     this.#registered.set(backend, undo)
     try {

@@ -52,11 +52,11 @@ async function statusOf(
   if (conflict) return { section, name, state: 'problem', message: conflict }
   try {
     const provider = await runtime.provider(definition)
-    if (!provider.backend.isConfigured()) return { section, name, state: 'unconfigured' }
+    if (await provider.backend.missingSetUp()) return { section, name, state: 'unconfigured' }
     const { length: models } = await provider.models()
-    for (const check of provider.backend.checks()) await check.run()
+    for (const check of provider.backend.checks(false)) await check.run()
     return { section, name, state: 'ready', models, agents: provider.runner.running }
   } catch (error) {
-    return { section, name, state: 'problem', message: redact(describeError(error), runtime.env) }
+    return { section, name, state: 'problem', message: runtime.runnable(redact(describeError(error), runtime.env)) }
   }
 }

@@ -55,9 +55,9 @@ export class Provider {
     return withTimeout(PICKER_WAIT_MS, late, this.backend.models())
   }
 
-  async model(id: string): Promise<UsableModel> {
+  async model(id: string, step?: AbortSignal): Promise<UsableModel> {
     const problems = problemsOf(this.#context.checked(), this.definition.section).map(({ message }) => message)
-    if (problems.length === 0) return this.backend.model(id)
+    if (problems.length === 0) return this.backend.model(id, step)
     throw new Fault('INVALID_CONFIG', `Fix the llm-local-agents settings: ${problems.join(' ')}`)
   }
 
@@ -83,7 +83,7 @@ export class Provider {
     }
     try {
       const model = await lookUp(
-        () => this.model(request.model),
+        () => this.model(request.model, signal ?? scope.signal),
         signal ?? scope.signal,
         () => watch(id, 'lookup'),
       )

@@ -6,10 +6,12 @@ import type { ReadImage } from '../conversation/images.ts'
 import { Recorder } from '../inspector/recorder.ts'
 import { InspectorSwitch } from '../inspector/switch.ts'
 import { saveTrace } from '../inspector/trace.ts'
+import { ownCommand, withRunnableCommands } from '../system/commands.ts'
 import type { Tap } from '../system/json.ts'
 import { Log } from '../system/log.ts'
 import { Scope } from '../system/scope.ts'
 import { ChatStatuses } from './chat-status.ts'
+import type { HostFacts } from './host-facts.ts'
 import { type Provider, type ProviderContext, createProvider } from './provider.ts'
 import type { ChatFacts } from './runner.ts'
 
@@ -17,6 +19,7 @@ import type { ChatFacts } from './runner.ts'
 export interface RuntimeParts {
   checked: () => Checked
   env: NodeJS.ProcessEnv
+  host: HostFacts
   chatFacts: (sessionId: string | undefined) => ChatFacts
   readImage: ReadImage
   tap?: Tap
@@ -26,6 +29,7 @@ export class Runtime {
   readonly checked: () => Checked
   readonly settings = (): Settings => this.checked().settings
   readonly env: NodeJS.ProcessEnv
+  readonly host: HostFacts
   readonly chats = new ChatStatuses()
   readonly #log = new Log(() => this.settings().dataDir)
   readonly #recorder = new Recorder()
@@ -34,11 +38,13 @@ export class Runtime {
   readonly #parts: RuntimeParts
   readonly #loading = new Map<BackendDefinition, Promise<Provider>>()
   readonly #providers = new Map<BackendDefinition, Provider>()
+  readonly #keys = new Map<string, string | undefined>()
 
   constructor(parts: RuntimeParts) {
     this.#parts = parts
     this.checked = parts.checked
     this.env = parts.env
+    this.host = parts.host
     this.#recorder.listen(({ session }, { actor, event, detail }) => {
       if (event === 'started' && actor === 'rebuild') this.#log.write(`${session} start ${JSON.stringify(detail)}`)
       if ((event !== 'step.fail' && event !== 'crashed') || detail.code === 'ABORTED') return
@@ -48,16 +54,26 @@ export class Runtime {
     })
   }
 
-  provider(definition: BackendDefinition): Promise<Provider> {
+  /** Also reads the backend's keys again, since DSH's store may change at any time. */
+  async provider(definition: BackendDefinition): Promise<Provider> {
     const loading = this.#loading.get(definition) ?? this.#load(definition)
     this.#loading.set(definition, loading)
-    return loading
+    const provider = await loading
+    for (const name of provider.backend.keyNames()) this.#keys.set(name, await this.host.readKey(name))
+    return provider
+  }
+
+  /** The message, with each command in it as it must be typed on this computer. */
+  runnable(message: string): string {
+    const commands = [...this.#providers.values()].map(({ backend }) => backend.commands())
+    return [ownCommand(this.host.profile), ...commands].reduce(withRunnableCommands, message)
   }
 
   environmentFor({ provider }: BackendDefinition): SharedEnvironment {
     const { scope, settings, checked, env } = this
     const watch: SharedEnvironment['watch'] = (chart) => this.#recorder.watch(`${chart}-${provider}`, provider, chart)
-    return { scope, settings, checked, env, tap: this.#parts.tap, watch, reportBug: this.#log.bug }
+    const key = (name: string): string | undefined => this.#keys.get(name) || env[name] || undefined
+    return { scope, settings, checked, env, key, tap: this.#parts.tap, watch, reportBug: this.#log.bug }
   }
 
   /** Returns the file, if the session has a record. */

@@ -28,10 +28,14 @@ export function placesOf(name: string, computer: Computer): string[] {
   return folders.filter((folder) => paths.isAbsolute(folder)).map((folder) => paths.join(folder, name))
 }
 
-/** Without this, an agent would ask the user's proxy for the bridge. */
-export function bypassProxyForLoopback(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+export function whereSought(name: string, { home }: Computer): string {
+  return /[\\/]/.test(name) ? `at ${expandHome(name, home)}` : `as "${name}" on PATH`
+}
+
+/** Without this, an agent would ask the user's proxy for the bridge, or for one of the `others`. */
+export function bypassProxyForLoopback(env: NodeJS.ProcessEnv, others: string[] = []): NodeJS.ProcessEnv {
   const listed = [env.NO_PROXY, env.no_proxy].flatMap((list) => list?.split(',') ?? []).map((host) => host.trim())
-  const hosts = [...new Set([...listed, '127.0.0.1', 'localhost', '::1'])].filter(Boolean).join(',')
+  const hosts = [...new Set([...listed, '127.0.0.1', 'localhost', '::1', ...others])].filter(Boolean).join(',')
   return { ...env, NO_PROXY: hosts, no_proxy: hosts }
 }
 

@@ -48,8 +48,3 @@ it('drops a model that stays away for five minutes', async () => {
     ['a'],
   ])
 })
-
-it('does not trust a first list that is empty for long', async () => {
-  const after = catalogOf([], ['a'])
-  expect([await after(0), await after(10_000)]).toEqual([[], ['a']])
-})

@@ -1,30 +1,15 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, it } from 'vitest'
-import { stringify } from 'yaml'
-import { launch } from '../support/dsh.ts'
+import { commandLineOf, put } from '../support/command-line.ts'
 import type { Switches } from '../support/kiro-simulator/switches.ts'
 import type { Asked, Reply } from '../support/model-server.ts'
-import { CLI } from '../support/paths.ts'
-import { ENGINES, type TargetName, mergeConfig } from '../support/stage.ts'
+import { ENGINES, type TargetName } from '../support/stage.ts'
 import { enter } from '../support/world.ts'
 
 async function commandLine(name: TargetName, switches: Switches = {}, config = {}) {
   const world = await enter(name, { switches })
-  mkdirSync(join(world.home, '.dsh'))
-  writeFileSync(
-    join(world.home, '.dsh/settings.yaml'),
-    stringify({ 'llm-local-agents': mergeConfig(world.config, config) }),
-  )
-  const run = (args, env = {}) =>
-    launch(process.execPath, [CLI, ...args], { env: { ...world.env, ...env }, cwd: world.project }).done
-  async function doctor(...args) {
-    const { code, stdout, stderr } = await run(['doctor', '--json', ...args])
-    const { checks } = JSON.parse(stdout)
-    const failed = checks.filter(({ status }) => status === 'failed').map((check) => `${check.name}: ${check.detail}`)
-    return { code, stderr, failed, details: Object.fromEntries(checks.map((check) => [check.name, check.detail])) }
-  }
-  return { ...world, run, doctor }
+  return { ...world, ...commandLineOf(world, config) }
 }
 
 describe('doctor', () => {
@@ -41,7 +26,7 @@ describe('doctor', () => {
         'login',
         'catalog',
         'isolation',
-        name === 'OpenCode' ? 'providers' : 'bridge',
+        name === 'OpenCode' ? 'provider local' : 'bridge',
       ]) {
         expect(stdout).toMatch(new RegExp(`✓ \\w+ ${check}: `))
       }
@@ -51,9 +36,9 @@ describe('doctor', () => {
   )
 
   it.each<[Switches, string[], RegExp]>([
-    [{}, ['--cli-path', '~/missing'], /^program: .*set kiro\.cliPath.*Searched: ~\/missing/],
-    [{ signedOut: true }, [], /^login: .*kiro-cli login/],
-    [{ listModels: 'fail' }, [], /^catalog: .*kiro-cli chat --list-models/],
+    [{}, ['--cli-path', '~/missing'], /^program: .*not found at ~\/missing.*set kiro\.cliPath/],
+    [{ signedOut: true }, [], /^login: .*kiro-cli' login/],
+    [{ listModels: 'fail' }, [], /^catalog: .*kiro-cli' chat --list-models/],
     [{ mcp: 'disabled' }, [], /^bridge: .*MCP is allowed/],
     [{ rejectedToken: 'silent' }, [], /^bridge: .*rejected your login/],
     [{ ignoreProfile: 'silent' }, [], /^isolation: .*did not load our agent profile/],
@@ -72,20 +57,47 @@ describe('doctor', () => {
       program: '~/.local/bin/kiro-proxy (the kiro-proxy wrapper)',
       version: '2.35.0, engine v2',
       settings: expect.stringContaining('Did you mean "kiro.engine"?'),
-      backend: 'not set up',
+      backend: expect.stringMatching(/^not set up/),
     })
   })
 
   it.each<[TargetName, object, RegExp]>([
     ['Kiro V3', { kiro: { enabled: false } }, /^backends: None can be used/],
-    ['OpenCode', { opencode: { modelAllowlist: ['one'] } }, /^providers: .*Did you mean "local\/one"/],
-    [
-      'OpenCode',
-      { opencode: { providers: { mine: { models: ['m'] } } } },
-      /^providers: .*opencode\.providers\.mine.*not a list/,
-    ],
+    ['OpenCode', { opencode: { modelAllowlist: ['one'] } }, /^allowlist: .*Did you mean "local\/one"/],
+    ['Kiro V2', { kiro: { engine: 'v2', cliPath: '/bin/false' } }, /^version: .*is not Kiro CLI/],
+    ['Kiro V2', { kiro: { engine: 'v2', cliPath: '/bin/ls' } }, /^version: .*is not Kiro CLI/],
   ])('says why no model can be used on %s with %j', async (name, config, finding) => {
     expect((await (await commandLine(name, {}, config)).doctor()).failed).toEqual([expect.stringMatching(finding)])
+  })
+
+  it('does not fail someone who uses only OpenCode, or offer them Kiro’s models', async () => {
+    const { doctor, boot, kiro, home } = await commandLine(
+      'OpenCode',
+      { signedOut: true },
+      { kiro: { cliPath: 'kiro-cli' } },
+    )
+    expect(await doctor()).toMatchObject({
+      code: 0,
+      details: { backend: expect.stringMatching(/^not set up\. Kiro CLI was not found on PATH/) },
+    })
+    expect(
+      await boot({ kiro: { cliPath: 'kiro-cli' } })
+        .host.adapters.get('kiro')
+        .listModels('kiro'),
+    ).toEqual([])
+    put(join(home, '.local/bin/kiro-cli'), readFileSync(kiro.program))
+    expect(await doctor()).toMatchObject({
+      code: 0,
+      details: { backend: expect.stringContaining('Run "~/.local/bin/kiro-cli login"') },
+    })
+    expect((await doctor('kiro')).code).toBe(1)
+  })
+
+  it('gives Kiro the key in DSH’s credential store', async () => {
+    const { doctor, kiro, home, root } = await commandLine('Kiro V3')
+    put(join(home, '.dsh/.credentials.yaml'), 'KIRO_API_KEY: stored-key\n')
+    put(`${root}/wrapper`, `#!/bin/sh\n[ "$KIRO_API_KEY" = stored-key ] && exec '${kiro.program}' "$@"\n`)
+    expect(await doctor('--cli-path', `${root}/wrapper`)).toMatchObject({ code: 0, failed: [] })
   })
 
   it('explains itself, and a wrong argument', async () => {

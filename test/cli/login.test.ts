@@ -1,26 +1,30 @@
 import { spawnSync } from 'node:child_process'
-import { mkdirSync, readdirSync, writeFileSync } from 'node:fs'
+import { existsSync, readFileSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { DatabaseSync } from 'node:sqlite'
 import { expect, it } from 'vitest'
-import { stringify } from 'yaml'
-import { launch } from '../support/dsh.ts'
+import { answer, commandLineOf, put, typeKey } from '../support/command-line.ts'
 import { CLI } from '../support/paths.ts'
 import { kill } from '../support/stage.ts'
 import { enter, until } from '../support/world.ts'
 
-it('logs in inside the isolated home; the login survives a restart, and transcripts do not', async () => {
-  const { boot, home, env, config, model, dataDir, opencode, agents } = await enter('OpenCode')
-  Object.assign(opencode.providers.local, { env: ['LOCAL_KEY'] }).options.apiKey = undefined
-  mkdirSync(join(home, '.dsh'))
-  writeFileSync(join(home, '.dsh/settings.yaml'), stringify({ 'llm-local-agents': config }))
+async function withLogins() {
+  const world = await enter('OpenCode')
+  const { providers } = world.opencode
+  Object.assign(providers.local, { env: ['LOCAL_KEY'] }).options.apiKey = undefined
+  Object.assign(providers, { other: { ...providers.local, env: ['OTHER_KEY'] } })
+  return {
+    ...world,
+    ...commandLineOf(world),
+    logIn: (name, key) => typeKey(`'${process.execPath}' '${CLI}' opencode login ${name}`, key, { env: world.env }),
+    logOut: (name) => answer(`'${process.execPath}' '${CLI}' opencode logout ${name}`, /confirm/, '', world),
+    filesWith: (text) => spawnSync('grep', ['-rl', text, world.dataDir], { encoding: 'utf8' }).stdout,
+  }
+}
 
-  // OpenCode asks for the key on a terminal, which script(1) provides.
-  const command = `stty cols 100 rows 30; '${process.execPath}' '${CLI}' opencode login local`
-  const login = launch('script', ['-qec', command, '/dev/null'], { env: { ...env, TERM: 'xterm' }, stdio: 'pipe' })
-  await until(() => /API key/i.test(login.output.stdout) || expect.fail(login.output.stdout), 30_000)
-  login.child.stdin.write('typed-key\r')
-  expect(await login.done).toMatchObject({ code: 0 })
+it('logs in inside the isolated home; the login survives a restart, and transcripts do not', async () => {
+  const { boot, home, model, dataDir, agents, logIn, filesWith } = await withLogins()
+  await logIn('local', 'typed-key')
   expect(readdirSync(home)).toEqual(['.dsh'])
 
   function transcripts() {
@@ -42,8 +46,34 @@ it('logs in inside the isolated home; the login survives a restart, and transcri
     await Promise.all([step, host.unload()])
     expect(transcripts()).toBe(crashes ? 1 : 0)
   }
-  expect(spawnSync('grep', ['-rl', 'transcript-canary', dataDir], { encoding: 'utf8' })).toMatchObject({
-    status: 1,
-    stdout: '',
-  })
+  expect(filesWith('transcript-canary')).toBe('')
+})
+
+it('leaves no byte of a key after a logout, even while DSH runs', { timeout: 120_000 }, async () => {
+  const { boot, logIn, logOut, doctor, filesWith, dataDir } = await withLogins()
+  await logIn('local', 'first-canary')
+  await logIn('other', 'second-canary')
+  await boot().chat().say('Go').step()
+  expect(filesWith('first-canary')).toContain('login.db')
+  await logOut('local')
+  expect([filesWith('first-canary'), (await doctor('opencode')).details.login]).toEqual([
+    '',
+    expect.stringMatching(/^1 stored/),
+  ])
+  await logOut('other')
+  expect([filesWith('second-canary'), existsSync(join(dataDir, 'opencode/last-login'))]).toEqual(['', false])
+})
+
+it('runs local models with a damaged login.db, names the file, and sets it aside at the next login', async () => {
+  const { boot, logIn, doctor, dataDir, model } = await withLogins()
+  const [file, garbage] = [join(dataDir, 'opencode/login.db'), 'not a database '.repeat(500)]
+  put(file, garbage)
+  put(join(dataDir, 'opencode/last-login'), '')
+  const { chat } = boot()
+  expect((await chat().say('Go').step()).kind).toBe('stop')
+  expect((await chat({ model: 'hosted/m' }).say('Go').step()).failure.message).toContain(`${file} is damaged`)
+  expect((await doctor('opencode')).failed).toEqual([expect.stringContaining(`${file} is damaged`)])
+  await logIn('local', 'new-key')
+  await chat().say('Go').step()
+  expect([model.last.authorization, readFileSync(`${file}.damaged`, 'utf8')]).toEqual(['Bearer new-key', garbage])
 })

@@ -13,17 +13,40 @@ describe('settings', () => {
     ['opencod: {}', 'Did you mean "opencode"?'],
     ['cliPath: x', 'Did you mean "cliPath" under "kiro"?'],
     ['kiro: { settleMs: 1 }', 'Did you mean "settleMs" at the top level?'],
-    ['kiro: { engine: 3 }', 'kiro.engine must be one of auto, v2, v3, not 3. Did you mean "v3"?'],
-    ['prewarm: no', 'prewarm must be true or false, not the text "no".'],
+    ['kiro: { engine: vv3 }', 'kiro.engine must be one of auto, v2, v3, not the text "vv3". Did you mean "v3"?'],
+    ['prewarm: maybe', 'prewarm must be true or false, not the text "maybe".'],
+    ['settleMs: 5 ages', 'settleMs must be a whole number'],
+    ['kiro: { maxSessions: 5m }', 'kiro.maxSessions must be a whole number'],
     ['settleMs: 1.5', 'settleMs must be a whole number'],
     ['parkTimeoutMs: .inf', 'parkTimeoutMs must be a whole number from 1 to 2147483647, not Infinity.'],
     ['settleMs: .nan', 'settleMs must be a whole number'],
-    ['kiro: off', 'kiro must be a section'],
-    ['opencode: { modelAllowlist: a/b }', 'opencode.modelAllowlist must be a list'],
+    ['kiro: v3', 'kiro must be a section'],
+    ['opencode: { modelAllowlist: { a: b } }', 'opencode.modelAllowlist must be a list'],
     ['opencode: { providers: [a] }', 'opencode.providers must be a section'],
     ['__proto__: 1', 'is not a setting'],
   ])('names the mistake in %s', (yaml, message) => {
     expect(messages(yaml)).toEqual([expect.stringContaining(message)])
+  })
+
+  it.each([
+    [
+      'kiro: { maxSessions: "4", engine: V3, maxPromptBytes: "1,000,000" }',
+      { kiro: { maxSessions: 4, engine: 'v3', maxPromptBytes: 1e6 } },
+    ],
+    [
+      'kiro: { engine: 2, modelCacheTtlSeconds: 1h, requestTimeoutMs: 10 min }',
+      { kiro: { engine: 'v2', modelCacheTtlSeconds: 3600, requestTimeoutMs: 600_000 } },
+    ],
+    [
+      '{ prewarm: no, keepTranscripts: "False", kiro: off, inspector: on }',
+      { prewarm: false, keepTranscripts: false, kiro: { enabled: false }, inspector: { enabled: true } },
+    ],
+    [
+      'opencode: { modelAllowlist: a/b, passEnv: "A, B" }',
+      { opencode: { modelAllowlist: ['a/b'], passEnv: ['A', 'B'] } },
+    ],
+  ])('takes what has one clear meaning: %s', (yaml, valid) => {
+    expect(checked(parse(yaml))).toMatchObject({ valid, problems: [] })
   })
 
   it('never quotes what may be a key', () => {

@@ -24,7 +24,7 @@ describe.skipIf(NO_BROWSER)('DSH’s own page, in Chromium', () => {
   }
 
   it('offers both providers in the picker, runs a tool, and answers /agents', async () => {
-    const { web, model, dsh, config } = await inRealDsh('OpenCode', 'web')
+    const { web, model, dsh, config, kiro } = await inRealDsh('OpenCode', 'web')
     dsh.configure({ provider: 'kiro', model: 'claude-sonnet-5' }, config)
     const server = await web()
     model.aside = { text: 'Count the files' }
@@ -34,6 +34,12 @@ describe.skipIf(NO_BROWSER)('DSH’s own page, in Chromium', () => {
     )
     const chat = await server.open()
     await chat.turn('How many files are in this folder?')
+    // The largest two calls are the turn's. The other is the title's.
+    const [first, second] = kiro
+      .journal('model call')
+      .map(({ credits }) => credits)
+      .sort((a, b) => b - a)
+    const spent = first + second
 
     const { page, press, see } = await visit(server.url)
     await press('Continue')
@@ -43,7 +49,7 @@ describe.skipIf(NO_BROWSER)('DSH’s own page, in Chromium', () => {
     await page.getByRole('textbox', { name: 'Message the agent' }).fill('/agents ')
     await page.keyboard.press('Enter')
     await page.getByRole('button', { name: /^agents Kiro CLI/ }).click()
-    await see('credits 0.26 last turn')
+    await see(`credits ${spent.toLocaleString('en')} last turn`)
     await page.getByRole('button', { name: /^Select model/ }).click()
     await page.getByRole('menuitem', { name: /^Model/ }).click()
     for (const text of ['OpenCode CLI', 'one (local)', '1.3× credits']) await see(text)
@@ -112,7 +118,7 @@ describe.skipIf(NO_BROWSER)('DSH’s own page, in Chromium', () => {
     const { page, press, see } = await visit(server.url, { locale: 'zh-CN' })
     for (const name of ['继续', '设置', '插件']) await press(name)
     await page.getByText('本地智能体').click()
-    for (const text of ['需要处理', 'kiro-cli login', '尚未配置', 'Did you mean "prewarm"?']) await see(text)
+    for (const text of ['需要处理', "kiro-cli' login", '尚未配置', 'Did you mean "prewarm"?']) await see(text)
   })
 })
 

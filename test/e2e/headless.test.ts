@@ -53,10 +53,10 @@ describe('real DSH, headless, when something is wrong', () => {
       'a missing CLI',
       { kiro: { cliPath: '/nowhere/kiro-cli' } },
       {},
-      /CLI_NOT_FOUND.*set kiro\.cliPath.*\/nowhere\/kiro-cli/,
+      /CLI_NOT_FOUND.*\/nowhere\/kiro-cli.*set kiro\.cliPath/,
     ],
-    ['a missing login', {}, { signedOut: true }, /LOGIN_REQUIRED.*kiro-cli login/],
-    ['a bad value', { kiro: { engine: 'V3' } }, {}, /INVALID_CONFIG.*kiro\.engine.*Did you mean "v3"/],
+    ['a missing login', {}, { signedOut: true }, /LOGIN_REQUIRED.*kiro-cli' login/],
+    ['a bad value', { kiro: { engine: 'vv3' } }, {}, /INVALID_CONFIG.*kiro\.engine.*Did you mean "v3"/],
     ['a misspelt key', { setleMs: 3 }, {}, /INVALID_CONFIG.*Did you mean "settleMs"/],
   ])('boots, and names the fix for %s', async (_, config, switches, message) => {
     const { dsh, kiro } = await inRealDsh('Kiro V3', 'headless', config, switches)
@@ -68,10 +68,10 @@ describe('real DSH, headless, when something is wrong', () => {
     const { dsh } = await inRealDsh('Kiro V3', 'headless')
     writeFileSync(
       join(dsh.home, 'profiles/headless/cordis.patch.yml'),
-      '- id: llm-local-agents\n  config: { parkTimeoutMs: 2m }\n',
+      '- id: llm-local-agents\n  config: { parkTimeoutMs: long }\n',
     )
     expect((await dsh.task('Hello')).stderr).toMatch(
-      /parkTimeoutMs must be a whole number from 1 to \d+, not the text "2m"/,
+      /parkTimeoutMs must be a whole number from 1 to \d+, not the text "long"/,
     )
   })
 })

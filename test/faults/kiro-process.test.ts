@@ -92,7 +92,7 @@ describe.each(ENGINES)('the process on %s', (name) => {
 
   it('names the login, opens no browser, and recovers: at the start and on the third turn', async () => {
     const { chat, kiro, adapter } = await enter(name, { switches: { signedOut: true } })
-    const signedOut = { code: 'LOGIN_REQUIRED', message: expect.stringContaining('kiro-cli login') }
+    const signedOut = { code: 'LOGIN_REQUIRED', message: expect.stringContaining("kiro-cli' login") }
     const session = chat().say('one')
     expect(await adapter.listModels('kiro')).toContainEqual(expect.objectContaining({ id: 'auto' }))
     expect((await session.step()).failure).toMatchObject(signedOut)
@@ -165,8 +165,8 @@ describe('Kiro', () => {
   })
 
   it.each<[Switches, string, RegExp]>([
-    [{ rejectedToken: 'silent' }, 'LOGIN_REQUIRED', /rejected your login.*kiro-cli login/],
-    [{ rejectedToken: 'shown' }, 'LOGIN_REQUIRED', /kiro-cli login.*Access denied/],
+    [{ rejectedToken: 'silent' }, 'LOGIN_REQUIRED', /rejected your login.*kiro-cli' login/],
+    [{ rejectedToken: 'shown' }, 'LOGIN_REQUIRED', /kiro-cli' login.*Access denied/],
     [{ mcp: 'forbidden' }, 'BRIDGE_UNREACHABLE', /organisation does not allow.*administrator/],
     [{ mcp: 'filtered' }, 'BRIDGE_UNREACHABLE', /organisation does not allow/],
     [{ mcp: 'policy' }, 'BRIDGE_UNREACHABLE', /organisation does not allow/],

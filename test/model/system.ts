@@ -63,11 +63,19 @@ export class System {
       },
     }
     const model = async (id) => ({ id, contextWindow: 1000, seesImages: false, listed: true })
-    const definition = { ...kiro, create: async () => ({ kind: 'agent', driver, setup: () => '', model }) }
-    const parts = { checked: () => SETTINGS, env: {}, chatFacts: (id) => ({ cwd: `/${id}`, isSubagent: false }) }
+    const definition = {
+      ...kiro,
+      create: async () => ({ kind: 'agent', driver, setup: () => '', model, keyNames: () => [], commands: () => ({}) }),
+    }
+    const parts = {
+      checked: () => SETTINGS,
+      env: {},
+      host: {},
+      chatFacts: (id) => ({ cwd: `/${id}`, isSubagent: false }),
+    }
     this.runtime = new Runtime(parts as never)
     this.provider = this.runtime.provider(definition)
-    const adapter = createAdapter(definition as never, () => this.provider)
+    const adapter = createAdapter(definition as never, async () => this.runtime)
     this.seats = ['a', 'b'].map((sessionId) => new Seat(adapter, { provider: 'kiro', model: 'm', sessionId }))
   }
 

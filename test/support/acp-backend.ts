@@ -102,7 +102,9 @@ async function open(launch: Launch, environment) {
 
 const createBackend = (environment) => ({
   kind: 'agent' as const,
-  isConfigured: () => true,
+  missingSetUp: async () => undefined,
+  keyNames: () => [],
+  commands: () => ({}),
   setup: () => '',
   models: async () => ['local/one', 'local/two'].map(model),
   model: async (id) => ({ ...model(id), listed: true }),

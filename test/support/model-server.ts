@@ -28,6 +28,9 @@ export interface Reply {
   kiro?: Record<string, unknown>
 }
 
+/** Plays a kind of server. It answers a request itself, with a status and a body, or passes it on with its count. */
+export type Front = (path: string, body: any, headers: any) => readonly [number, unknown] | { promptTokens?: number }
+
 export type Asked = ReturnType<typeof describe>
 export type Line = Reply | ((asked: Asked) => Reply | Promise<Reply>)
 
@@ -85,8 +88,7 @@ export async function startModel() {
     asked: [] as Asked[],
     /** Those that did not: titles and summaries. */
     askedAside: [] as Asked[],
-    /** What it lists when it is asked as an Ollama server. */
-    ollamaTags: [] as object[],
+    front: ((_, body) => (body ? {} : [404, ''])) as Front,
     script: [] as Line[],
     otherwise: { text: 'Done.' } as Line,
     /** For each part of a long prompt but the last. */
@@ -106,15 +108,12 @@ export async function startModel() {
   }
 
   async function answer(request, response) {
-    // As a vLLM server lists its models.
-    if (request.url === '/health') return response.end()
-    if (request.url === '/v1/models') {
-      return response.end('{"data":[{"id":"found","owned_by":"vllm","max_model_len":64000}]}')
+    const body = request.method === 'POST' ? await json(request) : undefined
+    const handled = model.front(request.url, body, request.headers)
+    if ('length' in handled) {
+      return response.writeHead(handled[0], { 'content-type': 'application/json' }).end(JSON.stringify(handled[1]))
     }
-    if (request.url === '/api/tags') return response.end(JSON.stringify({ models: model.ollamaTags }))
-    if (request.url === '/api/show') return response.end('{"capabilities":["completion","tools"]}')
-    if (request.method !== 'POST') return response.writeHead(404).end()
-    const asked = describe(await json(request), request.headers)
+    const asked = describe(body, request.headers)
     response.once('close', () => (asked.closed = true))
     const hasTools = asked.tools.length > 0
     model[hasTools ? 'asked' : 'askedAside'].push(asked)
@@ -124,7 +123,7 @@ export async function startModel() {
     const nameOf = (wanted) => [wanted, `dsh_${wanted}`].find((name) => asked.tools.some((tool) => tool.name === name))
     const calls = reply.calls?.map(([name, input]) => [nameOf(name) ?? name, input])
     if (request.url === '/kiro') response.end(JSON.stringify({ ...reply, calls }))
-    else await streamCompletion(response, { ...reply, calls }, asked)
+    else await streamCompletion(response, { ...handled, ...reply, calls }, asked)
   }
 
   const server = createServer({ keepAliveTimeout: 0 }, (request, response) => {
@@ -166,9 +165,9 @@ async function streamCompletion(response, reply, asked: Asked) {
   }
   if (reply.textAfterCalls) send({ content: reply.textAfterCalls })
   asked.usage = reply.usage ?? {
-    prompt_tokens: 1000 + Math.ceil(asked.text.length / 4),
+    prompt_tokens: reply.promptTokens ?? 1000 + Math.ceil(asked.text.length / 4),
     completion_tokens: 30,
-    prompt_tokens_details: { cached_tokens: 600 },
+    prompt_tokens_details: { cached_tokens: reply.promptTokens ? 0 : 600 },
     completion_tokens_details: { reasoning_tokens: 10 },
   }
   send({}, reply.truncated ? 'length' : reply.calls ? 'tool_calls' : 'stop', asked.usage)

@@ -50,9 +50,19 @@ export class KiroCli {
     return findKiro(this.#environment.options().cliPath || 'kiro-cli', thisComputer(this.#environment.env))
   }
 
+  /** The program, if it is there. */
+  locate(): string | undefined {
+    try {
+      return this.find().program
+    } catch {
+      return undefined
+    }
+  }
+
   async version(): Promise<Pick<Installation, 'version' | 'engine'>> {
     const { status, stdout, stderr } = await this.#run(['--version'], false)
-    const version = (/kiro\S* v?(\d+\.\d+\.\d+)/i.exec(stdout) ?? /(\d+\.\d+\.\d+)/.exec(stdout))?.[1]
+    // A bare number is Kiro's only if no other program's name stands before it.
+    const version = (/kiro\D{0,20}(\d+\.\d+\.\d+)/i.exec(stdout) ?? /^(\d+\.\d+\.\d+)/m.exec(stdout))?.[1]
     const { engine } = this.#environment.options()
     if (engine === 'v3' && version && version.localeCompare(OLDEST_V3, 'en', { numeric: true }) < 0) {
       const fix = 'Run "kiro-cli update", or set kiro.engine to auto.'
@@ -61,10 +71,14 @@ export class KiroCli {
         `Engine V3 needs Kiro CLI ${OLDEST_V3} or later, and this is ${version}. ${fix}`,
       )
     }
-    if (engine !== 'auto') return { version: version ?? 'unknown', engine }
-    if (version) return { version, engine: Number.parseInt(version) >= 3 ? 'v3' : 'v2' }
+    if (version) return { version, engine: engine === 'auto' ? (Number.parseInt(version) >= 3 ? 'v3' : 'v2') : engine }
+    // With the engine chosen, a Kiro that words its version in a new way can still run.
+    if (engine !== 'auto' && /kiro/i.test(stdout)) return { version: 'unknown', engine }
     const said = `${status}: ${excerpt(stderr || stdout)}`
-    throw new Fault('CLI_NOT_FOUND', `${this.find().program} gave no version (${said}). Set kiro.cliPath to Kiro CLI.`)
+    throw new Fault(
+      'CLI_NOT_FOUND',
+      `${this.find().program} is not Kiro CLI: it gave no Kiro version (${said}). Set kiro.cliPath to Kiro CLI.`,
+    )
   }
 
   /** Returns whether the login works only in the user's own Kiro folder. */

@@ -1,6 +1,6 @@
 /** Where the Kiro CLI is. */
 import { Fault } from '../../conversation/failure.ts'
-import { type Computer, pathsOf, placesOf } from '../../system/programs.ts'
+import { type Computer, pathsOf, placesOf, whereSought } from '../../system/programs.ts'
 
 export interface Found {
   program: string
@@ -16,10 +16,10 @@ export function findKiro(cliPath: string, computer: Computer): Found {
       if (program) return { program, how }
     }
   }
-  const searched = [...new Set(Object.values(searches).flat())].join(', ')
+  const searched = cliPath === 'kiro-cli' ? 'on PATH or in its usual install folders' : whereSought(cliPath, computer)
   throw new Fault(
     'CLI_NOT_FOUND',
-    `Kiro CLI was not found. Install it from https://kiro.dev/cli, or set kiro.cliPath to the program. Searched: ${searched || 'an empty PATH'}.`,
+    `Kiro CLI was not found ${searched}. Install it from https://kiro.dev/cli, or set kiro.cliPath to the program.`,
   )
 }
 

@@ -13,6 +13,8 @@ import type { KiroEnvironment } from './options.ts'
 
 export const PROFILE = 'dsh-local-agents'
 
+export const API_KEY = 'KIRO_API_KEY'
+
 export interface Home extends Omit<Command, 'program' | 'args'> {
   /** Whether the user has turned Kiro's telemetry off. */
   refusesTelemetry(): boolean
@@ -42,7 +44,7 @@ const SECRET = /KEY|TOKEN|SECRET|PASSW|CREDENTIAL|^DSH_|^DEEPSEEK_/i
  * `shared` keeps the user's KIRO_HOME, for an installation whose login does not survive a private one. `kept` is a
  * folder that outlives the process. Kiro finds a session by its working folder, so that is kept there too.
  */
-export function makeHome(scope: Scope, { env, settings }: KiroEnvironment, shared: boolean, kept?: string): Home {
+export function makeHome(scope: Scope, { env, key, settings }: KiroEnvironment, shared: boolean, kept?: string): Home {
   const scratch = makeScratch(scope, settings().dataDir)
   const cwd = join(kept ?? scratch, 'work')
   const kiroHome = shared ? join(cwd, '.kiro') : join(kept ?? scratch, 'home')
@@ -57,7 +59,8 @@ export function makeHome(scope: Scope, { env, settings }: KiroEnvironment, share
     refusesTelemetry: () =>
       Boolean(env.KIRO_DISABLE_TELEMETRY) || String(usersSettings(env)['telemetry.enabled']) === 'false',
     env: {
-      ...bypassProxyForLoopback(pickVariables(env, (name) => name === 'KIRO_API_KEY' || !SECRET.test(name))),
+      ...bypassProxyForLoopback(pickVariables(env, (name) => !SECRET.test(name))),
+      [API_KEY]: key(API_KEY),
       ...NO_EXTRA_CALLS,
       ...(shared ? {} : { KIRO_HOME: kiroHome }),
       KIRO_AGENT_CONFIG_DIR: shared ? agents : undefined,

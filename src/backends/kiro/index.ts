@@ -2,11 +2,15 @@
 import { join } from 'node:path'
 import type { Driver } from '../../actors/agent/driver.ts'
 import { digest } from '../../conversation/digest.ts'
+import { failureOf, messageOf } from '../../conversation/failure.ts'
 import { namesBeside } from '../../conversation/tools.ts'
+import { shellWord } from '../../system/commands.ts'
+import { placesOf, thisComputer } from '../../system/programs.ts'
 import type { AgentBackend } from '../backend.ts'
 import { Catalog, type Model, modelSchema } from '../catalog.ts'
 import { orderEfforts } from '../efforts.ts'
 import { type Installation, KiroCli } from './cli.ts'
+import { API_KEY } from './home.ts'
 import { FALLBACK_MODELS, toModel } from './models.ts'
 import type { KiroEnvironment } from './options.ts'
 import { openSession } from './session.ts'
@@ -28,8 +32,7 @@ export function createBackend(environment: KiroEnvironment): AgentBackend {
     ttlMs,
     fetch: async () => (await cli.listModels()).map((listed) => toModel(listed, catalog.known())),
   })
-  const models = (fresh = false): Promise<Model[]> =>
-    fresh ? catalog.refresh() : catalog.get().catch(() => FALLBACK_MODELS)
+  const listed = (): Promise<Model[]> => catalog.get().catch(() => FALLBACK_MODELS)
 
   /** Only a good result is kept, so that a login takes effect at once. */
   let inspected: { setup: string; at: number; result: Promise<Installation> } | undefined
@@ -38,6 +41,21 @@ export function createBackend(environment: KiroEnvironment): AgentBackend {
       inspected = { setup: setup(), at: Date.now(), result: cli.inspect() }
     }
     return inspected.result
+  }
+
+  const isDefault = (): boolean => ['', 'kiro-cli'].includes(options().cliPath)
+
+  /** A user who has named the program or given a key has set Kiro up, so its absence or a refusal is then a failure. */
+  async function missingSetUp(): Promise<string | undefined> {
+    if (!isDefault() || environment.key(API_KEY)) return undefined
+    return installation().then(
+      () => undefined,
+      (error: unknown) => {
+        inspected = undefined
+        const isMissing = !cli.locate() || failureOf(error).code === 'LOGIN_REQUIRED'
+        return isMissing ? messageOf(error) : undefined
+      },
+    )
   }
 
   const driver: Driver = {
@@ -65,11 +83,20 @@ export function createBackend(environment: KiroEnvironment): AgentBackend {
   return {
     kind: 'agent',
     driver,
-    isConfigured: () => true,
     setup,
-    models,
+    missingSetUp,
+    keyNames: () => [API_KEY],
+    commands() {
+      const program = cli.locate()
+      const computer = thisComputer(environment.env)
+      return !program || placesOf('kiro-cli', computer).includes(program) ? {} : { 'kiro-cli': shellWord(program) }
+    },
+    async models(fresh) {
+      if (fresh) return catalog.refresh()
+      return isDefault() && !cli.locate() ? [] : listed()
+    },
     async model(id) {
-      const found = (await models()).find((model) => model.id === id)
+      const found = (await listed()).find((model) => model.id === id)
       return { ...(found ?? toModel({ model_id: id }, [])), listed: found !== undefined }
     },
     checks: () => [

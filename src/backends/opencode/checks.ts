@@ -1,30 +1,48 @@
 /** The doctor's checks on OpenCode. They download it only if the one on PATH turns out to be unfit. */
 import { closest } from 'fastest-levenshtein'
-import type { Check } from '../backend.ts'
-import { isConfigured, lastLogin } from './home.ts'
-import type { Entry } from './models.ts'
+import { messageOf } from '../../conversation/failure.ts'
+import type { Check, Warning } from '../backend.ts'
+import { FREE, covers, objection } from './allowed.ts'
+import { countLogins } from './commands.ts'
+import { databaseOf } from './home.ts'
+import { type Inventory, MAX_AGE_MS } from './inventory.ts'
+import { damagedLogin, isDamaged, lastLogin, loginDatabase } from './login.ts'
 import type { OpenCodeEnvironment } from './options.ts'
-import type { Programs } from './program.ts'
-import { checkAccepted } from './providers.ts'
+import { ownSetUpHint } from './own-setup.ts'
+import type { Program, Programs } from './program.ts'
+import { checkProvider } from './provider-check.ts'
+import { readProviders, unsetVariable } from './providers.ts'
 import type { Servers } from './servers.ts'
 
 export interface CheckParts {
   environment: OpenCodeEnvironment
   programs: Programs
   servers: Servers
-  entries: () => Promise<Entry[]>
+  inventory: Inventory
 }
 
-const SOURCES = { settings: 'from opencode.opencodePath', path: 'on PATH', managed: 'the managed copy' }
+const SOURCES = {
+  settings: 'from opencode.opencodePath',
+  path: 'on PATH',
+  own: 'your own',
+  managed: 'the managed copy',
+}
 
-export function checksOf({ environment, programs, servers, entries }: CheckParts): Check[] {
+export function checksOf({ environment, programs, servers, inventory }: CheckParts, thorough: boolean): Check[] {
   const settings = environment.settings()
-  const { providers, passEnv, modelAllowlist } = environment.options()
+  const { providers, passEnv, modelAllowlist, useOwnSetup } = environment.options()
+  let listing: ReturnType<Inventory['byProvider']> | undefined
+  const listed = (): NonNullable<typeof listing> => (listing ??= inventory.byProvider(MAX_AGE_MS.now))
 
-  async function program(): Promise<string> {
+  async function find(): Promise<Program> {
     const found = await programs.find(environment.scope)
     if (!found) throw new Error('OpenCode 2.x is not installed. Run "dsh-llm-local-agents opencode install".')
-    return `${found.path} (${SOURCES[found.source]}), version ${found.version}`
+    return found
+  }
+
+  async function program(): Promise<string> {
+    const { path, source, version } = await find()
+    return `${path} (${SOURCES[source]}), version ${version}`
   }
 
   /** The `server` chart checks this at each start, so a query that is admitted proves it. */
@@ -34,30 +52,68 @@ export function checksOf({ environment, programs, servers, entries }: CheckParts
   }
 
   async function login(): Promise<string> {
-    const unset = passEnv.find((name) => !environment.env[name])
-    if (unset) throw new Error(`${unset}, of opencode.passEnv, is not set. Export it before starting DSH.`)
-    if (!isConfigured(environment)) {
-      throw new Error(
-        'No provider is set up. Add one under opencode.providers, or run "dsh-llm-local-agents opencode login".',
-      )
+    const unset = passEnv.find((name) => !environment.key(name))
+    if (unset) throw new Error(`opencode.passEnv: ${unsetVariable(unset)}`)
+    if (!useOwnSetup && lastLogin(settings) !== undefined && (await isDamaged(loginDatabase(settings)))) {
+      throw new Error(damagedLogin(settings))
     }
-    return `${lastLogin(settings) === undefined ? 'none stored' : 'stored'}; variables passed: ${passEnv.length}`
+    const database = await databaseOf(environment)
+    const count = database ? await countLogins(environment, await find(), database) : 0
+    const where = useOwnSetup ? ' in your own OpenCode' : ''
+    return `${count || 'none'} stored${where}; variables passed: ${passEnv.length}.${ownSetUpHint(environment.env, useOwnSetup)}`
   }
 
-  async function declared(): Promise<string> {
-    const all = await entries()
-    checkAccepted(Object.keys(providers), all)
-    const ids = all.map(({ id }) => id)
-    const unknown = modelAllowlist.find((id) => !ids.includes(id))
-    if (unknown === undefined) return `declared: ${Object.keys(providers).length}, all accepted`
-    const hint = ids.length > 0 ? `Did you mean "${closest(unknown, ids)}"?` : 'Set up its provider.'
+  async function declared(name: string): Promise<string | Warning> {
+    const fault = readProviders(environment).faults.get(name)
+    const models = (await listed()).find((each) => each.name === name)
+    if (!models) throw fault
+    return checkProvider(models, { environment, inventory, thorough })
+  }
+
+  /** The user's own config may hold a server that they seldom start. That fails the check only if nothing else works. */
+  async function ownServers(): Promise<string | Warning> {
+    const all = await listed()
+    const theirs = all.filter((each) => !each.declared && each.answer)
+    const results = await Promise.allSettled(
+      theirs.map((each) => checkProvider(each, { environment, inventory, thorough })),
+    )
+    const lines = results.map((result, at) => {
+      const outcome = result.status === 'fulfilled' ? result.value : { warning: messageOf(result.reason) }
+      return {
+        isFine: typeof outcome === 'string',
+        text: `${theirs[at]?.name}: ${typeof outcome === 'string' ? outcome : outcome.warning}`,
+      }
+    })
+    const text = lines.map((line) => line.text).join('\n') || 'none on your own network'
+    const failed = theirs.filter((_, at) => results[at]?.status === 'rejected')
+    const others = all.filter((each) => !failed.includes(each)).flatMap(({ entries }) => entries)
+    if (failed.length > 0 && others.every((entry) => objection(entry, environment.options()))) throw new Error(text)
+    return lines.every(({ isFine }) => isFine) ? text : { warning: text }
+  }
+
+  async function allowlist(): Promise<string> {
+    const entries = (await listed()).flatMap((each) => each.entries)
+    const unknown = modelAllowlist.find((item) => item !== FREE && !entries.some((entry) => covers(item, entry)))
+    if (unknown === undefined) return 'each entry matches a model'
+    const hint =
+      entries.length > 0
+        ? `Did you mean "${closest(
+            unknown,
+            entries.map(({ id }) => id),
+          )}"?`
+        : 'Set up its provider.'
     throw new Error(`"${unknown}", of opencode.modelAllowlist, is no model that OpenCode has. ${hint}`)
   }
 
+  const independent: Check[] = [
+    { name: 'login', run: login },
+    ...Object.keys(providers).map((name) => ({ name: `provider ${name}`, run: () => declared(name) })),
+    ...(useOwnSetup ? [{ name: 'own servers', run: ownServers }] : []),
+  ]
   return [
     { name: 'program', run: program },
-    { name: 'login', run: login },
     { name: 'isolation', run: isolation },
-    { name: 'providers', run: declared },
+    ...independent.map((check) => ({ ...check, standsAlone: true })),
+    ...(modelAllowlist.length > 0 ? [{ name: 'allowlist', run: allowlist }] : []),
   ]
 }

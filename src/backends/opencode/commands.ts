@@ -1,11 +1,19 @@
 /** `dsh-llm-local-agents opencode install`, `login` and `logout`. */
 import { once } from 'node:events'
+import { renameSync } from 'node:fs'
 import { spawn } from 'cross-spawn'
+import { z } from 'zod'
+import { run } from '../../system/child.ts'
+import { shellWord } from '../../system/commands.ts'
 import { writePrivate } from '../../system/files.ts'
+import { parseObject } from '../../system/json.ts'
 import { pickVariables } from '../../system/programs.ts'
-import { loginDatabase, loginStamp, makeHome } from './home.ts'
+import { makeHome } from './home.ts'
+import { compact, filesOf, forgetLogin, isDamaged, loginDatabase, loginStamp } from './login.ts'
 import type { OpenCodeEnvironment } from './options.ts'
 import { type Program, Programs } from './program.ts'
+
+const logins = z.array(z.object({ connections: z.array(z.object({ type: z.string() })) }))
 
 /** A login needs the terminal, and perhaps a browser. */
 const INTERACTIVE =
@@ -30,21 +38,51 @@ export async function auth(
   verb: 'login' | 'logout',
   args: string[],
 ): Promise<boolean> {
-  const { path } = (await new Programs(environment).find(environment.scope)) ?? (await install(environment))
-  const { cwd, env } = makeHome(environment.scope, environment)
+  const program = (await new Programs(environment).find(environment.scope)) ?? (await install(environment))
+  if (environment.options().useOwnSetup) {
+    throw new Error(
+      `With opencode.useOwnSetup, the logins are your own OpenCode’s. Run "${shellWord(program.path)} auth ${verb}".`,
+    )
+  }
   const settings = environment.settings()
+  const database = loginDatabase(settings)
+  if (await isDamaged(database)) {
+    for (const file of filesOf(database)) {
+      renameSync(
+        file,
+        file.replace(database, () => `${database}.damaged`),
+      )
+    }
+    console.error(`${database} was damaged, and has been set aside as login.db.damaged.`)
+  }
+  const { cwd, env } = makeHome(environment.scope, environment, database)
   // Without --standalone, OpenCode would leave a background service running.
-  const child = spawn(path, ['auth', verb, '--standalone', ...args], {
+  const child = spawn(program.path, ['auth', verb, '--standalone', ...args], {
     cwd,
-    env: {
-      ...pickVariables(environment.env, (name) => INTERACTIVE.test(name)),
-      ...env,
-      OPENCODE_DB: loginDatabase(settings),
-    },
+    env: { ...pickVariables(environment.env, (name) => INTERACTIVE.test(name)), ...env },
     stdio: 'inherit',
   })
   environment.scope.defer(() => child.kill())
   await once(child, 'exit')
-  if (child.exitCode === 0) writePrivate(loginStamp(settings), '')
-  return child.exitCode === 0
+  if (child.exitCode !== 0) return false
+  writePrivate(loginStamp(settings), '')
+  // A key that was removed or replaced is still in the file's free pages.
+  if (verb === 'logout' && (await countLogins(environment, program, database)) === 0) forgetLogin(settings)
+  else await compact(database)
+  return true
+}
+
+/** Asks OpenCode, whose answer has no key in it. */
+export function countLogins(environment: OpenCodeEnvironment, { path }: Program, database: string): Promise<number> {
+  return environment.scope.during(async (scope) => {
+    const args = ['auth', 'list', '--standalone', '--format', 'json']
+    const { stdout, status } = await run(
+      scope,
+      { program: path, args, ...makeHome(scope, environment, database) },
+      30_000,
+    )
+    const listed = logins.safeParse(parseObject(stdout)).data
+    if (!listed) throw new Error(`OpenCode could not list the logins in ${database} (${status}).`)
+    return listed.flatMap(({ connections }) => connections).filter(({ type }) => type === 'credential').length
+  })
 }

@@ -22,6 +22,11 @@ export const openCode: BackendDefinition = defineBackend({
         control: 'text',
         label: { en: 'Program (empty: find or download it)', zh: '程序路径（留空则自动查找或下载）' },
       },
+      {
+        key: 'useOwnSetup',
+        control: 'switch',
+        label: { en: 'Use the providers and logins of my own OpenCode', zh: '使用我自己的 OpenCode 中的提供方和登录' },
+      },
       { key: 'freeOnly', control: 'switch', label: { en: 'Only models that cost nothing', zh: '仅使用免费模型' } },
       {
         key: 'modelAllowlist',

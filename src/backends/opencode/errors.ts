@@ -3,6 +3,9 @@ import { type Failure, Fault } from '../../conversation/failure.ts'
 import type { Exit } from '../../system/child.ts'
 import { withoutKeys } from '../../system/secrets.ts'
 import { type ErrorRule, classify, excerpt } from '../error-table.ts'
+import { damagedLogin, loginDatabase, wasDamaged } from './login.ts'
+import type { OpenCodeEnvironment } from './options.ts'
+import { ownSetUpHint } from './own-setup.ts'
 import type { Failed } from './plugin/protocol.ts'
 import type { Program } from './program.ts'
 import { VERSION } from './release.ts'
@@ -10,6 +13,13 @@ import { VERSION } from './release.ts'
 export const FREE_TIER =
   'OpenCode’s hosted free models may be used only in OpenCode itself. Use a local model or a provider of your own ' +
   '(opencode.providers, or "dsh-llm-local-agents opencode login").'
+
+/** The ways to give OpenCode a provider or a key, on this computer. */
+export function adviceFor({ env, settings, options }: OpenCodeEnvironment): string {
+  if (options().useOwnSetup) return 'Set the provider up in your own OpenCode, or under opencode.providers.'
+  if (wasDamaged(loginDatabase(settings()))) return damagedLogin(settings())
+  return `Give a provider or its key under opencode.providers, or run "dsh-llm-local-agents opencode login".${ownSetUpHint(env, false)}`
+}
 
 const PASSING = 'OpenCode or its provider had a passing fault.'
 
@@ -42,7 +52,7 @@ const RULES: ErrorRule[] = [
   {
     when: /^provider\.auth /,
     code: 'LOGIN_REQUIRED',
-    say: 'The provider refused the key. Check opencode.providers and opencode.passEnv, or run "dsh-llm-local-agents opencode login".',
+    say: 'The provider refused the key.',
   },
   {
     when: /(?<!input and )maximum[a-z ]{0,30}(output|completion) tokens|at most \d+ completion tokens|max[_ ]tokens must be less than|(range of|invalid) .?max_tokens/i,
@@ -74,6 +84,16 @@ const RULES: ErrorRule[] = [
     say: 'The provider does not have this model. Check its id in opencode.providers.',
   },
   {
+    when: /^\S+ 40[45] /,
+    code: 'INVALID_CONFIG',
+    say: 'The server has no model API at that address. Check it in opencode.providers: most end in /v1.',
+  },
+  {
+    when: /enable-auto-tool-choice/,
+    code: 'INVALID_CONFIG',
+    say: 'vLLM has tool calls turned off. Start it with --enable-auto-tool-choice and the model’s --tool-call-parser.',
+  },
+  {
     when: /^provider\.(invalid-request|unsupported-operation) /,
     code: 'INVALID_REQUEST',
     say: 'The provider rejected the request.',
@@ -94,14 +114,17 @@ export interface Secrets {
   known: string[]
   /** A login's key is never read, so it cannot be struck from a message. */
   hasLogin: boolean
+  /** What to do about a refused key. */
+  advice: string
 }
 
-export function explainFailure({ error, rawFinish = '' }: Failed, { known, hasLogin }: Secrets): Failure {
+export function explainFailure({ error, rawFinish = '' }: Failed, { known, hasLogin, advice }: Secrets): Failure {
   const { type, status, message, response, retryAfterMs } = error
   const evidence = `${type} ${status ?? '-'} ${message} ${rawFinish} ${response?.body.slice(0, BODY_CHARACTERS) ?? ''}`
   // A server that refuses a key often quotes it.
   const said = status === 401 || (status === 403 && hasLogin) ? `HTTP ${status}` : withoutKeys(message, known)
   const { failure } = classify(RULES, said, evidence) ?? new Fault('SERVER', `${PASSING} (${excerpt(said)})`)
+  if (failure.code === 'LOGIN_REQUIRED') return { ...failure, message: `${failure.message} ${advice}` }
   return retryAfterMs && retryAfterMs > 0 ? { ...failure, retryAfterMs: Math.ceil(retryAfterMs) } : failure
 }
 
@@ -114,7 +137,9 @@ export function isolationFault(finding: string, program: Program | undefined): F
   const fix =
     program?.source === 'settings'
       ? `Install OpenCode ${VERSION} ("npm install -g @opencode/cli@${VERSION}") and point opencode.opencodePath at it, or empty that setting to have it downloaded.`
-      : 'Report this with the output of "/agents doctor".'
+      : program?.source === 'own'
+        ? `Upgrade your OpenCode to ${VERSION} or later, or turn off opencode.useOwnSetup.`
+        : 'Report this with the output of "/agents doctor".'
   return new Fault(
     'ISOLATION_FAILED',
     `OpenCode ${program?.version} was stopped, because only DSH may run tools and ${finding}. ${fix}`,

@@ -1,42 +1,41 @@
 /** The isolated home, environment and configuration that OpenCode runs in. */
-import { copyFileSync, existsSync, mkdirSync, statSync } from 'node:fs'
+import { copyFileSync, mkdirSync, symlinkSync } from 'node:fs'
 import { createRequire } from 'node:module'
-import { dirname, join } from 'node:path'
-import type { Settings } from '../../config/schema.ts'
+import { basename, dirname, join } from 'node:path'
 import type { Command } from '../../system/child.ts'
-import { bypassProxyForLoopback, pickVariables, thisComputer } from '../../system/programs.ts'
+import { writePrivate } from '../../system/files.ts'
+import { bypassProxyForLoopback, pickVariables } from '../../system/programs.ts'
 import type { Scope } from '../../system/scope.ts'
 import { makeScratch } from '../../system/scratch.ts'
-import type { OpenCodeEnvironment, Options } from './options.ts'
-import { AGENT, SLOT_PREFIX } from './plugin/protocol.ts'
-import { DISCOVERING, providerBlock } from './providers.ts'
+import { hostOf, isPrivate } from './address.ts'
+import { type Declared, USUAL_ADDRESSES } from './declared.ts'
+import { isDamaged, keptRoot, lastLogin, loginDatabase } from './login.ts'
+import type { OpenCodeEnvironment } from './options.ts'
+import { findOwnSetUp } from './own-setup.ts'
+import { AGENT, SLOT_PREFIX, TITLE_VARIABLE } from './plugin/protocol.ts'
+import { readProviders, variablesOf } from './providers.ts'
 
-export interface Home extends Omit<Command, 'program' | 'args'> {
-  /** The file that sessions are written to, if they are. */
-  database: string | undefined
-}
+export type Home = Omit<Command, 'program' | 'args'>
 
 const ALLOWED =
   /^(PATH|PATHEXT|SYSTEMROOT|WINDIR|COMSPEC|LANG|LC_\w+|TZ|(HTTPS?|ALL|NO)_PROXY|NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR))$/i
 
-const keptRoot = ({ dataDir }: Settings): string => join(dataDir, 'opencode')
+/** In the user's own set-up, a provider may take its key from any variable but DSH's own. */
+const NOT_THEIRS = /^(DSH_|OPENCODE_(CONFIG|SERVER_|PERMISSION))/
 
-/** OpenCode keeps a login in its database. Until there is one, the database stays in memory. */
-export const loginDatabase = (settings: Settings): string => join(keptRoot(settings), 'login.db')
+/** Whether OpenCode may hold a key that we never see. */
+export const hasLogin = ({ settings, options }: OpenCodeEnvironment): boolean =>
+  options().useOwnSetup || lastLogin(settings()) !== undefined
 
-/** Touched by each login, since the database itself changes with every session. */
-export const loginStamp = (settings: Settings): string => join(keptRoot(settings), 'last-login')
-
-export function lastLogin(settings: Settings): number | undefined {
-  return existsSync(loginStamp(settings)) ? statSync(loginStamp(settings)).mtimeMs : undefined
+/** OpenCode keeps its logins, and writes its sessions, in one database. With no login, that stays in memory. */
+export async function databaseOf({ env, settings, options }: OpenCodeEnvironment): Promise<string | undefined> {
+  if (options().useOwnSetup) return findOwnSetUp(env).database
+  const file = loginDatabase(settings())
+  return lastLogin(settings()) === undefined || (await isDamaged(file)) ? undefined : file
 }
 
-export function isConfigured({ settings, options }: OpenCodeEnvironment): boolean {
-  const { providers, passEnv } = options()
-  return Object.keys(providers).length > 0 || passEnv.length > 0 || lastLogin(settings()) !== undefined
-}
-
-export function makeHome(scope: Scope, { env, settings: read, options }: OpenCodeEnvironment): Home {
+export function makeHome(scope: Scope, environment: OpenCodeEnvironment, database?: string): Home {
+  const { env, key, settings: read, options } = environment
   const settings = read()
   const scratch = makeScratch(scope, settings.dataDir)
   const folder = (...path: string[]): string => {
@@ -44,21 +43,33 @@ export function makeHome(scope: Scope, { env, settings: read, options }: OpenCod
     return join(...path)
   }
   const home = folder(keptRoot(settings), 'home')
-  const temporary = folder(scratch, 'tmp')
+  // OpenCode records each folder that it has worked in as a project. The user's own database is to get only one.
+  const base = options().useOwnSetup ? folder(keptRoot(settings), 'DSH') : scratch
+  const temporary = folder(base, 'tmp')
   // OpenCode and git look upwards for a repository, and must not find the user's dotfiles or project.
-  folder(scratch, '.git')
-  const database = lastLogin(settings) === undefined ? undefined : loginDatabase(settings)
-  const { passEnv } = options()
+  folder(base, '.git')
+  const { usable } = readProviders(environment)
+  const blocks = (form: Declared['form']): object =>
+    Object.fromEntries(usable.flatMap((each) => (each.form === form ? [[each.name, each.block]] : [])))
+  const inherited = options().useOwnSetup
+    ? { ...pickVariables(env, (name) => !NOT_THEIRS.test(name)), OPENCODE_CONFIG: linkOwnConfig(scratch, env) }
+    : {
+        ...pickVariables(env, (name) => ALLOWED.test(name)),
+        HOME: home,
+        USERPROFILE: home,
+        APPDATA: home,
+        LOCALAPPDATA: home,
+      }
+  const keys = Object.fromEntries(variablesOf(options()).map((name) => [name, key(name)]))
+  const ownHosts = usable
+    .map(({ address }) => address)
+    .filter(isPrivate)
+    .map(hostOf)
   return {
     scratch,
-    cwd: folder(scratch, 'work'),
-    database,
+    cwd: folder(base, 'work'),
     env: {
-      ...bypassProxyForLoopback(pickVariables(env, (name) => ALLOWED.test(name) || passEnv.includes(name))),
-      HOME: home,
-      USERPROFILE: home,
-      APPDATA: home,
-      LOCALAPPDATA: home,
+      ...bypassProxyForLoopback({ ...keys, ...inherited }, ownHosts),
       TMPDIR: temporary,
       TEMP: temporary,
       TMP: temporary,
@@ -66,7 +77,8 @@ export function makeHome(scope: Scope, { env, settings: read, options }: OpenCod
       XDG_CONFIG_HOME: join(scratch, 'config'),
       XDG_DATA_HOME: join(scratch, 'data'),
       XDG_STATE_HOME: join(scratch, 'state'),
-      GIT_CEILING_DIRECTORIES: dirname(scratch),
+      GIT_CEILING_DIRECTORIES: dirname(base),
+      [TITLE_VARIABLE]: `DSH ${basename(scratch)}`,
       OPENCODE_DB: database ?? ':memory:',
       OPENCODE_DISABLE_AUTOUPDATE: '1',
       OPENCODE_DISABLE_PROJECT_CONFIG: '1',
@@ -74,16 +86,35 @@ export function makeHome(scope: Scope, { env, settings: read, options }: OpenCod
       OPENCODE_DISABLE_FREE_MODELS: '1',
       OPENCODE_CONFIG_CONTENT: JSON.stringify({
         ...CONFIG,
-        plugins: builtInPlugins(options()),
-        provider: providerBlock(options(), thisComputer(env).home),
+        plugins: builtInPlugins(environment),
+        provider: blocks('provider'),
+        providers: blocks('providers'),
       }),
     },
   }
 }
 
+const configFolder = (scratch: string): string => join(scratch, 'config', 'opencode')
+
+/**
+ * Returns the config file to name. OpenCode imports a config's plugins even if a later config removes them, so a policy
+ * bars them. Among policies the first file wins, and it reads the one in its config folder first.
+ */
+function linkOwnConfig(scratch: string, env: NodeJS.ProcessEnv): string | undefined {
+  const policies = [
+    { action: 'mcp.use', resource: '*', effect: 'deny' },
+    { action: 'plugin.use', resource: '*', effect: 'deny' },
+    { action: 'plugin.use', resource: join(configFolder(scratch), 'plugins', '*'), effect: 'allow' },
+  ]
+  writePrivate(join(configFolder(scratch), 'opencode.json'), JSON.stringify({ experimental: { policies } }))
+  const [first, second] = findOwnSetUp(env).configs
+  if (second) symlinkSync(second, join(configFolder(scratch), 'opencode.jsonc'))
+  return first
+}
+
 /** OpenCode loads every file in this folder. */
 export function installPlugin({ scratch }: Home): void {
-  const folder = join(scratch, 'config', 'opencode', 'plugins')
+  const folder = join(configFolder(scratch), 'plugins')
   mkdirSync(folder, { recursive: true })
   copyFileSync(createRequire(import.meta.url).resolve('#opencode-plugin'), join(folder, 'dsh.js'))
 }
@@ -91,9 +122,11 @@ export function installPlugin({ scratch }: Home): void {
 /**
  * Of OpenCode's built-in plugins, only those run that reach a provider, sign in, or apply our config or a policy.
  * `claude-agent` would run another agent from PATH. Those that discover models probe their usual ports, and would offer
- * whatever answers there, so each runs only for a provider of its name.
+ * whatever answers there. They run only where a login may let them see more than we do, and only if the user has them.
  */
-function builtInPlugins({ providers }: Options): string[] {
+function builtInPlugins(environment: OpenCodeEnvironment): string[] {
+  const { providers, useOwnSetup } = environment.options()
+  const discovers = (name: string): boolean => useOwnSetup || (name in providers && hasLogin(environment))
   const kept = [
     'provider.*',
     'models.dev',
@@ -103,7 +136,7 @@ function builtInPlugins({ providers }: Options): string[] {
     'config.compaction',
     'config.policy',
   ]
-  const unwanted = ['claude-agent', ...DISCOVERING.filter((name) => !(name in providers))]
+  const unwanted = ['claude-agent', ...[...USUAL_ADDRESSES.keys()].filter((name) => !discovers(name))]
   return ['-opencode.*', ...kept.map((id) => `opencode.${id}`), ...unwanted.map((id) => `-opencode.provider.${id}`)]
 }
 

@@ -1,33 +1,53 @@
-/** OpenCode's models with their prices, and which of them the settings allow. */
+/** OpenCode's models, with their prices and windows. */
 import { z } from 'zod'
 import { maybe } from '../../system/json.ts'
-import { modelSchema } from '../catalog.ts'
+import { type Model, modelSchema } from '../catalog.ts'
 import { orderEfforts } from '../efforts.ts'
-import { FREE_TIER } from './errors.ts'
-import type { Options } from './options.ts'
-import { type Offer, billingOf, billingSchema, forwardedModels, isLoopback } from './prices.ts'
-import { declaresPrice } from './providers.ts'
+import { isPrivate, withoutCredentials } from './address.ts'
+import { DEFAULT_LIMIT, type Declared } from './declared.ts'
+import { billingOf, billingSchema } from './prices.ts'
+import { isTooSmall, tokens } from './window.ts'
 
+/** Its `description` is the price, if it has one. */
 export const entrySchema = modelSchema.extend({
+  provider: z.string(),
+  /** The provider's own name for it. */
+  modelId: z.string(),
+  /** Only a private one, whose server we can ask without a key. */
+  address: z.string().optional(),
   billing: billingSchema,
   usable: z.boolean(),
+  callsTools: z.boolean(),
   hosted: z.boolean(),
+  isFromCatalog: z.boolean(),
+  /** `stated`: by the user, or by OpenCode's catalog. */
+  windowFrom: z.enum(['server', 'stated', 'assumed']),
+  server: z.enum(['ollama', 'lmstudio', 'vllm', 'llamacpp', 'other']),
   maxOutputTokens: z.int().positive().optional(),
   takesMaxTokens: z.boolean(),
 })
 
-export type Entry = z.infer<typeof entrySchema>
+/** What its server has added, which is never stored. */
+interface Live {
+  servedAt?: string
+  largestWindow?: number | undefined
+  isUnloaded?: boolean | undefined
+  bytes?: number | undefined
+  /** Declared, but not on the server. */
+  isAbsent?: boolean
+}
+
+export type Entry = z.infer<typeof entrySchema> & Live
 
 const served = z.object({
   id: z.string().min(1),
-  /** The provider's own name for it. */
   modelID: maybe(z.string()),
   providerID: z.string(),
   name: maybe(z.string().min(1)),
   status: maybe(z.string()),
   enabled: maybe(z.boolean()),
   settings: maybe(z.object({ baseURL: maybe(z.string()) })),
-  capabilities: z.object({ input: z.array(z.string()), output: z.array(z.string()) }),
+  capabilities: z.object({ tools: maybe(z.boolean()), input: z.array(z.string()), output: z.array(z.string()) }),
   limit: maybe(z.object({ context: maybe(z.int().positive()), output: maybe(z.int().positive()) })),
   variants: z.array(z.looseObject({ id: z.string() })).catch([]),
   cost: z.array(
@@ -39,67 +59,66 @@ const served = z.object({
   ),
 })
 
-const DEFAULT_WINDOW = 128_000
-
 type Served = z.infer<typeof served>
 
 const LABELS = { 'own-server': 'On your own server', free: 'Free', unknown: 'Price unknown' }
 
-export async function toEntries(list: unknown[], providers: Options['providers']): Promise<Entry[]> {
-  const models = list.flatMap((item) => served.safeParse(item).data ?? []).filter(({ enabled }) => enabled !== false)
-  const addresses = new Set(models.flatMap(({ settings }) => settings?.baseURL ?? []).filter(isLoopback))
-  const forwarded = new Map<string | undefined, string[]>(
-    await Promise.all([...addresses].map(async (address) => [address, await forwardedModels(address)] as const)),
-  )
-  return models.map((model) => {
-    const { providerID: provider, id, modelID = id, settings, cost } = model
-    return toEntry(model, {
-      provider,
-      id: modelID,
-      address: settings?.baseURL,
-      prices: cost.flatMap(({ input, output, cache }) => [input, output, cache?.read ?? 0, cache?.write ?? 0]),
-      declared: declaresPrice(providers[provider], id),
-      forwarded: forwarded.get(settings?.baseURL)?.includes(modelID) ?? false,
-    })
-  })
+/** Too small a guess only makes DSH compact early. */
+export const assumedWindow = (address: string | undefined): number => (isPrivate(address) ? 32_768 : 128_000)
+
+export function toEntries(list: unknown[], providers: Declared[]): Entry[] {
+  return list
+    .flatMap((item) => served.safeParse(item).data ?? [])
+    .filter(({ enabled }) => enabled !== false)
+    .map((model) =>
+      toEntry(
+        model,
+        providers.find(({ name }) => name === model.providerID),
+      ),
+    )
 }
 
-function toEntry(model: Served, offer: Offer): Entry {
-  const billing = billingOf(offer)
-  const [tier] = model.cost
+function toEntry(model: Served, declared: Declared | undefined): Entry {
+  const { providerID: provider, id, modelID: modelId = id, cost, limit } = model
+  const address = model.settings?.baseURL
+  const own = declared?.models.get(id)
+  const prices = cost.flatMap(({ input, output, cache }) => [input, output, cache?.read ?? 0, cache?.write ?? 0])
+  const billing = billingOf({ provider, id: modelId, address, prices, declared: own?.hasPrice ?? false })
+  const isFromCatalog = cost.length > 0 && !own?.hasPrice
+  const isDefault =
+    limit?.context === DEFAULT_LIMIT.context && (own ?? limit.output === DEFAULT_LIMIT.output) && !isFromCatalog
+  const stated = own?.window ?? (isDefault ? undefined : limit?.context)
+  const [tier] = cost
   // By what it sets, not by its name: a variant may be no more than a temperature.
   const efforts = model.variants.filter((variant) =>
     /effort|thinking|reasoning/i.test(JSON.stringify({ ...variant, id: '' })),
   )
   return {
-    id: `${model.providerID}/${model.id}`,
-    name: `${model.name ?? model.id} (${model.providerID})`,
-    description: billing === 'priced' ? `$${tier?.input} in, $${tier?.output} out per million tokens` : LABELS[billing],
-    contextWindow: model.limit?.context ?? DEFAULT_WINDOW,
+    id: `${provider}/${id}`,
+    provider,
+    modelId,
+    address: address && isPrivate(address) ? withoutCredentials(address) : undefined,
+    name: `${model.name ?? id} (${provider})`,
+    description: billing === 'priced' ? `$${tier?.input} in, $${tier?.output} out per million tokens` : '',
+    contextWindow: stated ?? assumedWindow(address),
+    windowFrom: stated ? 'stated' : 'assumed',
+    server: 'other',
     seesImages: model.capabilities.input.includes('image'),
-    efforts: orderEfforts(efforts.map(({ id }) => id)),
-    maxOutputTokens: model.limit?.output,
+    efforts: orderEfforts(efforts.map((variant) => variant.id)),
+    maxOutputTokens: limit?.output,
     // With a ChatGPT login, OpenAI's models have no price, and the service refuses a limit on the output.
-    takesMaxTokens: !(model.providerID === 'openai' && billing === 'unknown'),
+    takesMaxTokens: !(provider === 'openai' && billing === 'unknown'),
     billing,
+    isFromCatalog,
     usable: model.status !== 'deprecated' && model.capabilities.output.includes('text'),
-    hosted: /^opencode(-go)?$/.test(model.providerID) && billing !== 'priced',
+    callsTools: model.capabilities.tools !== false,
+    hosted: /^opencode(-go)?$/.test(provider) && billing !== 'priced',
   }
 }
 
-/** Why the model may not be used, if it may not. */
-export function objection(id: string, entry: Entry | undefined, options: Options): string | undefined {
-  const { modelAllowlist, freeOnly } = options
-  if (entry ? entry.hosted : id.startsWith('opencode/')) return FREE_TIER
-  if (!entry) return `OpenCode has no model "${id}". Declare it under opencode.providers, or log in to its provider.`
-  if (modelAllowlist.length > 0) {
-    return modelAllowlist.includes(id)
-      ? undefined
-      : `"${id}" is not in opencode.modelAllowlist. Add it there to use it.`
-  }
-  if (!entry.usable) {
-    return `"${id}" is deprecated, or writes no text. To use it anyway, add it to opencode.modelAllowlist.`
-  }
-  if (entry.billing === 'free' || entry.billing === 'own-server' || !freeOnly) return undefined
-  return `"${id}" may cost money. To use it, add it to opencode.modelAllowlist, or set opencode.freeOnly to false.`
+/** The entry as the picker shows it. */
+export function describe(entry: Entry): Model {
+  const price = entry.billing === 'priced' ? entry.description : LABELS[entry.billing]
+  const small = isTooSmall(entry) ? ` · a window of ${tokens(entry.contextWindow)} is too small` : ''
+  return { ...entry, description: price + small }
 }

@@ -11,13 +11,14 @@ import { parseObject } from '../../system/json.ts'
 import type { Scope } from '../../system/scope.ts'
 import { excerpt } from '../error-table.ts'
 import { explainExit, isolationFault } from './errors.ts'
-import { installPlugin, makeHome } from './home.ts'
+import { databaseOf, installPlugin, makeHome } from './home.ts'
 import { type Endpoint, getJson } from './http.ts'
+import { compact } from './login.ts'
 import type { OpenCodeEnvironment } from './options.ts'
 import { PLUGIN_ID, TOKEN_VARIABLE, brokenSchema, readySchema } from './plugin/protocol.ts'
 import type { Program, Programs } from './program.ts'
 import { secretsOf } from './providers.ts'
-import { compact, sweep } from './transcripts.ts'
+import { sweep } from './transcripts.ts'
 
 const listening = z.object({ url: z.string() })
 const plugins = z.object({
@@ -100,12 +101,13 @@ export class OpenCodeProcess {
 
   async #start(attempt: Attempt, program: Program): Promise<void> {
     const { scope, report } = attempt
-    const home = makeHome(scope, this.#environment)
-    const { database } = home
-    const { dataDir } = this.#environment.settings()
+    const environment = this.#environment
+    const database = await databaseOf(environment)
+    scope.signal.throwIfAborted()
+    const home = makeHome(scope, environment, database)
     const [password, token] = [randomBytes(24).toString('base64url'), randomBytes(24).toString('base64url')]
     installPlugin(home)
-    if (database) scope.defer(() => compact(database))
+    if (database && !environment.options().useOwnSetup) scope.defer(() => compact(database))
     const child = startChild(scope, {
       ...home,
       program: program.path,
@@ -127,7 +129,7 @@ export class OpenCodeProcess {
       if (foreign) throw isolationFault(`it has its own tool "${foreign}"`, program)
       const gateway = (attempt.gateway = { origin: ready.origin, authorization: `Bearer ${token}` })
       if (database) {
-        await sweep(attempt.api, dataDir, scope.signal).catch(() => {}) // The next start sweeps again.
+        await sweep(attempt.api, environment, scope.signal).catch(() => {}) // The next start sweeps again.
         // Before the process ends, the sessions of the last requests must have left the database.
         scope.defer(() => getJson(gateway, '/idle', AbortSignal.timeout(CLEAN_UP_TIMEOUT_MS)).catch(() => {}))
       }
@@ -136,7 +138,7 @@ export class OpenCodeProcess {
     createInterface({ input: child.stdout }).on('line', (line) => {
       hear(parseObject(line)).catch((error: unknown) => fail(attempt, error))
     })
-    throw explainExit(await child.exited, secretsOf(this.#environment))
+    throw explainExit(await child.exited, secretsOf(environment))
   }
 }
 

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { Fault } from '../../conversation/failure.ts'
 import { run } from '../../system/child.ts'
-import { placesOf, thisComputer } from '../../system/programs.ts'
+import { placesOf, thisComputer, whereSought } from '../../system/programs.ts'
 import type { Scope } from '../../system/scope.ts'
 import { makeScratch } from '../../system/scratch.ts'
 import { makeHome } from './home.ts'
@@ -13,7 +13,7 @@ import { USUAL_BYTES, VERSION, releaseFor, thisHardware } from './release.ts'
 export interface Program {
   path: string
   version: string
-  source: 'settings' | 'path' | 'managed'
+  source: 'settings' | 'path' | 'own' | 'managed'
 }
 
 export interface Progress {
@@ -23,6 +23,10 @@ export interface Progress {
 }
 
 const FIX = 'Point opencode.opencodePath at OpenCode 2.x, or leave it empty to have one downloaded.'
+
+/** Another version might convert their database to a layout that their own cannot read. */
+const NOT_OWN =
+  'opencode.useOwnSetup needs your own OpenCode, version 2.x, since no other may open its logins. Upgrade it, or set opencode.opencodePath to it.'
 
 export class Programs {
   readonly #environment: OpenCodeEnvironment
@@ -38,24 +42,27 @@ export class Programs {
   /** Finds one without downloading. */
   async find(scope: Scope): Promise<Program | undefined> {
     const computer = thisComputer(this.#environment.env)
-    const { opencodePath } = this.#environment.options()
-    const places = (opencodePath ? [opencodePath] : ['opencode', 'opencode2']).flatMap((name) =>
-      placesOf(name, computer),
-    )
+    const { opencodePath, useOwnSetup } = this.#environment.options()
+    // OpenCode's installer puts it there, and a DSH started from the desktop has a bare PATH.
+    const usual = ['opencode', 'opencode2', ...(useOwnSetup ? ['~/.opencode/bin/opencode'] : [])]
+    const places = (opencodePath ? [opencodePath] : usual).flatMap((name) => placesOf(name, computer))
 
     for (const path of new Set(places.flatMap((place) => computer.executable(place) ?? []))) {
       if (!opencodePath && this.#rejected.has(path)) continue
       const version = this.#versions.get(path) ?? (await this.#versionOf(path, scope))
       if (version?.startsWith('2.')) {
         this.#versions.set(path, version)
-        return { path, version, source: opencodePath ? 'settings' : 'path' }
+        return { path, version, source: opencodePath ? 'settings' : useOwnSetup ? 'own' : 'path' }
       }
       if (opencodePath) {
         const found = version ? `is OpenCode ${version}, and only 2.x is supported` : 'gave no version'
         throw new Fault('CLI_NOT_FOUND', `${path} ${found}. ${FIX}`)
       }
     }
-    if (opencodePath) throw new Fault('CLI_NOT_FOUND', `OpenCode was not found. ${FIX} Searched: ${places.join(', ')}.`)
+    if (opencodePath) {
+      throw new Fault('CLI_NOT_FOUND', `OpenCode was not found ${whereSought(opencodePath, computer)}. ${FIX}`)
+    }
+    if (useOwnSetup) throw new Fault('CLI_NOT_FOUND', NOT_OWN)
     const managed = this.#managed()
     return existsSync(managed.path) ? managed : undefined
   }

@@ -1,65 +1,80 @@
-/** The user's provider block. OpenCode drops a provider that it cannot read, and a key that it cannot find, in silence. */
+/** The user's providers as a whole, and the keys that they name. */
 import { existsSync, readFileSync } from 'node:fs'
 import { isMapping } from '../../config/check.ts'
+import { expandHome } from '../../config/paths.ts'
 import { Fault } from '../../conversation/failure.ts'
 import { thisComputer } from '../../system/programs.ts'
 import { suggestsSecret } from '../../system/secrets.ts'
+import { type Declared, readProvider } from './declared.ts'
 import type { OpenCodeEnvironment, Options } from './options.ts'
 
-/** OpenCode asks a server of one of these names for its models. */
-export const DISCOVERING = ['ollama', 'lmstudio', 'vllm']
-
-export function discoveringProviders({ providers }: Options): string[] {
-  return DISCOVERING.filter((name) => name in providers)
+export interface Providers {
+  usable: Declared[]
+  /** A mistake holds up only the provider that it is in. */
+  faults: Map<string, Fault>
 }
 
-/** As OpenCode's JSON, with `~` the user's home and not the isolated one, and a bare `model:` an empty section. */
-export function providerBlock({ providers }: Options, home: string): unknown {
-  return JSON.parse(JSON.stringify(providers), (key, value: unknown) => {
-    if (typeof value === 'string') return value.replaceAll('{file:~/', () => `{file:${home}/`)
-    if (key !== 'models' || !isMapping(value)) return value
-    return Object.fromEntries(Object.entries(value).map(([id, model]) => [id, model ?? {}]))
+const PLACEHOLDER = /\{(env|file):([^}]+)\}/g
+
+/** The variables that OpenCode is given: those listed, and those that a provider names. */
+export function variablesOf({ providers, passEnv }: Options): string[] {
+  const named = [...JSON.stringify(providers).matchAll(/\{"?env:([A-Za-z_]\w*)/g)].map(([, name = '']) => name)
+  return [...new Set([...passEnv, ...named])]
+}
+
+export const unsetVariable = (name: string): string =>
+  `${name} is not set. Store it in DSH’s credential store, or export it before you start DSH.`
+
+/** Replaces `{env:…}` and `{file:…}`, as OpenCode does. */
+export function expand(text: string, { env, key }: OpenCodeEnvironment): string {
+  return text.replaceAll(PLACEHOLDER, (_, kind: string, name: string) => {
+    if (kind === 'env') return key(name) ?? ''
+    const file = expandHome(name, thisComputer(env).home)
+    return existsSync(file) ? readFileSync(file, 'utf8').trim() : ''
   })
 }
 
-/** The keys that the settings give OpenCode: those in the provider block, the files that it names, and the variables that it may see. */
-export function secretsOf({ options, env }: OpenCodeEnvironment): string[] {
+export function readProviders(environment: OpenCodeEnvironment): Providers {
+  const providers: Providers = { usable: [], faults: new Map() }
+  for (const [name, typed] of Object.entries<unknown>(environment.options().providers)) {
+    try {
+      const entry = withPlaceholdersChecked(typed, name, environment)
+      providers.usable.push(readProvider(name, entry, (text) => expand(text, environment)))
+    } catch (error) {
+      if (!(error instanceof Fault)) throw error
+      providers.faults.set(name, error)
+    }
+  }
+  return providers
+}
+
+/** OpenCode would send an empty key for a variable that is not set, and would look for `~` in its isolated home. */
+function withPlaceholdersChecked(typed: unknown, provider: string, { env, key }: OpenCodeEnvironment): unknown {
+  const lacking = (fault: string): Fault => new Fault('INVALID_CONFIG', `opencode.providers.${provider}: ${fault}`)
+  function check(whole: string, kind: string, name: string): string {
+    if (kind === 'env' && !key(name)) throw lacking(unsetVariable(name))
+    if (kind === 'env') return whole
+    const file = expandHome(name, thisComputer(env).home)
+    if (!existsSync(file)) throw lacking(`there is no file ${file}.`)
+    return `{file:${file}}`
+  }
+  return JSON.parse(JSON.stringify(typed ?? null), (_, value: unknown) => {
+    // Without quotes, YAML reads {env:NAME} as a section.
+    const unquoted = isMapping(value) && /^\{"((?:env|file):.*)":null\}$/.exec(JSON.stringify(value))?.[1]
+    const text = unquoted ? `{${unquoted}}` : value
+    return typeof text === 'string' ? text.replaceAll(PLACEHOLDER, check) : text
+  })
+}
+
+/** The keys that the settings give OpenCode: those in the providers, the files that they name, and the variables. */
+export function secretsOf(environment: OpenCodeEnvironment): string[] {
   const valuesIn = (value: unknown, name: string): string[] => {
     if (isMapping(value)) return Object.entries(value).flatMap(([key, inner]) => valuesIn(inner, key))
     if (typeof value !== 'string') return []
-    const files = [...value.matchAll(/\{file:([^}]+)\}/g)]
-      .map(([, file = '']) => file)
-      .filter((file) => existsSync(file))
+    const filled = [...value.matchAll(PLACEHOLDER)].map(([placeholder]) => expand(placeholder, environment))
     // A header's value may be "Bearer <key>".
-    const typed = suggestsSecret(name) ? value.split(' ').slice(-1) : []
-    return [...typed, ...files.map((file) => readFileSync(file, 'utf8').trim())]
+    return [...filled, ...(suggestsSecret(name) ? value.split(' ').slice(-1) : [])]
   }
-  const block = providerBlock(options(), thisComputer(env).home)
-  return [...valuesIn(block, ''), ...options().passEnv.flatMap((name) => env[name] ?? [])]
-}
-
-export function declaresPrice(provider: unknown, id: string): boolean {
-  const model = isMapping(provider) && isMapping(provider.models) ? provider.models[id] : undefined
-  return isMapping(model) && isMapping(model.cost)
-}
-
-export function checkVariables({ providers, passEnv }: Options): void {
-  for (const [, name = ''] of JSON.stringify(providers).matchAll(/\{env:(\w+)\}/g)) {
-    if (passEnv.includes(name)) continue
-    throw new Fault('INVALID_CONFIG', `opencode.providers uses {env:${name}}. Add ${name} to opencode.passEnv.`)
-  }
-}
-
-/** The first declared provider of which OpenCode lists no model. */
-export function droppedProvider(declared: string[], models: { id: string }[]): string | undefined {
-  return declared.find((name) => !models.some(({ id }) => id.startsWith(`${name}/`)))
-}
-
-export function checkAccepted(declared: string[], models: { id: string }[]): void {
-  const dropped = droppedProvider(declared, models)
-  if (dropped === undefined) return
-  throw new Fault(
-    'INVALID_CONFIG',
-    `OpenCode lists no model for opencode.providers.${dropped}. Check that its server is up, that it has "npm", "options.baseURL" and a key, that "models" is a section and not a list, and that each "limit" has both "context" and "output".`,
-  )
+  const { providers, passEnv } = environment.options()
+  return [...valuesIn(providers, ''), ...passEnv.flatMap((name) => environment.key(name) ?? [])]
 }

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto'
 import { failures } from '../../../machines/failures.ts'
 import type { GatewayFact } from '../../../machines/request.ts'
 import { type ImageStore, Images } from '../../conversation/images.ts'
-import { type Message, type Part, imagesOf } from '../../conversation/message.ts'
+import type { Part } from '../../conversation/message.ts'
 import type { StepRequest, Usage } from '../../conversation/step.ts'
 import { withSuspects } from '../../conversation/suspects.ts'
 import { type AliasedTool, type ToolRules, aliasTools } from '../../conversation/tools.ts'
@@ -12,13 +12,13 @@ import { MAX_IMAGE_BYTES, toGatewayMessages } from './history.ts'
 import type { Entry } from './models.ts'
 import type { Failed, Finished, GatewayEvent, GatewayRequest, Tokens } from './plugin/protocol.ts'
 import { replayStateOf } from './replay-state.ts'
+import { PromptSize } from './window.ts'
 
 /** What OpenAI, Anthropic and Gemini all accept. */
 const TOOL_RULES: ToolRules = { accepts: (name) => /^[a-z_][\w-]{0,63}$/i.test(name), maxDescriptionBytes: Infinity }
 
 /** DSH compacts at 80% of the window, by the provider's own counts. An estimate that leaves less than this is wrong. */
 const MIN_FREE_FRACTION = 0.15
-const TOKENS_PER_IMAGE = 1500
 
 export class Translation {
   readonly #request: StepRequest
@@ -26,6 +26,7 @@ export class Translation {
   readonly #images: Images
   readonly #tools: AliasedTool[]
   readonly #secrets: () => Secrets
+  #size: PromptSize | undefined
 
   constructor(request: StepRequest, entry: Entry, images: ImageStore, secrets: () => Secrets) {
     this.#request = request
@@ -37,22 +38,20 @@ export class Translation {
 
   async toRequest(sessionID: string, signal: AbortSignal): Promise<GatewayRequest> {
     const { model, effort, system, messages, temperature, stop, maxTokens } = this.#request
-    const { seesImages, contextWindow, maxOutputTokens, takesMaxTokens } = this.#entry
+    const { id, provider, servedAt, seesImages, contextWindow, maxOutputTokens, takesMaxTokens } = this.#entry
     const aliases = new Map(this.#tools.map(({ tool, alias }) => [tool.name, alias]))
     const tools = this.#tools.map(({ alias, description, inputSchema }) => ({
       name: alias,
       description,
       input: inputSchema,
     }))
-    const slash = model.indexOf('/')
-    const used = messages.reduce(
-      (sum, message) => sum + tokensIn(message),
-      estimateTokens(system + JSON.stringify(tools)),
-    )
-    const free = Math.floor(Math.max(contextWindow - used, contextWindow * MIN_FREE_FRACTION))
+    const size = (this.#size = new PromptSize(this.#entry, system + JSON.stringify(tools), messages))
+    size.check()
+    const free = Math.floor(Math.max(contextWindow - size.estimate, contextWindow * MIN_FREE_FRACTION))
     return {
       sessionID,
-      model: { providerID: model.slice(0, slash), id: model.slice(slash + 1), variant: effort },
+      model: { providerID: provider, id: id.slice(provider.length + 1), variant: effort },
+      served: servedAt === undefined ? undefined : { address: servedAt, contextWindow, seesImages },
       system: system.toWellFormed(),
       tools,
       messages: await toGatewayMessages(messages, {
@@ -92,6 +91,8 @@ export class Translation {
     }
     const usage = toUsage(tokens)
     const prompt = tokens.input + tokens.cache.read + tokens.cache.write
+    const shortened = this.#size?.cutAt(prompt)
+    if (shortened) return { type: 'gateway.failed', failure: shortened.failure, usage }
     // Some servers cut a prompt to fit the window, and then have no room to answer.
     if (cut && usage.outputTokens === 0 && prompt >= 0.99 * this.#entry.contextWindow) {
       return { type: 'gateway.failed', failure: failures.overflowed, usage }
@@ -127,22 +128,4 @@ function toUsage({ input, output, reasoning, cache }: Tokens): Usage {
     ...(cache.read > 0 && { cacheReadTokens: cache.read }),
     ...(cache.write > 0 && { cacheWriteTokens: cache.write }),
   }
-}
-
-/** A little over a token for four characters, and nearly one for each Chinese, Japanese or Korean character. */
-const estimateTokens = (text: string): number =>
-  0.29 * text.length + 0.58 * text.replace(/[^\u2e80-\ud7ff]+/g, '').length
-
-const estimates = new WeakMap<Message, number>()
-
-function tokensIn(message: Message): number {
-  const known = estimates.get(message)
-  if (known !== undefined) return known
-  const texts =
-    message.role === 'assistant'
-      ? [message.text, message.reasoning ?? '', ...message.calls.map((call) => call.arguments)]
-      : message.parts.map((part) => (part.type === 'text' ? part.text : ''))
-  const estimate = estimateTokens(texts.join('')) + imagesOf(message).length * TOKENS_PER_IMAGE
-  estimates.set(message, estimate)
-  return estimate
 }

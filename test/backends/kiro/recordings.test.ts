@@ -108,7 +108,7 @@ describe.each(recordings)('$name', (recording) => {
         { opening: isolated(opening), turns: [DONE] },
         startsWell ? undefined : 3000,
       )
-      const signedOut = { code: 'LOGIN_REQUIRED', failure: { message: expect.stringContaining('kiro-cli login') } }
+      const signedOut = { code: 'LOGIN_REQUIRED', failure: { message: expect.stringContaining("kiro-cli' login") } }
       expect(await session.say('Play turn 0').step()).toMatchObject(startsWell ? { text: 'Done.' } : signedOut)
     })
   }

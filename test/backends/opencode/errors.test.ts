@@ -4,7 +4,7 @@ import { explainFailure } from '../../../src/backends/opencode/errors.ts'
 const explain = (message, error = {}, more = {}, hasLogin = false) =>
   explainFailure(
     { type: 'failed', error: { type: 'provider.invalid-request', status: 400, message, ...error }, ...more },
-    { known: [], hasLogin },
+    { known: [], hasLogin, advice: '' },
   )
 
 it.each([

@@ -1,5 +1,7 @@
 import { describe, expect, it, vi } from 'vitest'
-import { objection, toEntries } from '../../../src/backends/opencode/models.ts'
+import { objection } from '../../../src/backends/opencode/allowed.ts'
+import { readProvider } from '../../../src/backends/opencode/declared.ts'
+import { toEntries } from '../../../src/backends/opencode/models.ts'
 import { optionsIn } from '../../support/settings.ts'
 import { enter } from '../../support/world.ts'
 
@@ -7,13 +9,13 @@ const tier = (prices = {}, cache = {}) => ({ input: 0, output: 0, ...prices, cac
 const at = (baseURL) => ({ id: 'x', cost: [], settings: { baseURL } })
 const LOOPBACK = 'http://127.0.0.1:1/v1'
 
-async function allowed(model, section = {}) {
+function allowed(model, section = {}) {
   const settings = optionsIn('opencode', { opencode: section })
-  const [entry] = await toEntries(
+  const [entry] = toEntries(
     [{ id: 'x-free', providerID: 'p', capabilities: { input: ['text'], output: ['text'] }, cost: [tier()], ...model }],
-    settings.providers,
+    Object.entries(settings.providers).map(([name, typed]) => readProvider(name, typed, String)),
   )
-  return objection(entry?.id ?? 'p/x-free', entry, settings) === undefined
+  return entry !== undefined && objection(entry, settings) === undefined
 }
 
 it.each([
@@ -31,30 +33,31 @@ it.each([
   ['a price, on loopback', { ...at('http://localhost:1/v1'), cost: [tier({ input: 1 })] }, false],
   ['the catalog’s zeros, behind a proxy on loopback', { ...at(LOOPBACK), cost: [tier()] }, false],
   ['no price, on 127.0.0.1', at(LOOPBACK), true],
+  ['no price, on the local network', at('http://192.168.1.20:1/v1'), true],
+  ['no tool calls', { capabilities: { tools: false, input: ['text'], output: ['text'] } }, false],
   ['no price, on ::1', at('http://[::1]:1/v1'), true],
   ['no price, on loopback, with a cloud tag', { ...at(LOOPBACK), id: 'glm-5:cloud' }, false],
   ['no price, on a name that only looks local', at('https://127.0.0.1.example.test/v1'), false],
   ['no price and no address', at(undefined), false],
   ['deprecation', { status: 'deprecated' }, false],
   ['no text output', { capabilities: { input: ['text'], output: ['image'] } }, false],
-])('allows a model only on evidence that it is free: %s', async (_, model, expected) => {
-  expect(await allowed(model)).toBe(expected)
+])('allows a model only on evidence that it is free: %s', (_, model, expected) => {
+  expect(allowed(model)).toBe(expected)
 })
 
-it('takes the user’s word for a price of 0', async () => {
+it('takes the user’s word for a price of 0', () => {
   const providers = { p: { models: { plan: { cost: { input: 0, output: 0 } }, other: {} } } }
-  expect([await allowed({ id: 'plan' }, { providers }), await allowed({ id: 'other' }, { providers })]).toEqual([
-    true,
-    false,
-  ])
+  expect([allowed({ id: 'plan' }, { providers }), allowed({ id: 'other' }, { providers })]).toEqual([true, false])
 })
 
-it('lets the allow-list override everything but the hosted free tier', async () => {
+it('lets the allow-list override everything but the hosted free tier', () => {
   const paid = { cost: [tier({ input: 9 })], status: 'deprecated' }
-  expect(await allowed(paid, { modelAllowlist: ['p/x-free'] })).toBe(true)
-  expect(await allowed({}, { modelAllowlist: ['p/other'] })).toBe(false)
+  expect(allowed(paid, { modelAllowlist: ['p/x-free'] })).toBe(true)
+  const covering = ['p/*', 'p', '*free', 'free', 'p/other', 'p/x.free*', 'q/*']
+  expect(covering.filter((item) => allowed({}, { modelAllowlist: item }))).toEqual(covering.slice(0, 4))
+  expect(allowed({ cost: [tier({ input: 9 })] }, { modelAllowlist: 'free' })).toBe(false)
   for (const providerID of ['opencode', 'opencode-go']) {
-    expect(await allowed({ providerID }, { modelAllowlist: [`${providerID}/x-free`], freeOnly: false })).toBe(false)
+    expect(allowed({ providerID }, { modelAllowlist: [`${providerID}/x-free`], freeOnly: false })).toBe(false)
   }
 })
 
@@ -72,7 +75,7 @@ describe('what real OpenCode lists', () => {
 
     const all = await described(boot({ opencode: { ...section, freeOnly: false } }).adapter)
     for (const id of [
-      ...['auto', 'fusion', 'pareto-code', 'bodybuilder'].map((name) => `openrouter/openrouter/${name}`),
+      ...['auto'].map((name) => `openrouter/openrouter/${name}`),
       'kilo/openrouter/auto',
       'llmgateway/auto',
       'nano-gpt/auto-model',
@@ -90,19 +93,5 @@ describe('what real OpenCode lists', () => {
         .filter((id) => !/^local\/|free$/.test(id))
         .sort(),
     ).toEqual(['4.5', '4.6v', '4.7'].map((version) => `zai/glm-${version}-flash`))
-  })
-
-  it('has none of Ollama’s cloud models as the user’s own, whatever their names', async () => {
-    const { boot, model } = await enter('OpenCode')
-    const details = { format: 'gguf', family: 'f', parameter_size: '1B', quantization_level: 'Q4' }
-    const tag = (name, more = {}) => ({ name, model: name, modified_at: '', size: 1, digest: name, details, ...more })
-    const remote = { remote_host: 'https://ollama.test' }
-    model.ollamaTags = [tag('small:1b'), tag('big:120b-cloud', remote), tag('copied:latest', remote)]
-    const { adapter, chat } = boot({ opencode: { providers: { ollama: { options: { baseURL: `${model.url}/v1` } } } } })
-    expect(Object.entries(await described(adapter)).filter(([id]) => id.startsWith('ollama/'))).toEqual([
-      ['ollama/small:1b', 'On your own server'],
-    ])
-    expect((await chat({ model: 'ollama/copied:latest' }).say('Go').step()).failure.message).toContain('may cost money')
-    expect(model.asked).toEqual([])
   })
 })

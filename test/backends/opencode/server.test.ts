@@ -1,15 +1,11 @@
 import { execFileSync, spawnSync } from 'node:child_process'
-import { existsSync, mkdirSync, readFileSync, readdirSync, readlinkSync, symlinkSync, writeFileSync } from 'node:fs'
+import { existsSync, mkdirSync, readFileSync, readdirSync, readlinkSync, symlinkSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { describe, expect, it, vi } from 'vitest'
 import { VERSION } from '../../../src/backends/opencode/release.ts'
+import { put } from '../../support/command-line.ts'
 import { OPENCODE } from '../../support/paths.ts'
 import { enter, until, untilRecorded } from '../../support/world.ts'
-
-function put(file, content) {
-  mkdirSync(dirname(file), { recursive: true })
-  writeFileSync(file, content, { mode: 0o755 })
-}
 
 function listeningPorts(pid) {
   const sockets = readdirSync(`/proc/${pid}/fd`).map((fd) => readlinkSync(`/proc/${pid}/fd/${fd}`))
@@ -124,36 +120,26 @@ describe('real OpenCode', () => {
     expect([model.asked, processes().length]).toEqual([[], 1])
   })
 
-  it('takes a provider block as people paste it, and forgets a verdict when a variable changes', async () => {
-    const { boot, model, home, opencode } = await enter('OpenCode')
-    put(`${home}/.key`, 'from-a-file')
-    const mine = {
-      npm: '@ai-sdk/openai-compatible',
-      options: { baseURL: '{env:MY_URL}', apiKey: '{file:~/.key}' },
-      models: { bare: null },
-    }
-    const ask = (...more) =>
-      boot({ opencode: { providers: { mine }, passEnv: [...opencode.passEnv, ...more] } })
-        .chat({ model: 'mine/bare' })
-        .say('Go')
-        .step()
+  it('forgets that a model is free when the variable with its address changes', async () => {
+    const { boot, model } = await enter('OpenCode')
+    const mine = { npm: '@ai-sdk/openai-compatible', options: { baseURL: '{env:MY_URL}' }, models: { bare: null } }
+    const { chat } = boot({ opencode: { providers: { mine } } })
+    const ask = () => chat({ model: 'mine/bare' }).say('Go').step()
     vi.stubEnv('MY_URL', `${model.url}/v1`)
-    expect((await ask()).failure.message).toContain('Add MY_URL to opencode.passEnv')
-    expect([(await ask('MY_URL')).kind, model.last.authorization]).toEqual(['stop', 'Bearer from-a-file'])
-    // Still this machine, but under a name that does not count as loopback.
-    vi.stubEnv('MY_URL', `${model.url.replace('127.0.0.1', '[::ffff:127.0.0.1]')}/v1`)
-    expect((await ask('MY_URL')).failure.message).toContain('may cost money')
+    expect((await ask()).kind).toBe('stop')
+    // The stand-in is the proxy, so the name is never looked up.
+    vi.stubEnv('http_proxy', model.url)
+    vi.stubEnv('MY_URL', 'http://hosted.example.test/v1')
+    expect((await ask()).failure.message).toContain('may cost money')
   })
 
-  it('takes a local server’s own model list, and probes for no server that is not declared', async () => {
-    const { boot, model, agents } = await enter('OpenCode')
-    const { chat, adapter } = boot({ opencode: { providers: { vllm: { options: { baseURL: `${model.url}/v1` } } } } })
-    expect((await adapter.resolveModel('opencode-cli', 'vllm/found')).context).toEqual({ contextWindow: 64_000 })
-    expect((await chat({ model: 'vllm/found' }).say('Go').step()).failure).toBeUndefined()
+  it('probes for no server that is not declared', async () => {
+    const { chat, agents } = await enter('OpenCode')
+    await chat().say('Go').step()
     const turnedOff = readFileSync(`/proc/${agents()[0].pid}/environ`, 'utf8').match(
       /(?<=-opencode\.provider\.)[\w-]+/g,
     )
-    expect(turnedOff).toEqual(['claude-agent', 'ollama', 'lmstudio'])
+    expect(turnedOff).toEqual(['claude-agent', 'ollama', 'lmstudio', 'vllm'])
   })
 
   it('starts and downloads nothing when nothing is configured', async () => {

@@ -23,7 +23,9 @@ async function setup(opencode: OpenCode): Promise<() => void> {
     const hungUp = new AbortController()
     request.socket.once('close', () => hungUp.abort())
     const { pathname, searchParams } = new URL(request.url ?? '', 'http://127.0.0.1')
-    if (pathname === '/models') return void response.end(JSON.stringify(await models.list(searchParams.getAll('from'))))
+    if (pathname === '/models') {
+      return void response.end(JSON.stringify(await models.list(Number(searchParams.get('settleMs')))))
+    }
     if (pathname === '/idle') return void response.end(JSON.stringify(await relay.idle()))
     const asked = requestSchema.parse(JSON.parse((await buffer(request)).toString()))
     // `end` sends at once, while `write` waits for OpenCode to finish the work at hand.

@@ -1,9 +1,9 @@
 /** OpenCode's models, as the plugin sees them. */
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { OpenCode } from './opencode.ts'
+import type { OpenCode, ProviderEditor } from './opencode.ts'
 import type { GatewayRequest } from './protocol.ts'
 
-type Listed = Awaited<ReturnType<OpenCode['model']['list']>>['data']
+type Served = NonNullable<GatewayRequest['served']> & GatewayRequest['model']
 
 /**
  * OpenCode would end a request after 5 minutes without headers, or 15 without a chunk. A WebSocket would hide the
@@ -13,10 +13,13 @@ const SETTINGS = { timeout: false, headerTimeout: false, chunkTimeout: false, tr
 
 /** After its start, OpenCode asks some servers for their models, and does not say when it has finished. */
 const DISCOVERY_MS = 4000
-const SETTLE_MS = 250
+
+const OPENAI_COMPATIBLE = '@opencode/ai/providers/openai-compatible'
 
 export class Models {
   readonly #opencode: OpenCode
+  readonly #served = new Map<string, Served>()
+  #reloaded = Promise.resolve()
   #preparedAt = 0
 
   constructor(opencode: OpenCode) {
@@ -26,31 +29,51 @@ export class Models {
   /** Call once OpenCode's own plugins have loaded: the last transform wins, and one of theirs applies the config. */
   async prepare(): Promise<void> {
     await this.#opencode.provider.transform((providers) => {
+      for (const served of this.#served.values()) declare(providers, served)
       for (const { provider } of providers.list()) {
-        providers.update(provider.id, (each) => (each.settings = { ...each.settings, ...SETTINGS }))
+        providers.update(provider.id, (each) => {
+          each.package ||= OPENAI_COMPATIBLE
+          each.settings = { ...each.settings, ...SETTINGS }
+        })
       }
     })
     this.#preparedAt = performance.now()
   }
 
-  /** Waits for models from each of these providers. Of `settings`, which holds keys, only the address leaves. */
-  async list(providers: string[]): Promise<object[]> {
-    await this.#discover(
-      (all) => this.#age > SETTLE_MS && providers.every((name) => all.some(({ providerID }) => providerID === name)),
-    )
+  /** Lists them once the process is `settleMs` old. Of `settings`, which holds keys, only the address leaves. */
+  async list(settleMs: number): Promise<object[]> {
+    await sleep(Math.max(0, settleMs - this.#age))
     const { data } = await this.#opencode.model.list()
     return data.map((model) => ({ ...model, headers: {}, settings: { baseURL: model.settings?.baseURL } }))
   }
 
-  waitFor({ providerID, id }: GatewayRequest['model']): Promise<void> {
-    return this.#discover((all) => all.some((model) => model.providerID === providerID && model.id === id))
+  /** Resolves when OpenCode has the request's model, or will not get it. */
+  async prepareFor({ model: { providerID, id }, served }: GatewayRequest): Promise<void> {
+    const name = `${providerID}/${id}`
+    const wanted = served && { ...served, providerID, id }
+    if (wanted && JSON.stringify(wanted) !== JSON.stringify(this.#served.get(name))) {
+      this.#served.set(name, wanted)
+      this.#reloaded = this.#opencode.provider.reload()
+    }
+    await this.#reloaded
+    const isListed = async (): Promise<boolean> =>
+      (await this.#opencode.model.list()).data.some((model) => model.providerID === providerID && model.id === id)
+    while (this.#age < DISCOVERY_MS && !(await isListed())) await sleep(25)
   }
 
   get #age(): number {
     return performance.now() - this.#preparedAt
   }
+}
 
-  async #discover(isEnough: (all: Listed) => boolean): Promise<void> {
-    while (this.#age < DISCOVERY_MS && !isEnough((await this.#opencode.model.list()).data)) await sleep(25)
-  }
+function declare(providers: ProviderEditor, { providerID, id, address, contextWindow, seesImages }: Served): void {
+  providers.update(providerID, (provider) => {
+    provider.activation = 'enabled'
+    provider.settings = { ...provider.settings, baseURL: address }
+  })
+  providers.models.update(providerID, id, ({ limit, capabilities }) => {
+    limit.context = contextWindow
+    capabilities.tools = true
+    capabilities.input = seesImages ? ['text', 'image'] : ['text']
+  })
 }

@@ -42,21 +42,28 @@ interface InertTool {
   execute(): Promise<{ content: string }>
 }
 
-interface ProviderEditor {
+export interface ProviderEditor {
   list(): readonly { provider: { id: string } }[]
-  update(id: string, change: (provider: { settings?: object }) => void): void
+  /** This and `models.update` make what is not there. */
+  update(id: string, change: (provider: { settings?: object; package?: string; activation?: string }) => void): void
+  models: {
+    update(
+      providerID: string,
+      id: string,
+      change: (model: { limit: { context: number }; capabilities: { tools: boolean; input: string[] } }) => void,
+    ): void
+  }
 }
 
 type InSession = { sessionID: string }
 
 export interface OpenCode {
-  location: { directory: string }
   event: { subscribe(): AsyncIterable<{ type: string; data?: unknown }> }
   plugin: { list(): Promise<{ data: unknown[] }> }
   model: {
     list(): Promise<{ data: (ModelRef & { settings?: { baseURL?: unknown } })[] }>
   }
-  provider: { transform(change: (providers: ProviderEditor) => void): Promise<unknown> }
+  provider: { transform(change: (providers: ProviderEditor) => void): Promise<unknown>; reload(): Promise<void> }
   tool: {
     list(): Promise<readonly { id: string }[]>
     reload(): Promise<void>
@@ -70,7 +77,7 @@ export interface OpenCode {
       title: string
       agent: string
       model: GatewayRequest['model']
-    }): Promise<{ location: { directory: string } }>
+    }): Promise<{ title?: string }>
     prompt(prompt: InSession & { text: string; files: { uri: string }[] }): Promise<unknown>
     generate(prompt: InSession & { prompt: string }): Promise<unknown>
     interrupt(session: InSession): Promise<unknown>

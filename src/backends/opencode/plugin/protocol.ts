@@ -13,6 +13,9 @@ export const TOKEN_VARIABLE = 'LOCAL_AGENTS_GATEWAY_TOKEN'
 export const AGENT = 'dsh'
 export const SLOT_PREFIX = 'dsh_slot_'
 
+/** The title of each session. It names the process's scratch folder, since several processes may share a database. */
+export const TITLE_VARIABLE = 'LOCAL_AGENTS_SESSION_TITLE'
+
 /** The line that the plugin prints once it is ready. */
 export const readySchema = z.object({ gateway: z.object({ origin: z.string(), foreignTools: z.array(z.string()) }) })
 
@@ -48,6 +51,8 @@ export const requestSchema = z.object({
   /** OpenCode's session id, by which providers route to a cache. Two requests under way never share one. */
   sessionID: z.string(),
   model: z.object({ providerID: z.string(), id: z.string(), variant: z.optional(z.string()) }),
+  /** What the model's server has said of itself. OpenCode may not know the model, or may have a wrong address for it. */
+  served: z.optional(z.object({ address: z.string(), contextWindow: z.number(), seesImages: z.boolean() })),
   system: z.string(),
   tools: z.array(z.object({ name: z.string(), description: z.string(), input: z.unknown() })),
   messages: z.array(messageSchema),

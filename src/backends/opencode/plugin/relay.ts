@@ -5,7 +5,14 @@ import { messageOf } from '../../../conversation/failure.ts'
 import { Content } from './content.ts'
 import type { Models } from './models.ts'
 import type { OpenCode, RequestDraft } from './opencode.ts'
-import { AGENT, type Failed, type Finished, type GatewayEvent, type GatewayRequest } from './protocol.ts'
+import {
+  AGENT,
+  type Failed,
+  type Finished,
+  type GatewayEvent,
+  type GatewayRequest,
+  TITLE_VARIABLE,
+} from './protocol.ts'
 import { ReplyReader } from './reply.ts'
 
 type Send = (event: GatewayEvent) => void
@@ -85,7 +92,8 @@ export class Relay {
 
   /** Never rejects. */
   async #exchange(request: GatewayRequest, send: Send, hungUp: AbortSignal): Promise<void> {
-    const { session, location } = this.#opencode
+    const { session } = this.#opencode
+    const title = process.env[TITLE_VARIABLE] ?? ''
     const { sessionID, model } = request
     const ticket = randomUUID()
     const end: Exchange['end'] = Promise.withResolvers()
@@ -97,12 +105,12 @@ export class Relay {
     })
     this.#exchanges.set(sessionID, exchange)
     try {
-      await this.#models.waitFor(model)
+      await this.#models.prepareFor(request)
       const files = await this.#content.prepare(request)
       hungUp.throwIfAborted()
-      const created = await session.create({ id: sessionID, title: 'DSH', agent: AGENT, model })
+      const created = await session.create({ id: sessionID, title, agent: AGENT, model })
       // Processes with one login share a database. Another has a session of this id there, which must be left alone.
-      if (created.location.directory !== location.directory) {
+      if (created.title !== title) {
         this.#exchanges.delete(sessionID)
         return await this.#exchange({ ...request, sessionID: `ses_${randomUUID()}` }, send, hungUp)
       }

@@ -1,0 +1,119 @@
+/** Asks model servers what they have, and remembers the answers for a moment. */
+import { z } from 'zod'
+import { required } from '../../../../machines/support.ts'
+import { messageOf } from '../../../conversation/failure.ts'
+import { isPrivate, withoutCredentials } from '../address.ts'
+import { Client, type Listing, type Target } from './listing.ts'
+import { askLmStudio, loadInLmStudio } from './lmstudio.ts'
+import { askOllama, loadInOllama } from './ollama.ts'
+import { askOpenAi } from './openai.ts'
+
+interface Failure {
+  /** `unlisted`: it answers, but not with a list of models. */
+  kind: 'unreachable' | 'refused' | 'unlisted'
+  message: string
+}
+
+export interface Answer {
+  /** The last one that it gave, even if it has failed since. */
+  listing: Listing | undefined
+  failure?: Failure
+}
+
+interface Asked {
+  /** The answer to the newest question that has one, with the time of that question. */
+  last?: { answer: Answer; at: number }
+  pending?: Promise<Answer> | undefined
+}
+
+const TIMEOUT_MS = 5000
+
+/** An answer this young is used as it is. The calls of one step, or of one opening of the picker, thus share one. */
+const FRESH_MS = 2000
+
+export class Discovery {
+  readonly #signal: AbortSignal
+  readonly #asked = new Map<string, Asked>()
+
+  constructor(signal: AbortSignal) {
+    this.#signal = signal
+  }
+
+  /** Waits for a new answer if the last is older than `maxAgeMs`. A younger one is renewed in the background. */
+  async ask(target: Target, maxAgeMs: number): Promise<Answer> {
+    const key = JSON.stringify(target)
+    const asked = this.#asked.get(key) ?? {}
+    this.#asked.set(key, asked)
+    const { last } = asked
+    const age = performance.now() - (last?.at ?? -Infinity)
+    if (maxAgeMs === 0 || (!asked.pending && age > Math.min(FRESH_MS, maxAgeMs))) {
+      asked.pending = this.#renew(asked, target)
+    }
+    return last && age < maxAgeMs ? last.answer : required(asked.pending)
+  }
+
+  /** Has the server load a model. If it cannot, the request that follows gets its error. */
+  async load(target: Target, { kind, address }: Listing, model: string, signal: AbortSignal): Promise<void> {
+    const load = kind === 'ollama' ? loadInOllama : loadInLmStudio
+    await load(new Client(target, AbortSignal.any([this.#signal, signal])), address, model).catch(() => {})
+    await this.ask(target, 0)
+  }
+
+  async #renew(asked: Asked, target: Target): Promise<Answer> {
+    const at = performance.now()
+    const fresh = await askServer(target, AbortSignal.any([this.#signal, AbortSignal.timeout(TIMEOUT_MS)]))
+    const answer = { ...fresh, listing: fresh.listing ?? asked.last?.answer.listing }
+    if (at > (asked.last?.at ?? -Infinity)) asked.last = { answer, at }
+    asked.pending = undefined
+    return answer
+  }
+}
+
+async function askServer(target: Target, signal: AbortSignal): Promise<Answer> {
+  const { address } = target
+  const client = new Client(target, signal)
+  const failed = (kind: Failure['kind'], words: string): Answer => ({
+    listing: undefined,
+    failure: { kind, message: `${withoutCredentials(address)} ${words}` },
+  })
+  try {
+    const general = await askOpenAi(client, address)
+    const [first] = client.statuses
+    // Under a public name, only a server whose models are Ollama's or LM Studio's in form is asked further.
+    const isWorthAsking = isPrivate(address) || general?.models.some(({ id }) => /:(latest|[\d.]+b)/.test(id))
+    const special =
+      isWorthAsking && (general?.kind ?? 'other') === 'other'
+        ? ((await askOllama(client, general?.address ?? address)) ??
+          (await askLmStudio(client, general?.address ?? address)))
+        : undefined
+    const listing = special ?? general
+    if (listing) return { listing }
+    const refusal = client.statuses.find((status) => status === 401 || status === 403)
+    if (refusal) return failed('refused', `refused the key (HTTP ${refusal}). Check the provider’s "apiKey".`)
+    if (first && first >= 500) {
+      return failed('unreachable', `answers with HTTP ${first}. Wait until it has started, or see its log.`)
+    }
+    return failed(
+      'unlisted',
+      `answers, but lists no models (HTTP ${first}). Check the address, or name them under "models".`,
+    )
+  } catch (error) {
+    return { listing: undefined, failure: unreachable(address, error) }
+  }
+}
+
+/** For a server with another protocol than OpenAI's, any answer will do. */
+export async function reach(address: string, signal: AbortSignal): Promise<Failure | undefined> {
+  if (address.includes('${')) return undefined
+  const client = new Client({ address, headers: {} }, AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]))
+  return client.ask(address, z.unknown()).then(
+    () => undefined,
+    (error: unknown) => unreachable(address, error),
+  )
+}
+
+function unreachable(address: string, error: unknown): Failure {
+  const cause = messageOf(error) || 'no connection'
+  const message = `${withoutCredentials(address)} cannot be reached (${cause}). Start the server, or correct its address.`
+  return { kind: 'unreachable', message }
+}

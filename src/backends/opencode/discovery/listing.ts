@@ -1,0 +1,66 @@
+/** What a model server says that it has, and how it is asked. */
+import { Agent, EnvHttpProxyAgent, request } from 'undici'
+import type { z } from 'zod'
+import { parseObject } from '../../../system/json.ts'
+import { isPrivate } from '../address.ts'
+
+export type ServerKind = 'ollama' | 'lmstudio' | 'vllm' | 'llamacpp' | 'other'
+
+export interface Offered {
+  id: string
+  /** The window in force, if the server shows it. */
+  window?: number | undefined
+  /** The most that the model can be given. */
+  largest?: number | undefined
+  /** Its window is settled only when it is loaded. */
+  isUnloaded?: boolean
+  bytes?: number | undefined
+  callsTools: boolean
+  seesImages?: boolean | undefined
+  /** `certainly`: the server says that a hosted service runs it. `perhaps`: it names a vendor, as a gateway does. */
+  forwarded?: 'certainly' | 'perhaps' | undefined
+}
+
+export interface Listing {
+  kind: ServerKind
+  /** The address that requests go to. It may differ from the declared one by its `/v1`. */
+  address: string
+  models: Offered[]
+}
+
+export interface Target {
+  address: string
+  headers: Record<string, string>
+}
+
+/** Makes requests to one server. Each throws if there is no answer. */
+export class Client {
+  /** The statuses of the answers so far. */
+  readonly statuses: number[] = []
+  readonly #target: Target
+  readonly #signal: AbortSignal
+
+  constructor(target: Target, signal: AbortSignal) {
+    this.#target = target
+    this.#signal = signal
+  }
+
+  /** Gives nothing for an error or for another shape: that is how a server says that it is not of this kind. */
+  async ask<Value>(url: string, schema: z.ZodType<Value>, sent?: object): Promise<Value | undefined> {
+    const { statusCode, body } = await request(url, {
+      method: sent ? 'POST' : 'GET',
+      headers: { ...this.#target.headers, ...(sent && { 'content-type': 'application/json' }) },
+      body: sent ? JSON.stringify(sent) : null,
+      dispatcher: isPrivate(url) ? new Agent() : new EnvHttpProxyAgent(),
+      headersTimeout: 0,
+      reset: true,
+      signal: this.#signal,
+    })
+    this.statuses.push(statusCode)
+    const text = await body.text()
+    return statusCode < 300 ? schema.safeParse(parseObject(text)).data : undefined
+  }
+}
+
+/** Where a server has its own API, beside OpenAI's. */
+export const rootOf = (address: string): string => address.replace(/\/(v1|api|api\/v[01])$/, '')

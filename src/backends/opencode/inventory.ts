@@ -1,0 +1,168 @@
+/** The models on offer: OpenCode's list, brought up to date by what each server says of itself. */
+import { statSync } from 'node:fs'
+import { join } from 'node:path'
+import { z } from 'zod'
+import { digest } from '../../conversation/digest.ts'
+import { Fault } from '../../conversation/failure.ts'
+import { Catalog } from '../catalog.ts'
+import { isPrivate } from './address.ts'
+import { objection } from './allowed.ts'
+import type { Declared } from './declared.ts'
+import { type Answer, Discovery } from './discovery/index.ts'
+import type { Target } from './discovery/listing.ts'
+import { FREE_TIER, adviceFor } from './errors.ts'
+import { databaseOf, hasLogin } from './home.ts'
+import { getJson } from './http.ts'
+import { lastLogin } from './login.ts'
+import { type Entry, entrySchema, toEntries } from './models.ts'
+import type { OpenCodeEnvironment } from './options.ts'
+import { findOwnSetUp } from './own-setup.ts'
+import { type Providers, expand, readProviders, variablesOf } from './providers.ts'
+import { withListing } from './served.ts'
+import type { Servers } from './servers.ts'
+import { isTooSmall } from './window.ts'
+
+/** One provider's models. */
+export interface ProviderModels {
+  name: string
+  declared: Declared | undefined
+  entries: Entry[]
+  /** Its server's, if that can be asked. */
+  answer: Answer | undefined
+  target: Target | undefined
+}
+
+/** A refresh may have to start the process. The user's own OpenCode gains a login without our hearing of it. */
+const CATALOG_TTL_MS = { ours: 3_600_000, own: 60_000, incomplete: 10_000 }
+
+/** How old a server's answer may be before a caller waits for a new one. A hosted one changes seldom, and is slow. */
+export const MAX_AGE_MS = { now: 0, picker: 2000, step: 30_000, hosted: 3_600_000 }
+
+/** A digest of the settings that a process is started with. */
+export function setupOf(environment: OpenCodeEnvironment): string {
+  const { settings, options, env, key } = environment
+  const { opencodePath, providers, useOwnSetup } = options()
+  // The values too: one may be the address that makes a model free.
+  const passed = variablesOf(options()).map((name) => [name, key(name)])
+  const own = useOwnSetup && findOwnSetUp(env)
+  const login = own ? [own, own.configs.map((file) => statSync(file).mtimeMs)] : lastLogin(settings())
+  return digest(settings().dataDir, opencodePath, providers, passed, login)
+}
+
+export const isConfigured = (environment: OpenCodeEnvironment): boolean =>
+  Object.keys(environment.options().providers).length > 0 ||
+  environment.options().passEnv.length > 0 ||
+  hasLogin(environment)
+
+export class Inventory {
+  readonly #environment: OpenCodeEnvironment
+  readonly #catalog: Catalog<Entry>
+  readonly #discovery: Discovery
+
+  constructor(environment: OpenCodeEnvironment, servers: Servers) {
+    this.#environment = environment
+    this.#discovery = new Discovery(environment.scope.signal)
+    this.#catalog = new Catalog({
+      entry: entrySchema,
+      file: () => join(environment.settings().dataDir, 'cache', 'opencode-models.json'),
+      setup: () => setupOf(environment),
+      ttlMs: () =>
+        CATALOG_TTL_MS[this.#isIncomplete() ? 'incomplete' : environment.options().useOwnSetup ? 'own' : 'ours'],
+      fetch: () => this.#fetch(servers),
+    })
+  }
+
+  async byProvider(maxAgeMs: number): Promise<ProviderModels[]> {
+    const listed = await this.#listed(maxAgeMs === MAX_AGE_MS.now)
+    const { usable } = this.#providers()
+    const names = new Set([...usable.map(({ name }) => name), ...listed.map(({ provider }) => provider)])
+    return Promise.all([...names].map((name) => this.#modelsOf(name, usable, listed, maxAgeMs)))
+  }
+
+  /** Throws if the model may not be used. With `step`, a model whose window shows only then is loaded. */
+  async allowed(id: string, step?: AbortSignal): Promise<Entry> {
+    const [name = ''] = id.split('/')
+    const { usable, faults } = this.#providers()
+    const fault = faults.get(name)
+    if (fault) throw fault
+    const options = this.#environment.options()
+    const look = async (maxAgeMs: number, renew = false): Promise<[ProviderModels, Entry | undefined]> => {
+      const models = await this.#modelsOf(name, usable, await this.#listed(renew), maxAgeMs)
+      // Ollama takes a name without its default tag.
+      const find = (wanted: string): Entry | undefined => models.entries.find((entry) => entry.id === wanted)
+      return [models, find(id) ?? find(`${id}:latest`)]
+    }
+    let [models, entry] = await look(MAX_AGE_MS.step)
+    // The user may just have pulled the model, raised its window or logged in.
+    if (!entry || isTooSmall(entry)) {
+      ;[models, entry] = await look(MAX_AGE_MS.now, !entry && !models.target && options.useOwnSetup)
+    }
+    if (!entry) await databaseOf(this.#environment) // The advice names a damaged one.
+    const reason = entry ? objection(entry, options) : this.#whyMissing(id, models)
+    if (reason || !entry) throw new Fault('MODEL_UNAVAILABLE', String(reason))
+    if (!step || !entry.isUnloaded) return entry
+    await this.load(models, entry, step)
+    return (await look(MAX_AGE_MS.step))[1] ?? entry
+  }
+
+  async load({ target, answer }: ProviderModels, { modelId }: Entry, signal: AbortSignal): Promise<void> {
+    const limit = AbortSignal.timeout(this.#environment.options().requestTimeoutMs)
+    if (target && answer?.listing) {
+      await this.#discovery.load(target, answer.listing, modelId, AbortSignal.any([signal, limit]))
+    }
+  }
+
+  #whyMissing(id: string, { answer }: ProviderModels): string {
+    if (id.startsWith('opencode/')) return FREE_TIER
+    if (answer?.failure?.kind === 'unreachable') throw new Fault('TRANSPORT', answer.failure.message)
+    if (answer?.failure) return answer.failure.message
+    if (answer) return `The server of "${id}" does not have that model. Download it there, or choose another.`
+    return `OpenCode has no model "${id}". ${adviceFor(this.#environment)}`
+  }
+
+  #providers(): Providers {
+    return readProviders(this.#environment)
+  }
+
+  #listed(renew: boolean): Promise<Entry[]> {
+    if (!isConfigured(this.#environment)) return Promise.resolve([])
+    return renew ? this.#catalog.refresh() : this.#catalog.get()
+  }
+
+  async #modelsOf(name: string, usable: Declared[], listed: Entry[], maxAgeMs: number): Promise<ProviderModels> {
+    const declared = usable.find((each) => each.name === name)
+    const own = listed.filter(({ provider }) => provider === name)
+    const address =
+      declared?.speaksOpenAi === false ? undefined : (declared?.address ?? own.find((entry) => entry.address)?.address)
+    // An address with a variable or a query in it cannot be extended to a list of models.
+    if (!address || /\$\{|\?/.test(address)) {
+      return { name, declared, entries: own, answer: undefined, target: undefined }
+    }
+    const headers = Object.entries(declared?.headers ?? {}).map(([header, value]) => [
+      header,
+      expand(value, this.#environment),
+    ])
+    const target: Target = { address, headers: Object.fromEntries(headers) }
+    const answer = await this.#discovery.ask(target, maxAgeMs > 0 && !isPrivate(address) ? MAX_AGE_MS.hosted : maxAgeMs)
+    const entries = answer.listing ? withListing(name, declared, own, answer.listing) : own
+    return { name, declared, entries, answer, target }
+  }
+
+  /** A provider that has no address of its own, and no model either. */
+  #isIncomplete(): boolean {
+    const known = this.#catalog.known()
+    const { usable } = this.#providers()
+    const isEmpty = ({ name, address }: Declared): boolean =>
+      !address && !known.some(({ provider }) => provider === name)
+    return usable.some(isEmpty) || usable.length + known.length === 0
+  }
+
+  async #fetch(servers: Servers): Promise<Entry[]> {
+    const { usable } = this.#providers()
+    const { passEnv } = this.#environment.options()
+    // Given a login or a key, OpenCode asks some servers for their models after its start, and does not say when it has finished.
+    const settleMs = hasLogin(this.#environment) ? 1000 : passEnv.length > 0 ? 250 : 0
+    const list = await servers.query((gateway, signal) => getJson(gateway, `/models?settleMs=${settleMs}`, signal))
+    return toEntries(z.array(z.unknown()).parse(list), usable)
+  }
+}

@@ -1,0 +1,80 @@
+/** Joins OpenCode's entries for a provider with its server's own list. The server knows best. */
+import { isPrivate } from './address.ts'
+import { type Declared, USUAL_ADDRESSES } from './declared.ts'
+import type { Listing, Offered } from './discovery/listing.ts'
+import { type Entry, assumedWindow } from './models.ts'
+
+export function withListing(name: string, declared: Declared | undefined, known: Entry[], listing: Listing): Entry[] {
+  const { kind, address, models } = listing
+  // llama.cpp answers to any name with the one model that it has.
+  const offerFor = ({ modelId }: Entry): Offered | undefined =>
+    models.find(({ id }) => id === modelId || id === `${modelId}:latest`) ??
+    (kind === 'llamacpp' && models.length === 1 ? models[0] : undefined)
+  // OpenCode's catalog has models for LM Studio that the user has not downloaded.
+  const kept = known.flatMap((entry) => {
+    const offer = offerFor(entry)
+    if (offer) return [updated(entry, offer, listing, declared)]
+    if (kind === 'other' || kind === 'llamacpp') return [{ ...entry, servedAt: address }]
+    return declared?.models.has(entry.id.slice(name.length + 1))
+      ? [{ ...entry, servedAt: address, isAbsent: true }]
+      : []
+  })
+  // In the user's own config, a list of models is a choice, as it is in their OpenCode.
+  if (!declared && !USUAL_ADDRESSES.has(name)) return kept
+  const taken = new Set(known.map(offerFor))
+  const resells = kind === 'other' && known.some((entry) => entry.isFromCatalog)
+  const found = models.filter((offer) => !taken.has(offer) && !declared?.hides(offer.id))
+  return [
+    ...kept,
+    ...found.map((offer) => {
+      const entry: Entry = {
+        id: `${name}/${offer.id}`,
+        provider: name,
+        modelId: offer.id,
+        name: `${offer.id.split(/[\\/]/).at(-1)} (${name})`,
+        description: '',
+        contextWindow: declared?.window ?? assumedWindow(address),
+        windowFrom: declared?.window ? 'stated' : 'assumed',
+        server: kind,
+        seesImages: false,
+        efforts: [],
+        billing: isPrivate(address) && !resells && !offer.forwarded ? 'own-server' : 'unknown',
+        usable: true,
+        callsTools: true,
+        hosted: /^opencode(-go)?$/.test(name),
+        takesMaxTokens: true,
+        isFromCatalog: false,
+      }
+      return updated(entry, offer, listing, declared)
+    }),
+  ]
+}
+
+function updated(entry: Entry, offer: Offered, { kind, address }: Listing, declared: Declared | undefined): Entry {
+  const own = declared?.models.get(entry.id.slice(entry.provider.length + 1))
+  // A smaller window than the server's is a choice. One from OpenCode's catalog is only the model's largest.
+  const isChosen =
+    entry.windowFrom === 'stated' &&
+    (kind === 'other' || (!entry.isFromCatalog && !(!declared && USUAL_ADDRESSES.has(entry.provider))) || !!own?.window)
+  const stated = isChosen ? entry.contextWindow : Infinity
+  const guess = Math.min(assumedWindow(address), offer.largest ?? Infinity)
+  const window: Pick<Entry, 'contextWindow' | 'windowFrom'> =
+    offer.window && offer.window <= stated
+      ? { contextWindow: offer.window, windowFrom: 'server' }
+      : isChosen
+        ? { contextWindow: stated, windowFrom: 'stated' }
+        : { contextWindow: guess, windowFrom: 'assumed' }
+  return {
+    ...entry,
+    ...window,
+    server: kind,
+    servedAt: address,
+    largestWindow: offer.largest,
+    isUnloaded: offer.isUnloaded,
+    bytes: offer.bytes,
+    seesImages: offer.seesImages ?? entry.seesImages,
+    // Only Ollama refuses tools to a model. Elsewhere, naming one is the user's word that it can call them.
+    callsTools: entry.callsTools && (offer.callsTools || (own !== undefined && kind !== 'ollama')),
+    billing: entry.billing === 'own-server' && offer.forwarded === 'certainly' ? 'unknown' : entry.billing,
+  }
+}

@@ -1,0 +1,15 @@
+/** A variable that is not in the environment, from where DSH would take it. */
+import { existsSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { parseEnv } from 'node:util'
+import { isMapping } from '../config/check.ts'
+import { readYamlFile } from '../config/dsh-files.ts'
+
+export function readKey(dshHome: string, name: string): string | undefined {
+  const store = readYamlFile(join(dshHome, '.credentials.yaml'))
+  const stored = isMapping(store) ? store[name] : undefined
+  const dotenv = join(dshHome, '.env')
+  if (process.env[name]) return process.env[name]
+  if (typeof stored === 'string') return stored
+  return existsSync(dotenv) ? parseEnv(readFileSync(dotenv, 'utf8'))[name] : undefined
+}

@@ -1,0 +1,21 @@
+/** What the runtime knows of the DSH that it works for, from inside it or from the command line. */
+export interface HostFacts {
+  profile: string | undefined
+  /** A variable as DSH resolves it: from the environment, its credential store or a `.env` file. */
+  readKey(name: string): Promise<string | undefined>
+  /** The settings file, on a DSH that has one. */
+  settingsFile(): string | undefined
+  /** Whether it is 0.1.7 or later. */
+  keepsHeadroom(): boolean
+  /** Each `<provider>/<model>` that its config has a compaction policy for. */
+  compactionPolicies(): string[]
+}
+
+/** Finds them at any depth, since a preset holds rows of its own. */
+export function policiesIn(config: unknown): string[] {
+  if (typeof config !== 'object' || config === null) return []
+  if ('headroomTokens' in config && 'provider' in config && 'model' in config) {
+    return [`${String(config.provider)}/${String(config.model)}`]
+  }
+  return Object.values(config).flatMap(policiesIn)
+}
