@@ -37,9 +37,10 @@ export const pageBundle = {
 
 export const cardBundle = {
   ...browser,
-  entryPoints: { client: 'src/client/index.ts' },
+  entryPoints: { client: 'src/client/index.tsx' },
   format: 'cjs',
-  external: ['react'],
+  external: ['react', 'react/jsx-runtime'],
+  loader: { '.css': 'text' },
   // The form in which DSH's page loads a plugin.
   banner: {
     js: "window.__ModuleLoader__.load({ id: 'dsh-llm-local-agents', factory(require) { const module = { exports: {} };",

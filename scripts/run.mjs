@@ -16,6 +16,7 @@ function vitest(env, ...filter) {
 
 async function withHost(then) {
   install('test/support/dsh-host')
+  install('test/support/later-host')
   await buildAll()
   then()
 }

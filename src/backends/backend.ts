@@ -3,13 +3,15 @@ import type { CallbackActorLogic } from 'xstate'
 import type { GatewayCommand } from '../../machines/request.ts'
 import type { Driver } from '../actors/agent/driver.ts'
 import type { Inspect } from '../actors/root.ts'
+import type { Change } from '../config/change.ts'
 import type { Settings } from '../config/schema.ts'
 import type { ImageStore } from '../conversation/images.ts'
-import type { StepRequest } from '../conversation/step.ts'
+import type { StepRequest, Usage } from '../conversation/step.ts'
+import type { Offer, ProviderEdit, ShownProvider } from '../page/protocol.ts'
 import type { Commands } from '../system/commands.ts'
 import type { Tap } from '../system/json.ts'
 import type { Scope } from '../system/scope.ts'
-import type { Model } from './catalog.ts'
+import type { Freshness, Model } from './catalog.ts'
 
 export interface Environment<Options> {
   /** Ends with the plugin. */
@@ -25,6 +27,8 @@ export interface Environment<Options> {
   /** For a chart that the backend runs itself: shows it in the inspector, under that name. */
   watch: (chart: string) => Inspect
   reportBug: (bug: unknown) => void
+  /** To be called when its list of models may have changed. */
+  modelsChanged: () => void
 }
 
 export interface Warning {
@@ -39,8 +43,25 @@ export interface Check {
   run(): Promise<string | Warning>
 }
 
-/** `listed`: whether the catalog has it. */
-export type UsableModel = Model & { listed: boolean }
+export interface UsableModel extends Model {
+  /** Whether the catalog has it. */
+  listed: boolean
+  /** For a backend that reports real token counts: what a step cost in dollars, if the price is known. */
+  costOf?: (usage: Usage) => number | undefined
+}
+
+/** What the settings page can do with a backend whose providers the user declares. */
+export interface ProviderSetUp {
+  providers(): ShownProvider[]
+  /** Every model, allowed or not. */
+  offers(): Promise<Offer[]>
+  /** The percentage of a download that is under way. */
+  downloaded(): number | undefined
+  test(edit: ProviderEdit): Promise<{ offers: Offer[]; problem: string | undefined }>
+  put(edit: ProviderEdit): Change
+  remove(name: string): Change
+  allow(ticks: Record<string, boolean>): Promise<Change>
+}
 
 interface Common {
   /** While the user has given it nothing to work with: what is missing, and how to supply it. */
@@ -48,8 +69,9 @@ interface Common {
   /** The variables that it takes keys from. */
   keyNames(): string[]
   commands(): Commands
-  /** The models to offer. `fresh` bypasses the cache and its fallbacks. */
-  models(fresh?: boolean): Promise<Model[]>
+  setUp?: ProviderSetUp
+  /** The models to offer. */
+  models(freshness: Freshness): Promise<Model[]>
   /** Throws if the model may not be used. With `step`, a request follows, so a local server may load the model now. */
   model(id: string, step?: AbortSignal): Promise<UsableModel>
   /** Checks on the program and its login, in order. Only `thorough` ones may have a local server load a model. */

@@ -16,6 +16,9 @@ export const modelSchema = z.object({
 
 export type Model = z.infer<typeof modelSchema>
 
+/** `now`: fetched anew, with no fallback. `usual`: renewed in the background when old. `kept`: no program is run for a list that we have, or have failed to get. */
+export type Freshness = 'now' | 'usual' | 'kept'
+
 export interface CatalogSource<Entry> {
   entry: z.ZodType<Entry>
   file(): string
@@ -23,6 +26,7 @@ export interface CatalogSource<Entry> {
   setup(): string
   ttlMs(): number
   fetch(): Promise<Entry[]>
+  changed(): void
 }
 
 interface Copy<Entry> {
@@ -49,15 +53,19 @@ export class Catalog<Entry extends Model> {
   }
 
   /** The last good copy at once, refreshed in the background when it is old. Without one, a fetch. */
-  async get(): Promise<Entry[]> {
+  async get(freshness: Freshness = 'usual'): Promise<Entry[]> {
+    if (freshness === 'now') return this.#refresh()
     const copy = this.#lastGood()
+    if (freshness === 'kept') {
+      return copy?.models ?? (this.#attempt?.setup === this.#source.setup() ? this.#attempt.result : this.#refresh())
+    }
     if (!copy) return this.#fetchUnlessJustFailed()
     const ttlMs = Math.min(this.#source.ttlMs(), copy.missingSince === undefined ? Infinity : RETRY_AFTER_MS)
     if (Date.now() - copy.fetchedAt >= ttlMs) this.#fetchUnlessJustFailed().catch(() => {})
     return copy.models
   }
 
-  refresh(): Promise<Entry[]> {
+  #refresh(): Promise<Entry[]> {
     const setup = this.#source.setup()
     const attempt = { setup, retryAt: Infinity, result: this.#fetch(setup) }
     attempt.result.then(
@@ -82,7 +90,7 @@ export class Catalog<Entry extends Model> {
 
   #fetchUnlessJustFailed(): Promise<Entry[]> {
     const attempt = this.#attempt
-    return attempt?.setup === this.#source.setup() && Date.now() < attempt.retryAt ? attempt.result : this.refresh()
+    return attempt?.setup === this.#source.setup() && Date.now() < attempt.retryAt ? attempt.result : this.#refresh()
   }
 
   async #fetch(setup: string): Promise<Entry[]> {
@@ -102,6 +110,7 @@ export class Catalog<Entry extends Model> {
   #keep(copy: Copy<Entry>): void {
     this.#copy = copy
     writeJson(this.#source.file(), copy)
+    this.#source.changed()
   }
 
   #lastGood(): Copy<Entry> | undefined {

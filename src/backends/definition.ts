@@ -13,8 +13,8 @@ interface Identity {
   section: string
   /** The option that names its program, which `doctor --cli-path` overrides. */
   programOption: string
-  /** Its part of the settings card, and what the card says while it is not set up. */
-  form: { fields: Field[]; setUpHint?: Field['label'] }
+  /** Its options on the settings page. */
+  fields: Field[]
   /** `doctor --live` also tries a start with these options, and reports the answer to the question. */
   alternative?: { question: string; options: object }
 }

@@ -41,7 +41,7 @@ export async function doctor(
 
   const wire = new WireTrace()
   const report = await withRuntime({ checked: () => checked, host, tap: wire.tap }, async (runtime) => {
-    const basic = await diagnose(runtime, backends, section || live ? subject : undefined)
+    const basic = await diagnose(runtime, backends, { only: section || live ? subject : undefined })
     if (!live || !basic.ok) return basic
     const slowMs = options.slow ? Math.round(checked.settings.parkTimeoutMs * 1.1) : undefined
     const startWith = (more: object, model: string): Promise<string> => start(settingsWith(more), host, subject, model)

@@ -9,7 +9,8 @@ export async function withRuntime<Value>(
   const runtime = new Runtime({
     ...parts,
     env: process.env,
-    chatFacts: () => ({ cwd: process.cwd(), isSubagent: false }),
+    chatFacts: () => ({ cwd: process.cwd(), isSubagent: false, isAtRest: false }),
+    pickerChanged: () => {},
     readImage: async () => TEST_IMAGE,
   })
   const interrupt = (): void => void runtime.close().then(() => process.exit(130))

@@ -1,43 +1,126 @@
-/** The settings card's words, in English and Chinese. Those of a backend are in its definition. */
+/** The page's own words, in English and Chinese. Those of an option are in its backend's definition. */
+import { createContext, useContext } from 'react'
+import english from '../../locale/en.json' with { type: 'json' }
+import chinese from '../../locale/zh.json' with { type: 'json' }
+import { toChinese } from './translate.ts'
 
 const en = {
-  language: 'en',
-  title: 'Local agents',
-  subtitle: 'Kiro CLI and OpenCode as model providers.',
+  ...english.meta,
   ready: 'Ready',
+  warning: 'Ready, with a warning',
   off: 'Turned off',
   unconfigured: 'Not set up',
   problem: 'Needs attention',
   checking: 'Checking…',
-  unknown: 'State unknown. Run /agents doctor.',
-  counts: 'models: {models}, agents running: {agents}',
+  checkAgain: 'Check again',
+  allChecks: 'All checks',
+  downloading: 'Downloading OpenCode',
+  retry: 'Try again',
   general: 'General',
   save: 'Save',
   discard: 'Discard',
+  unsaved: 'Unsaved changes',
   saved: 'Saved. It applies to the next step.',
   notSaved: 'Not saved: ',
-  unreadable: 'These settings cannot be edited here. Edit llm-local-agents in DSH’s settings file.',
-} as const
+  conflict: 'an option was changed elsewhere. Save again to replace it, or discard your edits.',
+  changedTo: 'Changed elsewhere to: ',
+  keyStored: 'Stored. Type to replace it',
+  keyRemoved: 'Will be removed',
+  removeKey: 'Remove key',
+  providers: 'Providers',
+  noProviders: 'Add a server of your own, such as Ollama, or a hosted provider with its key.',
+  add: 'Add provider',
+  edit: 'Edit',
+  remove: 'Remove',
+  reallyRemove: 'Remove it and its key',
+  cancel: 'Cancel',
+  name: 'Name',
+  nameHint: 'ollama, lmstudio, openrouter, … or your own',
+  address: 'Address',
+  addressHint: 'Empty for a provider that OpenCode knows',
+  key: 'API key',
+  keyHint: 'Kept in DSH’s credential store',
+  hasKey: 'with a key',
+  window: 'Context window',
+  windowHint: 'Empty to ask the server',
+  test: 'Test',
+  saveProvider: 'Save provider',
+  models: 'Models',
+  model: 'Model',
+  price: 'Price per million tokens',
+  filter: 'Filter models',
+  more: 'more. Filter to see them.',
+  'own-server': 'Your own server',
+  free: 'Free',
+  unknown: 'Unknown: may cost money',
+  input: 'in',
+  output: 'out',
+  tooSmall: 'window too small',
+  noTools: 'cannot call tools',
+}
 
-export type Labels = Record<keyof typeof en, string> & { language: 'en' | 'zh' }
-
-const zh: Labels = {
-  language: 'zh',
-  title: '本地智能体',
-  subtitle: '将 Kiro CLI 和 OpenCode 用作模型提供方。',
+const zh: typeof en = {
+  ...chinese.meta,
   ready: '就绪',
+  warning: '就绪，但有警告',
   off: '已关闭',
   unconfigured: '尚未配置',
   problem: '需要处理',
   checking: '正在检查…',
-  unknown: '状态未知，请运行 /agents doctor。',
-  counts: '{models} 个模型，{agents} 个智能体运行中',
+  checkAgain: '重新检查',
+  allChecks: '全部检查项',
+  downloading: '正在下载 OpenCode',
+  retry: '重试',
   general: '通用',
   save: '保存',
   discard: '放弃修改',
+  unsaved: '有未保存的修改',
   saved: '已保存，从下一步起生效。',
-  notSaved: '保存失败：',
-  unreadable: '无法在此编辑这些设置，请修改 DSH 设置文件中的 llm-local-agents。',
+  notSaved: '未保存：',
+  conflict: '有选项已在别处被修改。再次保存将覆盖它，也可以放弃你的修改。',
+  changedTo: '已在别处改为：',
+  keyStored: '已保存，输入即可替换',
+  keyRemoved: '将被删除',
+  removeKey: '删除密钥',
+  providers: '提供方',
+  noProviders: '添加你自己的服务器（如 Ollama），或添加云端提供方及其密钥。',
+  add: '添加提供方',
+  edit: '编辑',
+  remove: '删除',
+  reallyRemove: '删除它及其密钥',
+  cancel: '取消',
+  name: '名称',
+  nameHint: 'ollama、lmstudio、openrouter 等，或自定义',
+  address: '地址',
+  addressHint: 'OpenCode 已知的提供方可留空',
+  key: 'API 密钥',
+  keyHint: '保存在 DSH 的凭据库中',
+  hasKey: '已设密钥',
+  window: '上下文窗口',
+  windowHint: '留空则向服务器查询',
+  test: '测试',
+  saveProvider: '保存提供方',
+  models: '模型',
+  model: '模型',
+  price: '每百万 token 价格',
+  filter: '筛选模型',
+  more: '个模型未显示，可通过筛选查找。',
+  'own-server': '自有服务器',
+  free: '免费',
+  unknown: '未知，可能收费',
+  input: '输入',
+  output: '输出',
+  tooSmall: '窗口太小',
+  noTools: '不支持工具调用',
 }
 
-export const labelsFor = (language: string): Labels => (language.startsWith('zh') ? zh : en)
+/** `say` puts one of the plugin's messages into the language. */
+type Labels = typeof en & { language: 'en' | 'zh'; say: (message: string) => string }
+
+export const Language = createContext('en')
+
+export function useLabels(): Labels {
+  return useContext(Language).startsWith('zh')
+    ? { ...zh, language: 'zh', say: toChinese }
+    : { ...en, language: 'en', say: String }
+}

@@ -16,7 +16,7 @@ export type ReadImage = (image: Image, signal: AbortSignal) => Promise<Uint8Arra
 export interface ImageStore {
   read: ReadImage
   /** What each model made of each image. A DSH session's agents share it, so that a summary profits from it too. */
-  verdicts: Map<string, 'accepted' | 'rejected'>
+  verdicts: Map<string, 'accepted' | 'rejected' | 'omitted'>
 }
 
 type Viewer = Pick<LaunchKey, 'model' | 'seesImages'>
@@ -55,8 +55,12 @@ export class Images {
     const key = `${model} ${image.id}`
     if (!seesImages) return omissionNote('this model reads only text')
     if (this.#store.verdicts.get(key) === 'rejected') return omissionNote('the model service rejected it')
-    if (Math.max(image.width, image.height) > pixels) return omissionNote(`it is over ${pixels} pixels on a side`)
-    if (image.bytes > bytes) return omissionNote(`it is ${image.bytes} bytes, and the limit is ${bytes}`)
+    const leaveOut = (reason: string): Block => {
+      this.#store.verdicts.set(key, 'omitted')
+      return omissionNote(`${reason}. Tell the user`)
+    }
+    if (Math.max(image.width, image.height) > pixels) return leaveOut(`it is over ${pixels} pixels on a side`)
+    if (image.bytes > bytes) return leaveOut(`it is ${image.bytes} bytes, and the limit is ${bytes}`)
     try {
       const data = Buffer.from(await this.#store.read(image, signal)).toString('base64')
       this.#sent.add(key)

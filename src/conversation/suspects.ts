@@ -3,10 +3,11 @@ import type { Failure } from './failure.ts'
 import type { Images } from './images.ts'
 import type { Tool } from './step.ts'
 
-/** Makes a rejected image a failure that DSH retries without it, and names the tools whose schemas may be at fault. */
+/** Leaves a rejected image out from now on, and names the tools whose schemas may be at fault. */
 export function withSuspects(failure: Failure, images: Images, tools: readonly Tool[]): Failure {
   if (failure.blames === 'image' && images.reject()) {
-    return { code: 'SERVER', message: `${failure.message} The next attempt leaves the image out.` }
+    // Final, since DSH shows nothing of a failure once its retry has succeeded.
+    return { code: 'INVALID_REQUEST', message: `${failure.message} Send another message to go on without the image.` }
   }
   const suspects = failure.blames === 'schema' ? tools.filter((tool) => JSON.stringify(tool).includes('"$ref"')) : []
   if (suspects.length === 0) return failure

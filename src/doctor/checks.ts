@@ -2,6 +2,7 @@
 import type { Check } from '../backends/backend.ts'
 import type { Model } from '../backends/catalog.ts'
 import type { BackendDefinition } from '../backends/definition.ts'
+import { problemsOf } from '../config/check.ts'
 import { readYamlFile } from '../config/dsh-files.ts'
 import type { HostFacts } from '../runtime/host-facts.ts'
 import type { Provider } from '../runtime/provider.ts'
@@ -13,10 +14,10 @@ import { type Finding, type Report, examine, toReport } from './report.ts'
 export async function diagnose(
   runtime: Runtime,
   backends: readonly BackendDefinition[],
-  only?: BackendDefinition,
+  { only, thorough = true }: { only: BackendDefinition | undefined; thorough?: boolean },
 ): Promise<Report> {
   const findings = [
-    await examine('plugin', 'settings', () => checkSettings(runtime)),
+    await examine('plugin', 'settings', () => checkSettings(runtime, only)),
     await examine('plugin', 'folders', () => checkFolders(runtime)),
     await examine('plugin', 'proxy', () => checkProxy(runtime.env)),
   ]
@@ -25,7 +26,7 @@ export async function diagnose(
     const unused = await whyUnused(runtime, definition, only !== undefined)
     usable ||= !unused
     if (unused) findings.push({ ...skipped(definition, 'backend', unused), ...(only && { status: 'failed' }) })
-    else findings.push(...(await checkBackend(await runtime.provider(definition), runtime.host)))
+    else findings.push(...(await checkBackend(await runtime.provider(definition), runtime.host, thorough)))
   }
   if (!usable && !only) {
     const detail = `None can be used. Turn on and set up one of ${backends.map(({ section }) => section).join(', ')}.`
@@ -34,11 +35,11 @@ export async function diagnose(
   return toReport(findings, runtime)
 }
 
-function checkSettings(runtime: Runtime): string {
+function checkSettings(runtime: Runtime, only: BackendDefinition | undefined): string {
   const file = runtime.host.settingsFile()
   // DSH keeps the last good settings when the file is broken, and tells nobody.
   if (file) readYamlFile(file)
-  const { problems } = runtime.checked()
+  const problems = only ? problemsOf(runtime.checked(), only.section) : runtime.checked().problems
   if (problems.length > 0) throw new Error(problems.map(({ message }) => message).join(' '))
   return 'valid'
 }
@@ -75,10 +76,14 @@ async function whyUnused(
   return missing && `not set up. ${missing}`
 }
 
-async function checkBackend({ definition, backend, runner }: Provider, host: HostFacts): Promise<Finding[]> {
+async function checkBackend(
+  { definition, backend, runner }: Provider,
+  host: HostFacts,
+  thorough: boolean,
+): Promise<Finding[]> {
   let models: Model[] = []
   async function catalog(): Promise<string> {
-    models = await backend.models(true)
+    models = await backend.models('now')
     if (models.length === 0) {
       throw new Error(
         `No model is allowed. By default only free ones are: add others to ${definition.section}.modelAllowlist.`,
@@ -87,7 +92,7 @@ async function checkBackend({ definition, backend, runner }: Provider, host: Hos
     return `${models.length} ${models.length === 1 ? 'model' : 'models'}`
   }
   const checks: Check[] = [
-    ...backend.checks(true),
+    ...backend.checks(thorough),
     { name: 'catalog', run: catalog },
     ...runner.startChecks(() => models[0]?.id ?? ''),
   ]

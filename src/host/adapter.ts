@@ -55,6 +55,7 @@ export function createAdapter(definition: BackendDefinition, loadRuntime: () => 
     resolveModel,
     prepareCall: async (provider, model, signal) => ({ model: await resolveModel(provider, model, signal), stream }),
     stream,
+    providerCredential: () => undefined,
     imageRequestPricing: () => undefined,
     imageRequestTarget: (_provider, _model, { width, height, bytes }) => ({ width, height, maxBytes: bytes }),
   }

@@ -1,5 +1,6 @@
 /** The part of DSH that the plugin uses. DSH's packages are not imported, since a linked plugin cannot resolve them. */
 import type { IncomingMessage, ServerResponse } from 'node:http'
+import type { Operation } from '../config/change.ts'
 import type { Usage } from '../conversation/step.ts'
 
 export type Block =
@@ -43,6 +44,7 @@ export interface Adapter {
     signal?: AbortSignal,
   ): Promise<{ model: ModelInfo; stream: Adapter['stream'] }>
   stream: (options: Options) => AsyncIterable<Chunk>
+  providerCredential(): undefined
   imageRequestPricing(): undefined
   imageRequestTarget(provider: string, model: string, image: { width: number; height: number; bytes: number }): object
 }
@@ -52,9 +54,18 @@ export interface HostSession {
   header?: { cwd?: string; origin?: string }
 }
 
+export interface Selection {
+  provider?: string
+  model?: string
+  reasoningEffort?: string
+}
+
 export interface HostAgent {
   session: HostSession
-  options?: { provider?: string; model?: string; reasoningEffort?: string }
+  status?: string
+  /** Later hosts have `model` instead. */
+  options?: Selection
+  model?: { current(): Selection | undefined }
 }
 
 export interface CommandResult {
@@ -65,10 +76,29 @@ export interface CommandResult {
 export interface Services {
   sessions: { get(id: string): HostSession | undefined }
   attachments: { readImage(attachment: unknown, signal: AbortSignal): Promise<{ data: Uint8Array }> }
-  credentials: { resolve(name: string): Promise<{ value: string } | undefined> }
+  agents: { get(id: string): HostAgent | undefined }
+  workingDirectory: { get(session: HostSession): string | undefined }
+  credentials: {
+    resolve(name: string): Promise<{ value: string } | undefined>
+    set(name: string, value: string): Promise<unknown>
+    unset(name: string): Promise<unknown>
+  }
+  /** Both members came with DSH's login. */
+  connection: {
+    requestRejection?(request: IncomingMessage): number | undefined
+    fetch?: {
+      register(route: {
+        path: string
+        methods: ['POST']
+        requestBody: 'buffered'
+        fetch(request: Request): Promise<Response>
+      }): () => unknown
+    }
+  }
   /** Newer hosts have no `register`, and read the plugin's `Config` instead. */
   settings: {
     documentPath?: string
+    mutate(namespace: string, operations: Operation[]): Promise<unknown>
     register?(
       namespace: string,
       schema: unknown,
@@ -85,7 +115,7 @@ export interface Services {
   }
   webServer: {
     register(route: {
-      kind: 'prefix'
+      kind: 'exact'
       path: string
       handler(request: IncomingMessage, response: ServerResponse): Promise<void>
     }): () => void
@@ -96,6 +126,10 @@ export interface Events {
   'agent/created': { agent: HostAgent }
   'session/disposed': HostSession
   'loader/volatile-update': unknown
+  'workspace/session-archived': { sessionId: string }
+  'domain/changed': { domain: string; value?: unknown }
+  'credentials/updated': unknown
+  'credentials/reference-updated': unknown
 }
 
 export interface Context {
@@ -110,5 +144,6 @@ export interface Context {
   get<Name extends keyof Services>(name: Name): Services[Name] | undefined
   inject<Name extends keyof Services>(names: [Name], use: (context: Context & Pick<Services, Name>) => void): unknown
   on<Name extends keyof Events>(name: Name, listener: (payload: Events[Name]) => void): unknown
+  emit(name: 'llm/adapters-updated'): void
   effect(start: () => () => unknown): unknown
 }

@@ -3,15 +3,18 @@ import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import type Schema from '@deepseek-ai/schemastery'
 import type { BackendDefinition } from '../backends/definition.ts'
+import type { Change } from '../config/change.ts'
 import type { Checked } from '../config/check.ts'
 import { NAMESPACE, schemaFor } from '../config/schema.ts'
 import { Fault, describeError, messageOf } from '../conversation/failure.ts'
 import type { Runtime, RuntimeParts } from '../runtime/runtime.ts'
 import { Log } from '../system/log.ts'
 import { createAdapter, inheritHostDefaults } from './adapter.ts'
+import { chatFacts, onChatEnd, selectionOf } from './chats.ts'
 import type { Context, HostAgent } from './dsh.ts'
 import type { Installation } from './installation.ts'
-import { hostConfig, watchSettings } from './settings.ts'
+import { offerRoute } from './routes.ts'
+import { hostConfig, saveChange, watchSettings } from './settings.ts'
 
 interface PluginExports {
   Config: Schema
@@ -50,9 +53,15 @@ class Plugin implements Installation {
     ctx.effect(() => () => this.#unload())
     this.#followSettings()
     ctx.on('agent/created', ({ agent }) => void this.#prewarm(agent).catch(() => {})) // The first step reports it.
-    ctx.on('session/disposed', ({ id }) => this.#quietly(this.#runtime?.then((runtime) => runtime.releaseSession(id))))
+    ctx.on('credentials/updated', () => this.#refreshPicker())
+    ctx.on('credentials/reference-updated', () => this.#refreshPicker())
+    onChatEnd(ctx, (id) => this.#quietly(this.#runtime?.then((runtime) => runtime.releaseSession(id))))
     this.#offerCommand()
-    this.#offerRoutes()
+    offerRoute(ctx, this, this.#log)
+  }
+
+  save(change: Change): Promise<void> {
+    return saveChange(this.#ctx, change)
   }
 
   runtime(): Promise<Runtime> {
@@ -60,10 +69,8 @@ class Plugin implements Installation {
     const parts: Omit<RuntimeParts, 'host'> = {
       checked: this.#checked,
       env: process.env,
-      chatFacts: (id) => {
-        const header = id === undefined ? undefined : this.#ctx.get('sessions')?.get(id)?.header
-        return { cwd: header?.cwd || process.cwd(), isSubagent: header?.origin === 'subagent' }
-      },
+      chatFacts: (id) => chatFacts(this.#ctx, id),
+      pickerChanged: () => this.#ctx.emit('llm/adapters-updated'),
       readImage: async (image, signal) => {
         const store = this.#ctx.get('attachments')
         if (!store) throw new Error('DSH has no attachment store')
@@ -86,6 +93,7 @@ class Plugin implements Installation {
       if (!backend.options(checked).enabled) this.#unregister(backend)
       else if (!this.#registered.has(backend)) this.#register(backend)
     }
+    this.#refreshPicker()
     if (settings.inspector.enabled || this.#runtime) {
       this.#quietly(this.runtime().then((runtime) => runtime.inspector.followSettings()))
     }
@@ -129,7 +137,8 @@ class Plugin implements Installation {
     this.#quietly(this.#runtime?.then((runtime) => runtime.releaseBackend(backend)))
   }
 
-  async #prewarm({ session, options }: HostAgent): Promise<void> {
+  async #prewarm(agent: HostAgent): Promise<void> {
+    const [{ session }, options] = [agent, selectionOf(agent)]
     const backend = this.backends.find(({ provider }) => provider === options?.provider)
     if (!backend || !options?.model || !this.#registered.has(backend) || this.conflicts.has(backend)) return
     // A subagent's first step follows at once.
@@ -154,18 +163,8 @@ class Plugin implements Installation {
     })
   }
 
-  #offerRoutes(): void {
-    this.#ctx.inject(['webServer'], (ctx) => {
-      const route: Parameters<typeof ctx.webServer.register>[0] = {
-        kind: 'prefix',
-        path: `/${NAMESPACE}`,
-        handler: (request, response) =>
-          import('./routes.ts')
-            .then(({ serveRoute }) => serveRoute(this, request, response))
-            .catch(() => void response.destroy()),
-      }
-      this.#log.attempt(() => ctx.effect(() => ctx.webServer.register(route)))
-    })
+  #refreshPicker(): void {
+    this.#quietly(this.#runtime?.then((runtime) => runtime.refreshPicker('usual')))
   }
 
   #quietly(work: Promise<unknown> | undefined): void {

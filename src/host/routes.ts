@@ -1,62 +1,42 @@
-/** The routes that the settings card reads: each backend's options (`form`), and its state (`status`). */
+/** The settings page's one route, on a DSH with a login and on one without. */
 import type { IncomingMessage, ServerResponse } from 'node:http'
-import { isIP } from 'node:net'
-import type { BackendDefinition } from '../backends/definition.ts'
-import type { BackendForms, BackendStatus, Status } from '../client/status.ts'
-import { NAMESPACE } from '../config/schema.ts'
-import { describeError } from '../conversation/failure.ts'
-import { redact } from '../doctor/report.ts'
-import type { Runtime } from '../runtime/runtime.ts'
+import { text } from 'node:stream/consumers'
+import type { Log } from '../system/log.ts'
+import type { Context, Services } from './dsh.ts'
 import type { Installation } from './installation.ts'
 
-export async function serveRoute(
-  plugin: Installation,
-  request: IncomingMessage,
-  response: ServerResponse,
-): Promise<void> {
-  // DSH's web server checks nothing. A page on another site, or one that rebinds its name, must not start programs.
-  const host = URL.parse(`http://${request.headers.host}`)?.hostname.replaceAll(/[[\]]/g, '') ?? ''
-  const site = request.headers['sec-fetch-site'] ?? 'none'
-  if (!(host === 'localhost' || isIP(host)) || !['same-origin', 'none'].includes(site)) {
-    return void response.writeHead(403).end()
-  }
+const PATH = '/api/llm-local-agents'
+const HEADERS = { 'content-type': 'application/json', 'cache-control': 'no-store' }
 
-  const name = request.url?.split('?')[0]?.replace(`/${NAMESPACE}/`, '')
-  const body = name === 'status' ? await readStatus(plugin) : name === 'form' ? formsOf(plugin) : undefined
-  if (!body) return void response.writeHead(404).end()
-  response.writeHead(200, { 'content-type': 'application/json', 'cache-control': 'no-store' }).end(JSON.stringify(body))
+export function offerRoute(host: Context, plugin: Installation, log: Log): void {
+  const answer = async (body: string): Promise<string> =>
+    JSON.stringify(await (await import('../page/calls.ts')).answerPage(plugin, body))
+
+  function register(ctx: Context, { fetch: routes }: Services['connection']): void {
+    // DSH lets only its signed-in owner through to such a route.
+    if (routes) {
+      const fetch = async (request: Request): Promise<Response> =>
+        new Response(await answer(await request.text()), { headers: HEADERS })
+      return void ctx.effect(() => routes.register({ path: PATH, methods: ['POST'], requestBody: 'buffered', fetch }))
+    }
+    ctx.inject(['webServer'], (web) => {
+      async function handler(request: IncomingMessage, response: ServerResponse): Promise<void> {
+        const rejection = rejectionOf(request, ctx.get('connection'))
+        if (rejection) return void response.writeHead(rejection).end()
+        const body = await text(request).then(answer, () => undefined) // The browser has hung up.
+        response.writeHead(200, HEADERS).end(body)
+      }
+      log.attempt(() => web.effect(() => web.webServer.register({ kind: 'exact', path: PATH, handler })))
+    })
+  }
+  host.inject(['connection'], (ctx) => log.attempt(() => register(ctx, ctx.connection)))
 }
 
-function formsOf({ backends }: Installation): BackendForms {
-  return backends.map(({ section, name, form }) => {
-    const fields = form.fields.map((field) => ({ ...field, key: `${section}.${field.key}` }))
-    return { ...form, section, name, fields }
-  })
-}
-
-async function readStatus(plugin: Installation): Promise<Status> {
-  const runtime = await plugin.runtime()
-  return {
-    problems: runtime.checked().problems.map(({ message }) => message),
-    backends: await Promise.all(plugin.backends.map((each) => statusOf(runtime, each, plugin.conflicts.get(each)))),
-  }
-}
-
-async function statusOf(
-  runtime: Runtime,
-  definition: BackendDefinition,
-  conflict: string | undefined,
-): Promise<BackendStatus> {
-  const { section, name } = definition
-  if (!definition.options(runtime.checked()).enabled) return { section, name, state: 'off' }
-  if (conflict) return { section, name, state: 'problem', message: conflict }
-  try {
-    const provider = await runtime.provider(definition)
-    if (await provider.backend.missingSetUp()) return { section, name, state: 'unconfigured' }
-    const { length: models } = await provider.models()
-    for (const check of provider.backend.checks(false)) await check.run()
-    return { section, name, state: 'ready', models, agents: provider.runner.running }
-  } catch (error) {
-    return { section, name, state: 'problem', message: runtime.runnable(redact(describeError(error), runtime.env)) }
-  }
+/** The web server checks nothing. A DSH with no login lets its own settings be changed only from a page on loopback. */
+function rejectionOf(request: IncomingMessage, connection: Services['connection'] | undefined): number | undefined {
+  const { host, origin = `http://${host}`, 'content-type': type } = request.headers
+  if (request.method !== 'POST' || type !== 'application/json') return 403
+  if (connection?.requestRejection) return connection.requestRejection(request)
+  const isLoopback = /^(localhost|127(\.\d+){3}|\[::1\])(:\d+)?$/.test(host ?? '')
+  return isLoopback && URL.parse(origin)?.host === host ? undefined : 403
 }

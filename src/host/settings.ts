@@ -1,5 +1,6 @@
 /** The live settings, from either generation of DSH's settings service or from none. */
 import Schema from '@deepseek-ai/schemastery'
+import type { Change } from '../config/change.ts'
 import { type Checked, checkSettings, isMapping } from '../config/check.ts'
 import { NAMESPACE } from '../config/schema.ts'
 import { messageOf } from '../conversation/failure.ts'
@@ -70,6 +71,15 @@ export function watchSettings(ctx: Context, schema: Schema, config: unknown, cha
     }
     return last.checked
   }
+}
+
+/** The keys go first, so that no setting names one that is not there. */
+export async function saveChange(ctx: Context, { operations, keys }: Change): Promise<void> {
+  const [settings, credentials] = [ctx.get('settings'), ctx.get('credentials')]
+  if (!settings || !credentials) throw new Error('This DSH cannot store settings from a page. Edit its config file.')
+  for (const [name, value] of Object.entries(keys)) if (value) await credentials.set(name, value)
+  if (operations.length > 0) await settings.mutate(NAMESPACE, operations)
+  for (const [name, value] of Object.entries(keys)) if (!value) await credentials.unset(name)
 }
 
 const isVolatile = (value: unknown): value is { get(): unknown } => isMapping(value) && typeof value.get === 'function'

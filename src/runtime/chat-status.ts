@@ -1,44 +1,149 @@
 /** What is known of a DSH session beyond the life of its agent. Most of it is for `/agents`. */
 import type { StateValue } from 'xstate'
+import { z } from 'zod'
+import type { UsableModel } from '../backends/backend.ts'
 import type { ImageStore } from '../conversation/images.ts'
+import type { Message } from '../conversation/message.ts'
 import type { RebuildReason } from '../conversation/plan.ts'
+import type { StepRequest, StepSink, Usage } from '../conversation/step.ts'
+
+const spendingSchema = z.object({
+  credits: z.number().optional(),
+  dollars: z.number().optional(),
+  /** Tokens of a model whose price is not known. */
+  unpriced: z.number().optional(),
+})
+
+export const figuresSchema = z.object({
+  version: z.literal(1),
+  backend: z.string(),
+  model: z.string(),
+  replies: z.number(),
+  /** After a compaction, nothing is measured until the next reply. */
+  context: z.union([z.object({ used: z.number(), window: z.number() }), z.literal('compacted')]).optional(),
+  turn: spendingSchema,
+  chat: spendingSchema,
+  /** Input tokens, of a backend that reports its cache. */
+  cache: z.object({ read: z.number(), all: z.number() }),
+  /** How often an agent was given the history as text, by reason; and how often one loaded it. */
+  replays: z.record(z.string(), z.number()),
+  loads: z.number(),
+  last: z.object({ kind: z.enum(['replay', 'load']), reason: z.string(), at: z.number() }).optional(),
+})
+
+export type Spending = z.infer<typeof spendingSchema>
+export type Figures = z.infer<typeof figuresSchema>
+
+/** `backend`: the chat was last on another one. */
+export type ReplayReason = RebuildReason | 'backend'
 
 export class ChatStatus {
-  backend = ''
-  model = ''
   state: StateValue = 'cold'
-  context: { used: number; window: number } | undefined
-  credits: { turn: number; session: number } | undefined
-  /** The last time that an agent was given the history (`rebuild`), loaded it, or changed its model in place. */
-  rebuild: { kind: 'rebuild' | 'load' | 'retune'; reason: RebuildReason; at: Date } | undefined
+  readonly figures: Figures
   readonly imageVerdicts: ImageStore['verdicts']
+  readonly #changed: () => void
   readonly #parent: ChatStatus | undefined
+  #last:
+    | { request: Pick<StepRequest, 'system' | 'tools'>; opener: Message | undefined; signal: AbortSignal | undefined }
+    | undefined
+  #hasSwitched = false
 
-  /** A side request has a status of its own, whose credits count towards its session's total. */
-  constructor(parent?: ChatStatus) {
+  /** A side request has a status of its own, whose spending counts towards its parent's total. */
+  constructor({
+    figures,
+    changed = () => {},
+    parent,
+  }: { figures?: Figures | undefined; changed?: () => void; parent?: ChatStatus } = {}) {
+    this.figures = figures ?? {
+      version: 1,
+      backend: '',
+      model: '',
+      replies: 0,
+      turn: {},
+      chat: {},
+      cache: { read: 0, all: 0 },
+      replays: {},
+      loads: 0,
+    }
+    this.#changed = changed
     this.#parent = parent
     this.imageVerdicts = parent?.imageVerdicts ?? new Map()
   }
 
-  charge(credits: number): void {
-    const payer = this.#parent ?? this
-    const { turn = 0, session = 0 } = payer.credits ?? {}
-    payer.credits = { turn: this.#parent ? turn : credits, session: session + credits }
+  /** A plugin may ask under a chat's id with no `purpose`. It brings its own system prompt, and none of the chat's tools. */
+  isForeign({ system, tools }: StepRequest): boolean {
+    const own = this.#last?.request
+    return own !== undefined && own.tools.length > 0 && tools.length === 0 && system !== own.system
   }
-}
 
-const MAX_CHATS = 1000
+  /** Notes a step, and gives the sink that it must end through. */
+  open(
+    backend: string,
+    model: UsableModel,
+    request: StepRequest,
+    sink: StepSink,
+    signal: AbortSignal | undefined,
+  ): StepSink {
+    const { figures } = this
+    const { system, tools, messages, effort, purpose } = request
+    const reply = messages.findLast((message) => message.role === 'assistant')
+    const continues = reply?.role === 'assistant' && reply.calls.length > 0 && this.#last?.signal?.aborted === false
+    // A retry ends with the same message as the step that it repeats.
+    const opener = continues ? this.#last?.opener : messages.at(-1)
+    if (opener !== this.#last?.opener) figures.turn = {}
+    this.#last = { request: { system, tools }, opener, signal }
+    this.#hasSwitched ||= figures.backend !== '' && figures.backend !== backend
+    figures.backend = backend
+    figures.model = [model.id, effort].filter(Boolean).join(', effort ')
+    this.#changed()
+    return {
+      get ended() {
+        return sink.ended
+      },
+      write: (output) => sink.write(output),
+      fail: (failure, usage) => {
+        if (usage && !sink.ended) this.#count(usage, model)
+        sink.fail(failure, usage)
+      },
+      finish: (end) => {
+        if (sink.ended) return
+        figures.context = { used: this.#count(end.usage, model) + end.usage.outputTokens, window: model.contextWindow }
+        figures.replies++
+        this.#hasSwitched = false
+        if (purpose === 'compaction' && this.#parent) this.#parent.figures.context = 'compacted'
+        sink.finish(end)
+      },
+    }
+  }
 
-/** The status of the most recently used chats. */
-export class ChatStatuses {
-  readonly #statuses = new Map<string, ChatStatus>()
+  charge(unit: keyof Spending, amount: number): void {
+    const payer = this.#parent ?? this
+    for (const spending of [this.figures.turn, payer.figures.chat]) spending[unit] = (spending[unit] ?? 0) + amount
+    payer.#changed()
+  }
 
-  of(sessionId: string): ChatStatus {
-    const status = this.#statuses.get(sessionId) ?? new ChatStatus()
-    this.#statuses.delete(sessionId)
-    this.#statuses.set(sessionId, status)
-    const [oldest] = this.#statuses.keys()
-    if (oldest && this.#statuses.size > MAX_CHATS) this.#statuses.delete(oldest)
-    return status
+  /** An agent with no history has been given this chat's. */
+  noteHandOver(kind: 'replay' | 'load', why: RebuildReason): void {
+    const { figures } = this
+    const reason: ReplayReason = this.#hasSwitched ? 'backend' : why
+    if (kind === 'load') figures.loads++
+    else figures.replays[reason] = (figures.replays[reason] ?? 0) + 1
+    figures.last = { kind, reason, at: Date.now() }
+    this.#changed()
+  }
+
+  /** Returns the size of the prompt. An agent's usage is an estimate with no cache in it, and its credits come apart. */
+  #count(usage: Usage, { costOf }: UsableModel): number {
+    const { inputTokens, outputTokens, cacheReadTokens = 0, cacheWriteTokens = 0 } = usage
+    const prompt = inputTokens + cacheReadTokens + cacheWriteTokens
+    const payer = this.#parent ?? this
+    if (costOf) {
+      const dollars = costOf(usage)
+      this.charge(dollars === undefined ? 'unpriced' : 'dollars', dollars ?? prompt + outputTokens)
+      this.figures.cache.read += cacheReadTokens
+      this.figures.cache.all += prompt
+    }
+    payer.#changed()
+    return prompt
   }
 }

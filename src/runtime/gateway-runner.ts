@@ -84,13 +84,8 @@ export class GatewayRunner implements Runner {
   }
 }
 
-function deliver(command: SinkCommand, { sink, status, model }: Step): void {
+function deliver(command: SinkCommand, { sink }: Step): void {
   if (command.type === 'step.write') return sink.write(command.output)
   if (command.type === 'step.fail') return sink.fail(command.failure, command.usage)
-  const { inputTokens, outputTokens, cacheReadTokens = 0, cacheWriteTokens = 0 } = command.usage
-  status.context = {
-    used: inputTokens + outputTokens + cacheReadTokens + cacheWriteTokens,
-    window: model.contextWindow,
-  }
   sink.finish(command)
 }

@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto'
 import type { Inspect } from '../actors/root.ts'
 import type { Backend, UsableModel } from '../backends/backend.ts'
-import type { Model } from '../backends/catalog.ts'
+import type { Freshness, Model } from '../backends/catalog.ts'
 import type { BackendDefinition } from '../backends/definition.ts'
 import { type Checked, problemsOf } from '../config/check.ts'
 import { Fault } from '../conversation/failure.ts'
@@ -21,6 +21,9 @@ export interface ProviderContext extends RunnerContext {
 
 /** DSH's picker waits for every provider, so a first download must not hold it up. */
 const PICKER_WAIT_MS = 20_000
+
+const summary = (models: Model[]): string =>
+  JSON.stringify(models.map(({ id, name, description, efforts }) => [id, name, description, efforts]))
 
 export async function createProvider(
   definition: BackendDefinition,
@@ -42,6 +45,7 @@ export class Provider {
   readonly #context: ProviderContext
   /** The sink of each session's own step, while DSH is reading it. */
   readonly #steps = new Map<string, StepSink>()
+  #shown: string | undefined
 
   constructor(definition: BackendDefinition, backend: Backend, runner: Runner, context: ProviderContext) {
     this.definition = definition
@@ -50,9 +54,25 @@ export class Provider {
     this.#context = context
   }
 
-  models(): Promise<Model[]> {
-    const late = new Fault('TIMEOUT', `${this.definition.name} is still being set up. Open the list again in a minute.`)
-    return withTimeout(PICKER_WAIT_MS, late, this.backend.models())
+  /** For the picker. */
+  async models(): Promise<Model[]> {
+    const late = new Fault(
+      'TIMEOUT',
+      `${this.definition.name} is still being set up. Its models appear when it is ready.`,
+    )
+    this.#shown ??= ''
+    const models = await withTimeout(PICKER_WAIT_MS, late, this.backend.models('usual'))
+    this.#shown = summary(models)
+    return models
+  }
+
+  /** Whether the picker has loaded a list, and it is not this one. */
+  async hasNewModels(freshness: Freshness): Promise<boolean> {
+    if (this.#shown === undefined) return false
+    const now = await this.backend.models(freshness).then(summary, () => this.#shown)
+    const isNew = now !== this.#shown
+    this.#shown = now
+    return isNew
   }
 
   async model(id: string, step?: AbortSignal): Promise<UsableModel> {
@@ -72,10 +92,15 @@ export class Provider {
    * done with the sink, which cancels a step that has not ended.
    */
   async step(request: StepRequest, sink: StepSink, signal: AbortSignal | undefined): Promise<() => void> {
-    const { scope, watch, statusOf, releaseElsewhere } = this.#context
+    const { scope, watch, statusOf, releaseElsewhere, chatFacts } = this.#context
     const { sessionId, purpose } = request
     // A second step of one session at the same time cannot be a continuation of the first.
-    const isOwnStep = sessionId !== undefined && !purpose && this.#steps.get(sessionId)?.ended !== false
+    const isOwnStep =
+      sessionId !== undefined &&
+      !purpose &&
+      this.#steps.get(sessionId)?.ended !== false &&
+      !chatFacts(sessionId).isAtRest &&
+      !statusOf(sessionId).isForeign(request)
     const id = isOwnStep ? sessionId : `${purpose ?? 'one-shot'}-${randomUUID().slice(0, 8)}`
     if (isOwnStep) this.#steps.set(id, sink)
     const forget = (): void => {
@@ -92,10 +117,9 @@ export class Provider {
       if (isOwnStep) releaseElsewhere(id)
       const status = isOwnStep
         ? statusOf(id)
-        : new ChatStatus(sessionId === undefined ? undefined : statusOf(sessionId))
-      const leave = this.runner.run({ id, isSideRequest: !isOwnStep, request, model, status, sink, signal })
-      status.backend = this.definition.name
-      status.model = [model.id, request.effort].filter(Boolean).join(', effort ')
+        : new ChatStatus(sessionId === undefined ? {} : { parent: statusOf(sessionId) })
+      const counted = status.open(this.definition.name, model, request, sink, signal)
+      const leave = this.runner.run({ id, isSideRequest: !isOwnStep, request, model, status, sink: counted, signal })
       return () => {
         forget()
         leave()

@@ -45,6 +45,8 @@ export interface Runner {
 export interface ChatFacts {
   cwd: string
   isSubagent: boolean
+  /** DSH is running no turn of it. */
+  isAtRest: boolean
 }
 
 /** What a runner is given, for one backend. */

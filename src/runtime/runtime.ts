@@ -1,4 +1,5 @@
 /** Puts the running plugin together. It is loaded at the first need, so that DSH's boot does not pay for it. */
+import type { Freshness } from '../backends/catalog.ts'
 import type { BackendDefinition, SharedEnvironment } from '../backends/definition.ts'
 import type { Checked } from '../config/check.ts'
 import type { Settings } from '../config/schema.ts'
@@ -10,7 +11,7 @@ import { ownCommand, withRunnableCommands } from '../system/commands.ts'
 import type { Tap } from '../system/json.ts'
 import { Log } from '../system/log.ts'
 import { Scope } from '../system/scope.ts'
-import { ChatStatuses } from './chat-status.ts'
+import { ChatStatuses } from './chat-statuses.ts'
 import type { HostFacts } from './host-facts.ts'
 import { type Provider, type ProviderContext, createProvider } from './provider.ts'
 import type { ChatFacts } from './runner.ts'
@@ -22,6 +23,7 @@ export interface RuntimeParts {
   host: HostFacts
   chatFacts: (sessionId: string | undefined) => ChatFacts
   readImage: ReadImage
+  pickerChanged: () => void
   tap?: Tap
 }
 
@@ -30,7 +32,7 @@ export class Runtime {
   readonly settings = (): Settings => this.checked().settings
   readonly env: NodeJS.ProcessEnv
   readonly host: HostFacts
-  readonly chats = new ChatStatuses()
+  readonly chats = new ChatStatuses(() => this.settings().dataDir)
   readonly #log = new Log(() => this.settings().dataDir)
   readonly #recorder = new Recorder()
   readonly scope = new Scope(this.#log.bug)
@@ -72,8 +74,20 @@ export class Runtime {
   environmentFor({ provider }: BackendDefinition): SharedEnvironment {
     const { scope, settings, checked, env } = this
     const watch: SharedEnvironment['watch'] = (chart) => this.#recorder.watch(`${chart}-${provider}`, provider, chart)
+    const modelsChanged = (): void => void this.refreshPicker('kept').catch(this.#log.bug)
     const key = (name: string): string | undefined => this.#keys.get(name) || env[name] || undefined
-    return { scope, settings, checked, env, key, tap: this.#parts.tap, watch, reportBug: this.#log.bug }
+    return { scope, settings, checked, env, key, tap: this.#parts.tap, watch, reportBug: this.#log.bug, modelsChanged }
+  }
+
+  /** Has DSH load its picker again, if a list has changed. */
+  async refreshPicker(freshness: Freshness): Promise<void> {
+    const offered = [...this.#providers.keys()].filter((definition) => definition.options(this.checked()).enabled)
+    const check = async (definition: BackendDefinition): Promise<void> => {
+      if ((await (await this.provider(definition)).hasNewModels(freshness)) && !this.scope.signal.aborted) {
+        this.#parts.pickerChanged()
+      }
+    }
+    if (!this.scope.signal.aborted) await Promise.all(offered.map(check))
   }
 
   /** Returns the file, if the session has a record. */
@@ -99,6 +113,7 @@ export class Runtime {
   async close(): Promise<void> {
     await Promise.allSettled([...this.#loading.values()].map(async (provider) => (await provider).runner.close()))
     await this.scope.close()
+    this.chats.save()
   }
 
   async #load(definition: BackendDefinition): Promise<Provider> {

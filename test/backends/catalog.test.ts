@@ -17,6 +17,7 @@ function catalogOf(...lists: string[][]) {
     file: () => join(folder, 'models.json'),
     setup: () => '',
     ttlMs: () => HOUR,
+    changed() {},
     fetch: async () => lists.shift().map(model),
   }
   const catalog = new Catalog(source)

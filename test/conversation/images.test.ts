@@ -33,9 +33,9 @@ describe('an image', () => {
 
   it.each([
     [image('a'), { seesImages: false }, 'this model reads only text'],
-    [image('a', { width: 11 }), {}, 'it is over 10 pixels on a side'],
-    [image('a', { height: 11 }), {}, 'it is over 10 pixels on a side'],
-    [image('a', { bytes: 101 }), {}, 'it is 101 bytes, and the limit is 100'],
+    [image('a', { width: 11 }), {}, 'it is over 10 pixels on a side. Tell the user'],
+    [image('a', { height: 11 }), {}, 'it is over 10 pixels on a side. Tell the user'],
+    [image('a', { bytes: 101 }), {}, 'it is 101 bytes, and the limit is 100. Tell the user'],
     [image('lost'), {}, 'it could not be read (gone)'],
   ])('is replaced by a note that says why: %#', async (part, viewer, reason) => {
     expect((await chat()([part], viewer)).blocks).toEqual([note(reason)])
@@ -64,13 +64,13 @@ describe('a rejected request', () => {
   const withRef = (name) => tool(name, { parameters: { $ref: '#' } })
   const tools = [withRef('a'), tool('b'), withRef('c')]
 
-  it('is retried without its image, if it had one', async () => {
+  it('ends, and says that its image is left out from now on', async () => {
     const [{ images }, { images: none }] = [await chat()([image('a')]), await chat()([words])]
     expect(withSuspects(rejected(undefined), images, tools)).toEqual(rejected(undefined))
     expect(withSuspects(rejected('image'), none, tools)).toEqual(rejected('image'))
     expect(withSuspects(rejected('image'), images, tools)).toEqual({
-      code: 'SERVER',
-      message: 'No. The next attempt leaves the image out.',
+      code: 'INVALID_REQUEST',
+      message: 'No. Send another message to go on without the image.',
     })
   })
 

@@ -55,7 +55,7 @@ it('prints commands that work as pasted, takes a stored key, and sees a broken s
 
 it('refuses Ollama’s usual window for DSH’s real prompt, and runs in the smallest that the doctor passes', async () => {
   const { dsh, config, model } = await inRealDsh('OpenCode', 'headless')
-  model.front = ollama({ usual: {}, least: { numCtx: 12_000 } }).front
+  model.front = ollama({ usual: {}, least: { numCtx: 14_000 } }).front
   const task = (id) => {
     dsh.configure(
       { provider: 'opencode-cli', model: id },

@@ -46,7 +46,7 @@ describe.each(EVERY_TARGET)('real DSH, on the web, on %s', (name) => {
       await chat.turn('Look', { type: 'image', mediaType: 'image/png', data: TEST_IMAGE.toString('base64') }),
     ).toEqual(completed)
     expect(model.last.images).toBe(1)
-    expect((await chat.command('/agents')).text).toMatch(/context [\d,]+ of 1,000,000 tokens.*no rebuild/s)
+    expect((await chat.command('/agents')).text).toMatch(/Context: [\d,]+ of 1,000,000 tokens.*history: none/s)
 
     await chat.select({ provider, model: other, reasoningEffort: 'high' })
     expect(await chat.turn('After the switch')).toEqual(completed)
@@ -63,7 +63,7 @@ describe.each(EVERY_TARGET)('real DSH, on the web, on %s', (name) => {
     expect(await chat.turn('After the compaction')).toEqual(completed)
     expect(model.last.text).toContain('The summary so far.')
     expect(model.last.text).not.toContain('First answer')
-    expect((await chat.command('/agents')).text).toContain(isAgent ? 'last rebuild: history' : 'no rebuild')
+    expect((await chat.command('/agents')).text).toContain(isAgent ? 'Last replay: the history' : 'history: none')
 
     await server.stop()
     expect(await (await web()).attach(chat.sessionId).turn('After the restart')).toEqual(completed)
@@ -127,4 +127,14 @@ describe('real DSH, on the web', () => {
     await web()
     await until(() => processes().length + scratch().length === 0)
   })
+})
+
+it('frees the agent of a chat that is archived', async () => {
+  const { web, processes } = await inRealDsh('Kiro V3', 'web')
+  const server = await web()
+  const chat = await server.open()
+  await chat.turn('Hi')
+  expect(processes()).not.toEqual([])
+  await server.call('workspace.archiveSession', { sessionId: chat.sessionId })
+  await until(() => processes().length === 0)
 })

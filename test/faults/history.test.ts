@@ -92,7 +92,7 @@ describe.each(AGENTS)('history and launch key on %s', (name) => {
       { description: 'Anew' },
     ])
     expect((await change({ reasoningEffort: 'high' })).effort).toBe('high')
-    expect((await host.command('', session.options.sessionId)).text).toContain('last rebuild: effort')
+    expect((await host.command('', session.options.sessionId)).text).toContain('Last replay: the effort changed')
     expect(model.asked).toHaveLength(6)
   })
 

@@ -228,19 +228,21 @@ describe.each(ENGINES)('turns on %s', (name) => {
     expect(usage.inputTokens + usage.outputTokens).toBe(12_346)
     await session.result(calls[0], 'ok').step()
     expect((await host.command('', session.options.sessionId)).text).toContain(
-      'context 20,000 of 1,000,000 tokens (2%)\ncredits 0.135 last turn',
+      'Context: 20,000 of 1,000,000 tokens (2%).\nCost: 0.135 credits last turn',
     )
     model.will({ text: 'Done.', kiro: { percent: 3 } })
     await session.say('More').step()
     expect((await host.command('', session.options.sessionId)).text).toContain(
-      'credits 0.125 last turn, 0.259 this session',
+      '0.125 credits last turn, 0.259 credits in this chat',
     )
   })
 
-  it('goes on without an image that Kiro rejects', async () => {
+  it('says that Kiro rejected an image, and then goes on without it', async () => {
     const { chat, model, host, kiro, other } = await enter(name, { switches: { rejectsImages: true } })
     const session = chat().say('Look', host.image(TEST_IMAGE))
-    expect([(await session.turn()).kind, (await session.say('More').step()).kind]).toEqual(['stop', 'stop'])
+    expect((await session.turn()).failure.message).toMatch(/rejected an image.*go on without/)
+    expect((await session.say('More').step()).kind).toBe('stop')
+    expect((await host.command('', session.options.sessionId)).text).toContain('Images left out: 1')
     expect(model.last.text).toContain('the model service rejected it')
 
     const summary = Object.assign(chat({ ...session.options, purpose: 'compaction' }), {

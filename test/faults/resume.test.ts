@@ -47,7 +47,7 @@ describe('a chat on Kiro V3 is loaded', () => {
         await restart()
         expect(await next()).toBe('loaded')
         const credits = kiro.journal('model call').at(-1).credits.toFixed(3)
-        expect(Number(/([\d.]+) this session\nlast load: no agent was running/.exec(await status())[1])).toBe(
+        expect(Number(/([\d.]+) credits last turn[^]*Last load: no agent was running/.exec(await status())[1])).toBe(
           Number(credits),
         )
       }
@@ -58,7 +58,10 @@ describe('a chat on Kiro V3 is loaded', () => {
   it('after idling and after its process has died, and its tools still work', async () => {
     const { next, agents, scratch, status, session, model } = await afterATurn({ config: { idleTimeoutMs: 1500 } })
     await until(() => scratch().length === 0)
-    expect([await next(), await status()]).toEqual(['loaded', expect.stringContaining('last load: idle')])
+    expect([await next(), await status()]).toEqual([
+      'loaded',
+      expect.stringContaining('Last load: the agent had been idle'),
+    ])
     for (const { pid } of agents()) kill(pid)
     await until(() => scratch().length === 0)
     model.will({ calls: [['bash', { n: 2 }]] })

@@ -16,7 +16,7 @@ describe.each(AGENTS)('calls at the bridge, on %s', (name) => {
     })
     expect(session.ran).toHaveLength(1)
     expect(model.last.prompts).toBe(2)
-    expect((await host.command('', session.options.sessionId)).text).toContain('no rebuild')
+    expect((await host.command('', session.options.sessionId)).text).toContain('history: none')
   })
 
   it('gives each parallel call its own result, in whatever order they come, and takes two equal calls as two', async () => {

@@ -69,6 +69,7 @@ export class System {
     }
     const parts = {
       checked: () => SETTINGS,
+      pickerChanged() {},
       env: {},
       host: {},
       chatFacts: (id) => ({ cwd: `/${id}`, isSubagent: false }),

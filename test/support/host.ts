@@ -34,6 +34,7 @@ export function standInHost(services: Record<string, any> = {}) {
     get: (name) => provided[name],
     inject: ([name], use) => provided[name] && use({ ...ctx, [name]: provided[name] }),
     on: (name, listener) => events.on(name, listener),
+    emit: (name) => events.emit(name),
     effect: (start) => disposers.push(start()),
   }
   return {

@@ -7,7 +7,7 @@ import type { Front } from './model-server.ts'
 const notFound = (model) => [404, { error: { message: `model '${model}' not found` } }] as const
 
 /** As a tokenizer would count a request. */
-export const countTokens = ({ messages, tools = [] }) => Math.ceil(JSON.stringify([messages, tools]).length / 4)
+export const countTokens = ({ messages = [], tools = [] }) => Math.ceil(JSON.stringify([messages, tools]).length / 4)
 
 const openAiList = (models) => ({ object: 'list', data: models.map((model) => ({ object: 'model', ...model })) })
 
@@ -16,6 +16,8 @@ interface OllamaModel {
   largest?: number
   capabilities?: string[]
   remote?: boolean
+  /** As in Llama's template. */
+  toolsOnlyAfterUser?: boolean
 }
 
 /** It cuts a long prompt in silence, first by dropping the oldest messages. */
@@ -48,6 +50,7 @@ export function ollama(models: Record<string, OllamaModel>, defaultWindow = 4096
       ]
     }
     if (!['/api/show', '/api/generate', '/v1/chat/completions'].includes(path)) return [404, '404 page not found']
+    if (!body.model) return [400, { error: { message: 'model is required' } }]
     if (!name) return notFound(body.model)
     const { numCtx, largest = 262_144, capabilities = ['completion', 'tools'] } = models[name]
     if (path === '/api/show') {
@@ -57,6 +60,9 @@ export function ollama(models: Record<string, OllamaModel>, defaultWindow = 4096
     const window = load(name)
     if (path === '/api/generate') return [200, { model: name, response: '', done: true, done_reason: 'load' }]
     const messages = [...body.messages]
+    if (models[name].toolsOnlyAfterUser && messages.at(-1).role !== 'user') {
+      return { promptTokens: countTokens({ messages }) }
+    }
     while (messages.length > 2 && countTokens({ ...body, messages }) > window) messages.splice(1, 1)
     return { promptTokens: Math.min(window, countTokens({ ...body, messages })) }
   }
@@ -103,10 +109,12 @@ export function lmStudio(models: Record<string, { window: number; tools?: boolea
 /** Any server that has OpenAI's two calls under /v1, and perhaps more. */
 export function openAiServer(
   models: { id: string; [field: string]: unknown }[],
-  { key = '', more = {}, anyName = false } = {},
+  { key = '', more = {}, anyName = false, listsPublicly = false } = {},
 ) {
   const front: Front = (path, body, headers) => {
-    if (key && headers.authorization !== `Bearer ${key}`) return [401, { error: 'Unauthorized' }]
+    if (key && headers.authorization !== `Bearer ${key}` && !(listsPublicly && path === '/v1/models')) {
+      return [401, { error: 'Unauthorized' }]
+    }
     if (path === '/v1/models') return [200, openAiList(models)]
     if (path in more) return [200, more[path]]
     if (path !== '/v1/chat/completions') return [404, { detail: 'Not Found' }]

@@ -113,6 +113,7 @@ export async function startModel() {
     if ('length' in handled) {
       return response.writeHead(handled[0], { 'content-type': 'application/json' }).end(JSON.stringify(handled[1]))
     }
+    if (!body.messages) return response.writeHead(400).end()
     const asked = describe(body, request.headers)
     response.once('close', () => (asked.closed = true))
     const hasTools = asked.tools.length > 0

@@ -63,7 +63,7 @@ export const occurrences = (text: string, part: string) => text.split(part).leng
 /** Waits until `/agents` shows a chat's session in a state. */
 export const untilState = (host, chat: Chat, state: RegExp) =>
   until(async () =>
-    state.test((await host.command('', chat.options.sessionId)).text.split('\n')[0].split(' · ').at(-1)),
+    state.test((await host.command('', chat.options.sessionId)).text.split('\n')[0].split(' · ').at(-1).slice(0, -1)),
   )
 
 /** Waits until the flight recorder has so many of an event for a chat. */

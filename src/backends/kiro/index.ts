@@ -7,7 +7,7 @@ import { namesBeside } from '../../conversation/tools.ts'
 import { shellWord } from '../../system/commands.ts'
 import { placesOf, thisComputer } from '../../system/programs.ts'
 import type { AgentBackend } from '../backend.ts'
-import { Catalog, type Model, modelSchema } from '../catalog.ts'
+import { Catalog, type Freshness, type Model, modelSchema } from '../catalog.ts'
 import { orderEfforts } from '../efforts.ts'
 import { type Installation, KiroCli } from './cli.ts'
 import { API_KEY } from './home.ts'
@@ -31,8 +31,9 @@ export function createBackend(environment: KiroEnvironment): AgentBackend {
     setup: () => digest(options().cliPath),
     ttlMs,
     fetch: async () => (await cli.listModels()).map((listed) => toModel(listed, catalog.known())),
+    changed: environment.modelsChanged,
   })
-  const listed = (): Promise<Model[]> => catalog.get().catch(() => FALLBACK_MODELS)
+  const listed = (freshness?: Freshness): Promise<Model[]> => catalog.get(freshness).catch(() => FALLBACK_MODELS)
 
   /** Only a good result is kept, so that a login takes effect at once. */
   let inspected: { setup: string; at: number; result: Promise<Installation> } | undefined
@@ -91,9 +92,9 @@ export function createBackend(environment: KiroEnvironment): AgentBackend {
       const computer = thisComputer(environment.env)
       return !program || placesOf('kiro-cli', computer).includes(program) ? {} : { 'kiro-cli': shellWord(program) }
     },
-    async models(fresh) {
-      if (fresh) return catalog.refresh()
-      return isDefault() && !cli.locate() ? [] : listed()
+    async models(freshness) {
+      if (freshness === 'now') return catalog.get(freshness)
+      return isDefault() && !cli.locate() ? [] : listed(freshness)
     },
     async model(id) {
       const found = (await listed()).find((model) => model.id === id)

@@ -19,6 +19,24 @@ export function covers(item: string, entry: Entry): boolean {
   return new RegExp(`^${parts.join('.*')}$`).test(entry.id)
 }
 
+/** A list of nothing but `!` entries only takes from what is allowed without it. */
+const includesAny = (list: string[]): boolean => list.some((item) => !item.startsWith('!'))
+
+/** The allowlist with these models allowed or not, and every other as it was, also one that appears later. */
+export function withTicks(options: Options, entries: Entry[], ticks: Record<string, boolean>): string[] {
+  let list = options.modelAllowlist
+  for (const entry of entries) {
+    const isWanted = ticks[entry.id]
+    if (isWanted === undefined) continue
+    const rest = list.filter((item) => !names(item.replace(/^!/, ''), entry))
+    list = includesAny(list) && !includesAny(rest) ? [...rest, '!*'] : rest
+    if (isWanted === !objection(entry, { ...options, modelAllowlist: list })) continue
+    const base = includesAny(list) || list.includes('!*') ? [] : [options.freeOnly ? FREE : '*']
+    list = isWanted ? [...base, ...list, entry.id] : [...list, `!${entry.id}`]
+  }
+  return list
+}
+
 /** Why the model may not be used, if it may not. */
 export function objection(entry: Entry, { modelAllowlist, freeOnly }: Options): string | undefined {
   const { id } = entry
@@ -28,8 +46,9 @@ export function objection(entry: Entry, { modelAllowlist, freeOnly }: Options): 
   if (!entry.usable) {
     return `"${id}" is deprecated, or writes no text. To use it anyway, add it to opencode.modelAllowlist.`
   }
-  if (modelAllowlist.length > 0) {
-    const isCovered = modelAllowlist.some((item) => covers(item, entry))
+  const isExcluded = modelAllowlist.some((item) => item.startsWith('!') && covers(item.slice(1), entry))
+  if (isExcluded || includesAny(modelAllowlist)) {
+    const isCovered = !isExcluded && modelAllowlist.some((item) => covers(item, entry))
     return isCovered ? undefined : `"${id}" is not in opencode.modelAllowlist. Add it there to use it.`
   }
   if (isFree(entry) || !freeOnly) return undefined

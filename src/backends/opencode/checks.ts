@@ -11,7 +11,7 @@ import type { OpenCodeEnvironment } from './options.ts'
 import { ownSetUpHint } from './own-setup.ts'
 import type { Program, Programs } from './program.ts'
 import { checkProvider } from './provider-check.ts'
-import { readProviders, unsetVariable } from './providers.ts'
+import { entriesOf, readProviders, unsetVariable } from './providers.ts'
 import type { Servers } from './servers.ts'
 
 export interface CheckParts {
@@ -30,7 +30,7 @@ const SOURCES = {
 
 export function checksOf({ environment, programs, servers, inventory }: CheckParts, thorough: boolean): Check[] {
   const settings = environment.settings()
-  const { providers, passEnv, modelAllowlist, useOwnSetup } = environment.options()
+  const { passEnv, modelAllowlist, useOwnSetup } = environment.options()
   let listing: ReturnType<Inventory['byProvider']> | undefined
   const listed = (): NonNullable<typeof listing> => (listing ??= inventory.byProvider(MAX_AGE_MS.now))
 
@@ -93,7 +93,9 @@ export function checksOf({ environment, programs, servers, inventory }: CheckPar
 
   async function allowlist(): Promise<string> {
     const entries = (await listed()).flatMap((each) => each.entries)
-    const unknown = modelAllowlist.find((item) => item !== FREE && !entries.some((entry) => covers(item, entry)))
+    const unknown = modelAllowlist.find(
+      (item) => item !== FREE && !item.startsWith('!') && !entries.some((entry) => covers(item, entry)),
+    )
     if (unknown === undefined) return 'each entry matches a model'
     const hint =
       entries.length > 0
@@ -107,7 +109,7 @@ export function checksOf({ environment, programs, servers, inventory }: CheckPar
 
   const independent: Check[] = [
     { name: 'login', run: login },
-    ...Object.keys(providers).map((name) => ({ name: `provider ${name}`, run: () => declared(name) })),
+    ...entriesOf(environment.options()).map(([name]) => ({ name: `provider ${name}`, run: () => declared(name) })),
     ...(useOwnSetup ? [{ name: 'own servers', run: ownServers }] : []),
   ]
   return [

@@ -3,6 +3,7 @@
  * and ignores in silence a key that it does not know, or drops the whole provider.
  */
 import { closest, distance } from 'fastest-levenshtein'
+import { valueAt } from '../../config/change.ts'
 import { isMapping } from '../../config/check.ts'
 import { toBoolean, toList, toNumber } from '../../config/coerce.ts'
 import { Fault } from '../../conversation/failure.ts'
@@ -12,6 +13,7 @@ type Section = Record<string, unknown>
 
 export interface DeclaredModel {
   window: number | undefined
+  output: number | undefined
   hasPrice: boolean
 }
 
@@ -45,9 +47,9 @@ export const DEFAULT_LIMIT = { context: 200_000, output: 32_000 }
 const words = (text: string): string[] => text.split(' ')
 
 /** Each key, with its other spellings. Case, `_` and `-` do not count. */
-const ADDRESS = words('baseURL url address host endpoint apiBase')
-const KEY = words('apiKey key')
-const WINDOW = words('context contextWindow contextLength contextSize numCtx maxModelLen')
+export const ADDRESS = words('baseURL url address host endpoint apiBase')
+export const KEY = words('apiKey key')
+export const WINDOW = words('contextWindow context contextLength contextSize numCtx maxModelLen')
 const OUTPUT = words('output maxTokens maxOutputTokens')
 const PROVIDER_KEYS = words(
   'npm package options settings models name env api id canonical compatibility headers body whitelist blacklist',
@@ -65,9 +67,20 @@ const plain = (key: string): string => key.toLowerCase().replaceAll(/[-_]/g, '')
 
 const mistake = (path: string, fault: string): Fault => new Fault('INVALID_CONFIG', `${path} ${fault}.`)
 
+/** The paths at which an entry has one of the spellings. */
+export function placesOf(entry: unknown, spellings: string[]): string[][] {
+  return [[], ['options'], ['settings']].flatMap((path) => {
+    const section = valueAt(entry, path)
+    return keysFor(isMapping(section) ? section : {}, spellings).map((key) => [...path, key])
+  })
+}
+
+const keysFor = (section: Section, spellings: string[]): string[] =>
+  spellings.flatMap((wanted) => Object.keys(section).filter((key) => plain(key) === plain(wanted)))
+
 /** Removes every spelling from the section, and gives the first value. */
 function take(section: Section, spellings: string[]): unknown {
-  const keys = spellings.flatMap((wanted) => Object.keys(section).filter((key) => plain(key) === plain(wanted)))
+  const keys = keysFor(section, spellings)
   const values = keys.map((key) => section[key])
   for (const key of keys) delete section[key]
   return values.find((value) => value !== null)
@@ -119,7 +132,7 @@ export function readProvider(name: string, typed: unknown, expand: (text: string
 
   const models = modelsIn(entry.models, `${path}.models`).map(([id, model]) => {
     const at = `${path}.models.${id}`
-    const read = readModel(toSection(model, at), at, window, isNewForm)
+    const read = readModel(toSection(model, at), at, isNewForm)
     ignored.push(...strangers(read.block, [...MODEL_KEYS, 'contextWindow'], at))
     return { id, ...read }
   })
@@ -143,7 +156,7 @@ export function readProvider(name: string, typed: unknown, expand: (text: string
     },
     speaksOpenAi: typeof code !== 'string' || code.includes('openai'),
     window,
-    models: new Map(models.map(({ id, window: own, block: model }) => [id, { window: own, hasPrice: !!model.cost }])),
+    models: new Map(models.map((model) => [model.id, model])),
     hides: (id) =>
       has(block.blacklist, id) ||
       (!!block.whitelist && !has(block.whitelist, id)) ||
@@ -157,8 +170,7 @@ function readAddress(typed: unknown, path: string, expand: (text: string) => str
   const text = typeof typed === 'string' ? expand(typed) : ''
   // OpenCode fills in a `${VARIABLE}` of its catalog's kind by itself.
   if (text.includes('${')) return text
-  // A key, put where the address goes, must be neither looked up as a host nor quoted.
-  const address = /^[\w-]{24,}$|^sk-/.test(text) ? undefined : toAddress(text)
+  const address = toAddress(text)
   if (address) return address
   throw mistake(
     path,
@@ -177,23 +189,16 @@ function modelsIn(typed: unknown, path: string): [id: string, model: unknown][] 
   })
 }
 
-function readModel(
-  model: Section,
-  path: string,
-  providersWindow: number | undefined,
-  isNewForm: boolean,
-): { block: Section; window: number | undefined } {
+function readModel(model: Section, path: string, isNewForm: boolean): DeclaredModel & { block: Section } {
   const typed = take(model, ['limit', 'limits'])
   const limit = isMapping(typed) ? { ...typed } : { context: typed }
-  const window = readCount(take(limit, WINDOW) ?? take(model, WINDOW), `${path}.limit.context`) ?? providersWindow
+  const window = readCount(take(limit, WINDOW) ?? take(model, WINDOW), `${path}.limit.context`)
   const output = readCount(take(limit, OUTPUT) ?? take(model, OUTPUT), `${path}.limit.output`)
   const input = readCount(take(limit, ['input']), `${path}.limit.input`)
   const [stray] = Object.keys(limit)
   if (stray) throw mistake(`${path}.limit.${stray}`, 'is not a setting. Write "context" or "output"')
-  // The older form takes both numbers or neither.
-  if (window ?? output) {
-    model.limit = { context: window ?? DEFAULT_LIMIT.context, output: output ?? DEFAULT_LIMIT.output, input }
-  }
+  // The older form takes both numbers or neither. One alone is applied to OpenCode's entry by us.
+  if (window && output) model.limit = { context: window, output, input }
   for (const flag of FLAGS.filter((each) => each in model)) {
     model[flag] = toBoolean(model[flag])
     if (typeof model[flag] !== 'boolean') throw mistake(`${path}.${flag}`, 'must be true or false')
@@ -205,7 +210,7 @@ function readModel(
     const { input: takes = 'text', output: gives = 'text' } = toSection(model.modalities, `${path}.modalities`)
     model.modalities = { input: toList(takes), output: toList(gives) }
   }
-  return { block: model, window }
+  return { block: model, window, output, hasPrice: !!model.cost }
 }
 
 function readCount(typed: unknown, path: string): number | undefined {

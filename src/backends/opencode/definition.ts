@@ -14,31 +14,24 @@ export const openCode: BackendDefinition = defineBackend({
   section: 'opencode',
   schema: optionsSchema,
   programOption: 'opencodePath',
-  form: {
-    fields: [
-      { key: 'enabled', control: 'switch', label: { en: 'Use OpenCode', zh: '启用 OpenCode' } },
-      {
-        key: 'opencodePath',
-        control: 'text',
-        label: { en: 'Program (empty: find or download it)', zh: '程序路径（留空则自动查找或下载）' },
-      },
-      {
-        key: 'useOwnSetup',
-        control: 'switch',
-        label: { en: 'Use the providers and logins of my own OpenCode', zh: '使用我自己的 OpenCode 中的提供方和登录' },
-      },
-      { key: 'freeOnly', control: 'switch', label: { en: 'Only models that cost nothing', zh: '仅使用免费模型' } },
-      {
-        key: 'modelAllowlist',
-        control: 'list',
-        label: { en: 'Allowed models, at any price (comma-separated)', zh: '允许使用的模型，不论是否收费（逗号分隔）' },
-      },
-    ],
-    setUpHint: {
-      en: 'Add a provider under opencode.providers in settings.yaml, or log in.',
-      zh: '请在 settings.yaml 的 opencode.providers 下添加提供方，或先登录。',
+  fields: [
+    { key: 'enabled', control: 'switch', label: { en: 'Use OpenCode', zh: '启用 OpenCode' } },
+    {
+      key: 'opencodePath',
+      control: 'text',
+      label: { en: 'Program (empty: find or download it)', zh: '程序路径（留空则自动查找或下载）' },
     },
-  },
+    {
+      key: 'useOwnSetup',
+      control: 'switch',
+      label: { en: 'Use the providers and logins of my own OpenCode', zh: '使用我自己的 OpenCode 中的提供方和登录' },
+    },
+    {
+      key: 'freeOnly',
+      control: 'switch',
+      label: { en: 'Allow no paid model unless it is ticked', zh: '付费模型须勾选后才可使用' },
+    },
+  ],
   subcommands: [
     {
       name: 'install',

@@ -7,10 +7,12 @@ import { hasLogin } from './home.ts'
 import { Inventory, MAX_AGE_MS, isConfigured, setupOf } from './inventory.ts'
 import { describe } from './models.ts'
 import type { OpenCodeEnvironment } from './options.ts'
+import { costOf } from './prices.ts'
 import { Programs } from './program.ts'
 import { secretsOf, variablesOf } from './providers.ts'
 import { requestActor } from './request.ts'
 import { Servers } from './servers.ts'
+import { SetUp } from './set-up.ts'
 import { Translation } from './translation.ts'
 
 export function createBackend(environment: OpenCodeEnvironment): GatewayBackend {
@@ -31,11 +33,15 @@ export function createBackend(environment: OpenCodeEnvironment): GatewayBackend 
     missingSetUp: async () => (isConfigured(environment) ? undefined : adviceFor(environment)),
     keyNames: () => variablesOf(options()),
     commands: () => ({}),
-    async models(fresh) {
-      const providers = await inventory.byProvider(fresh ? MAX_AGE_MS.now : MAX_AGE_MS.picker)
+    setUp: new SetUp(environment, programs, inventory),
+    async models(freshness) {
+      const providers = await inventory.byProvider(freshness === 'now' ? MAX_AGE_MS.now : MAX_AGE_MS.picker, freshness)
       return providers.flatMap(({ entries }) => entries.filter((entry) => !objection(entry, options())).map(describe))
     },
-    model: async (id, step) => ({ ...describe(await inventory.allowed(id, step)), id, listed: true }),
+    async model(id, step) {
+      const entry = await inventory.allowed(id, step)
+      return { ...describe(entry), id, listed: true, costOf: (usage) => costOf(entry.billing, entry.prices, usage) }
+    },
     requestActor(request, images, scope) {
       // Looked up again, since the settings may have changed while the request was queued.
       const translate = async (): Promise<Translation> =>

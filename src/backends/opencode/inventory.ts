@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import { z } from 'zod'
 import { digest } from '../../conversation/digest.ts'
 import { Fault } from '../../conversation/failure.ts'
-import { Catalog } from '../catalog.ts'
+import { Catalog, type Freshness } from '../catalog.ts'
 import { isPrivate } from './address.ts'
 import { objection } from './allowed.ts'
 import type { Declared } from './declared.ts'
@@ -17,7 +17,7 @@ import { lastLogin } from './login.ts'
 import { type Entry, entrySchema, toEntries } from './models.ts'
 import type { OpenCodeEnvironment } from './options.ts'
 import { findOwnSetUp } from './own-setup.ts'
-import { type Providers, expand, readProviders, variablesOf } from './providers.ts'
+import { type Providers, entriesOf, headersOf, readProviders, variablesOf } from './providers.ts'
 import { withListing } from './served.ts'
 import type { Servers } from './servers.ts'
 import { isTooSmall } from './window.ts'
@@ -50,30 +50,32 @@ export function setupOf(environment: OpenCodeEnvironment): string {
 }
 
 export const isConfigured = (environment: OpenCodeEnvironment): boolean =>
-  Object.keys(environment.options().providers).length > 0 ||
-  environment.options().passEnv.length > 0 ||
-  hasLogin(environment)
+  entriesOf(environment.options()).length > 0 || environment.options().passEnv.length > 0 || hasLogin(environment)
 
 export class Inventory {
   readonly #environment: OpenCodeEnvironment
   readonly #catalog: Catalog<Entry>
   readonly #discovery: Discovery
 
-  constructor(environment: OpenCodeEnvironment, servers: Servers) {
+  constructor(environment: OpenCodeEnvironment, servers: Servers, cacheName = 'opencode-models') {
     this.#environment = environment
-    this.#discovery = new Discovery(environment.scope.signal)
+    this.#discovery = new Discovery(environment.scope.signal, environment.modelsChanged)
     this.#catalog = new Catalog({
       entry: entrySchema,
-      file: () => join(environment.settings().dataDir, 'cache', 'opencode-models.json'),
+      file: () => join(environment.settings().dataDir, 'cache', `${cacheName}.json`),
       setup: () => setupOf(environment),
       ttlMs: () =>
         CATALOG_TTL_MS[this.#isIncomplete() ? 'incomplete' : environment.options().useOwnSetup ? 'own' : 'ours'],
       fetch: () => this.#fetch(servers),
+      changed: environment.modelsChanged,
     })
   }
 
-  async byProvider(maxAgeMs: number): Promise<ProviderModels[]> {
-    const listed = await this.#listed(maxAgeMs === MAX_AGE_MS.now)
+  async byProvider(
+    maxAgeMs: number,
+    freshness: Freshness = maxAgeMs === 0 ? 'now' : 'usual',
+  ): Promise<ProviderModels[]> {
+    const listed = await this.#listed(freshness)
     const { usable } = this.#providers()
     const names = new Set([...usable.map(({ name }) => name), ...listed.map(({ provider }) => provider)])
     return Promise.all([...names].map((name) => this.#modelsOf(name, usable, listed, maxAgeMs)))
@@ -87,7 +89,7 @@ export class Inventory {
     if (fault) throw fault
     const options = this.#environment.options()
     const look = async (maxAgeMs: number, renew = false): Promise<[ProviderModels, Entry | undefined]> => {
-      const models = await this.#modelsOf(name, usable, await this.#listed(renew), maxAgeMs)
+      const models = await this.#modelsOf(name, usable, await this.#listed(renew ? 'now' : 'usual'), maxAgeMs)
       // Ollama takes a name without its default tag.
       const find = (wanted: string): Entry | undefined => models.entries.find((entry) => entry.id === wanted)
       return [models, find(id) ?? find(`${id}:latest`)]
@@ -124,25 +126,23 @@ export class Inventory {
     return readProviders(this.#environment)
   }
 
-  #listed(renew: boolean): Promise<Entry[]> {
+  #listed(freshness: Freshness): Promise<Entry[]> {
     if (!isConfigured(this.#environment)) return Promise.resolve([])
-    return renew ? this.#catalog.refresh() : this.#catalog.get()
+    return this.#catalog.get(freshness)
   }
 
   async #modelsOf(name: string, usable: Declared[], listed: Entry[], maxAgeMs: number): Promise<ProviderModels> {
     const declared = usable.find((each) => each.name === name)
     const own = listed.filter(({ provider }) => provider === name)
     const address =
-      declared?.speaksOpenAi === false ? undefined : (declared?.address ?? own.find((entry) => entry.address)?.address)
+      declared?.speaksOpenAi === false
+        ? undefined
+        : (declared?.address ?? own.find((entry) => isPrivate(entry.address))?.address)
     // An address with a variable or a query in it cannot be extended to a list of models.
     if (!address || /\$\{|\?/.test(address)) {
       return { name, declared, entries: own, answer: undefined, target: undefined }
     }
-    const headers = Object.entries(declared?.headers ?? {}).map(([header, value]) => [
-      header,
-      expand(value, this.#environment),
-    ])
-    const target: Target = { address, headers: Object.fromEntries(headers) }
+    const target: Target = { address, headers: headersOf(declared, this.#environment) }
     const answer = await this.#discovery.ask(target, maxAgeMs > 0 && !isPrivate(address) ? MAX_AGE_MS.hosted : maxAgeMs)
     const entries = answer.listing ? withListing(name, declared, own, answer.listing) : own
     return { name, declared, entries, answer, target }

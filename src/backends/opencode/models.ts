@@ -5,17 +5,17 @@ import { type Model, modelSchema } from '../catalog.ts'
 import { orderEfforts } from '../efforts.ts'
 import { isPrivate, withoutCredentials } from './address.ts'
 import { DEFAULT_LIMIT, type Declared } from './declared.ts'
-import { billingOf, billingSchema } from './prices.ts'
+import { billingOf, billingSchema, pricesSchema } from './prices.ts'
 import { isTooSmall, tokens } from './window.ts'
 
-/** Its `description` is the price, if it has one. */
 export const entrySchema = modelSchema.extend({
   provider: z.string(),
   /** The provider's own name for it. */
   modelId: z.string(),
-  /** Only a private one, whose server we can ask without a key. */
+  /** Only that of a server with OpenAI's API. */
   address: z.string().optional(),
   billing: billingSchema,
+  prices: pricesSchema,
   usable: z.boolean(),
   callsTools: z.boolean(),
   hosted: z.boolean(),
@@ -32,6 +32,7 @@ interface Live {
   servedAt?: string
   largestWindow?: number | undefined
   isUnloaded?: boolean | undefined
+  takesDefault?: boolean | undefined
   bytes?: number | undefined
   /** Declared, but not on the server. */
   isAbsent?: boolean
@@ -44,19 +45,14 @@ const served = z.object({
   modelID: maybe(z.string()),
   providerID: z.string(),
   name: maybe(z.string().min(1)),
+  package: maybe(z.string()),
   status: maybe(z.string()),
   enabled: maybe(z.boolean()),
   settings: maybe(z.object({ baseURL: maybe(z.string()) })),
   capabilities: z.object({ tools: maybe(z.boolean()), input: z.array(z.string()), output: z.array(z.string()) }),
   limit: maybe(z.object({ context: maybe(z.int().positive()), output: maybe(z.int().positive()) })),
   variants: z.array(z.looseObject({ id: z.string() })).catch([]),
-  cost: z.array(
-    z.object({
-      input: z.number(),
-      output: z.number(),
-      cache: z.object({ read: z.number(), write: z.number() }).optional(),
-    }),
-  ),
+  cost: pricesSchema,
 })
 
 type Served = z.infer<typeof served>
@@ -82,13 +78,14 @@ function toEntry(model: Served, declared: Declared | undefined): Entry {
   const { providerID: provider, id, modelID: modelId = id, cost, limit } = model
   const address = model.settings?.baseURL
   const own = declared?.models.get(id)
+  const speaksOpenAi = /openai|openrouter/.test(model.package ?? 'openai') && !address?.includes('${')
   const prices = cost.flatMap(({ input, output, cache }) => [input, output, cache?.read ?? 0, cache?.write ?? 0])
   const billing = billingOf({ provider, id: modelId, address, prices, declared: own?.hasPrice ?? false })
   const isFromCatalog = cost.length > 0 && !own?.hasPrice
   const isDefault =
     limit?.context === DEFAULT_LIMIT.context && (own ?? limit.output === DEFAULT_LIMIT.output) && !isFromCatalog
-  const stated = own?.window ?? (isDefault ? undefined : limit?.context)
-  const [tier] = cost
+  const listed = isDefault ? undefined : limit?.context
+  const stated = own?.window ?? (declared?.window ? Math.min(declared.window, listed ?? Infinity) : listed)
   // By what it sets, not by its name: a variant may be no more than a temperature.
   const efforts = model.variants.filter((variant) =>
     /effort|thinking|reasoning/i.test(JSON.stringify({ ...variant, id: '' })),
@@ -97,15 +94,16 @@ function toEntry(model: Served, declared: Declared | undefined): Entry {
     id: `${provider}/${id}`,
     provider,
     modelId,
-    address: address && isPrivate(address) ? withoutCredentials(address) : undefined,
+    address: address && URL.canParse(address) && speaksOpenAi ? withoutCredentials(address) : undefined,
     name: `${model.name ?? id} (${provider})`,
-    description: billing === 'priced' ? `$${tier?.input} in, $${tier?.output} out per million tokens` : '',
+    description: '',
+    prices: cost,
     contextWindow: stated ?? assumedWindow(address),
     windowFrom: stated ? 'stated' : 'assumed',
     server: 'other',
     seesImages: model.capabilities.input.includes('image'),
     efforts: orderEfforts(efforts.map((variant) => variant.id)),
-    maxOutputTokens: limit?.output,
+    maxOutputTokens: own?.output ?? limit?.output,
     // With a ChatGPT login, OpenAI's models have no price, and the service refuses a limit on the output.
     takesMaxTokens: !(provider === 'openai' && billing === 'unknown'),
     billing,
@@ -118,7 +116,9 @@ function toEntry(model: Served, declared: Declared | undefined): Entry {
 
 /** The entry as the picker shows it. */
 export function describe(entry: Entry): Model {
-  const price = entry.billing === 'priced' ? entry.description : LABELS[entry.billing]
+  const [tier] = entry.prices
+  const price =
+    entry.billing === 'priced' ? `$${tier?.input} in, $${tier?.output} out per million tokens` : LABELS[entry.billing]
   const small = isTooSmall(entry) ? ` · a window of ${tokens(entry.contextWindow)} is too small` : ''
   return { ...entry, description: price + small }
 }

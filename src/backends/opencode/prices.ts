@@ -3,11 +3,37 @@
  * no price, and its catalog gives them to routers that bill at the routed model's rate and to plans that spend points.
  */
 import { z } from 'zod'
+import type { Usage } from '../../conversation/step.ts'
 import { isPrivate } from './address.ts'
 
 export const billingSchema = z.enum(['own-server', 'free', 'priced', 'unknown'])
 
 export type Billing = z.infer<typeof billingSchema>
+
+const price = z.number()
+
+/** Dollars for a million tokens. A tier applies to a prompt of more than its `size`. */
+export const pricesSchema = z.array(
+  z.object({
+    input: price,
+    output: price,
+    cache: z.object({ read: price, write: price }).optional(),
+    tier: z.object({ size: z.number() }).optional(),
+  }),
+)
+
+export function costOf(billing: Billing, prices: z.infer<typeof pricesSchema>, usage: Usage): number | undefined {
+  if (billing !== 'priced') return billing === 'unknown' ? undefined : 0
+  const { inputTokens, outputTokens, cacheReadTokens = 0, cacheWriteTokens = 0 } = usage
+  const prompt = inputTokens + cacheReadTokens + cacheWriteTokens
+  const rates = prices.findLast(({ tier }) => prompt > (tier?.size ?? -1))
+  if (!rates) return undefined
+  // Where no price is stated for the cache, OpenCode gives 0, but no provider is known to give those tokens away.
+  const [read, write] = [rates.cache?.read || rates.input, rates.cache?.write || rates.input]
+  return (
+    (inputTokens * rates.input + outputTokens * rates.output + cacheReadTokens * read + cacheWriteTokens * write) / 1e6
+  )
+}
 
 export interface Offer {
   provider: string
@@ -30,7 +56,7 @@ const LOCAL_RUNTIMES = new Set(['lmstudio', 'atomic-chat', 'qvac'])
 const OLLAMA_CLOUD = /[:-]cloud$/i
 
 export function billingOf({ provider, id, address, prices, declared }: Offer): Billing {
-  if (prices.some((price) => price !== 0)) return 'priced'
+  if (prices.some((each) => each !== 0)) return 'priced'
   const runsHere = isPrivate(address) && !OLLAMA_CLOUD.test(id)
   if (runsHere && (prices.length === 0 || declared || LOCAL_RUNTIMES.has(provider))) return 'own-server'
   const marked = MARKED_FREE.test(id) || STATED_FREE.test(`${provider}/${id}`)

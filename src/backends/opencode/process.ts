@@ -102,12 +102,16 @@ export class OpenCodeProcess {
   async #start(attempt: Attempt, program: Program): Promise<void> {
     const { scope, report } = attempt
     const environment = this.#environment
-    const database = await databaseOf(environment)
+    // The settings may change at any time during a start, so whose database it is is settled here, once.
+    const { dataDir } = environment.settings()
+    const isTheirs = environment.options().useOwnSetup
+    const mayOpen = !isTheirs || program.source === 'own' || program.source === 'settings'
+    const database = mayOpen ? await databaseOf(environment) : undefined
     scope.signal.throwIfAborted()
     const home = makeHome(scope, environment, database)
     const [password, token] = [randomBytes(24).toString('base64url'), randomBytes(24).toString('base64url')]
     installPlugin(home)
-    if (database && !environment.options().useOwnSetup) scope.defer(() => compact(database))
+    if (database && !isTheirs) scope.defer(() => compact(database))
     const child = startChild(scope, {
       ...home,
       program: program.path,
@@ -129,7 +133,7 @@ export class OpenCodeProcess {
       if (foreign) throw isolationFault(`it has its own tool "${foreign}"`, program)
       const gateway = (attempt.gateway = { origin: ready.origin, authorization: `Bearer ${token}` })
       if (database) {
-        await sweep(attempt.api, environment, scope.signal).catch(() => {}) // The next start sweeps again.
+        await sweep(attempt.api, { dataDir, isTheirs }, scope.signal).catch(() => {}) // The next start sweeps again.
         // Before the process ends, the sessions of the last requests must have left the database.
         scope.defer(() => getJson(gateway, '/idle', AbortSignal.timeout(CLEAN_UP_TIMEOUT_MS)).catch(() => {}))
       }

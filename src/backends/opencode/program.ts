@@ -29,6 +29,8 @@ const NOT_OWN =
   'opencode.useOwnSetup needs your own OpenCode, version 2.x, since no other may open its logins. Upgrade it, or set opencode.opencodePath to it.'
 
 export class Programs {
+  /** Of a download that is under way. */
+  percent: number | undefined
   readonly #environment: OpenCodeEnvironment
   /** Those on PATH that could not run our plugin. */
   readonly #rejected = new Set<string>()
@@ -78,13 +80,14 @@ export class Programs {
     const { download, usersSources } = await import('./download.ts')
     const release = releaseFor(await thisHardware())
     let last = -1
-    function count(received: number, length: number): void {
+    const count = (received: number, length: number): void => {
       // A registry need not say how long the file is.
       const total = Math.max(received, length || USUAL_BYTES)
       const percent = Math.floor((100 * received) / total)
-      if (percent !== last) onProgress({ percent: (last = percent), received, total })
+      if (percent !== last) onProgress({ percent: (this.percent = last = percent), received, total })
     }
     await parent.during((scope) => {
+      scope.defer(() => (this.percent = undefined))
       const scratch = makeScratch(scope, this.#environment.settings().dataDir)
       return download({ scope, scratch, target: managed.path, release, sources: usersSources(), onProgress: count })
     })

@@ -2,12 +2,13 @@
 import type { Warning } from '../backend.ts'
 import { withoutCredentials } from './address.ts'
 import { objection } from './allowed.ts'
-import { reach } from './discovery/index.ts'
+import { type Failure, probe } from './discovery/index.ts'
 import { adviceFor } from './errors.ts'
 import { hasLogin } from './home.ts'
 import { type Inventory, MAX_AGE_MS, type ProviderModels } from './inventory.ts'
 import type { Entry } from './models.ts'
 import type { OpenCodeEnvironment } from './options.ts'
+import { headersOf } from './providers.ts'
 import { isTooSmall, tokens, tooSmall } from './window.ts'
 
 interface Parts {
@@ -20,17 +21,15 @@ const NAMES = { ollama: 'Ollama', lmstudio: 'LM Studio', vllm: 'vLLM', llamacpp:
 
 export async function checkProvider(given: ProviderModels, parts: Parts): Promise<string | Warning> {
   const { environment } = parts
-  const { name, declared, answer, entries } = await withOneLoaded(given, parts)
-  const failure = answer
-    ? answer.failure
-    : declared?.address
-      ? await reach(declared.address, environment.scope.signal)
-      : undefined
+  const models = await withOneLoaded(given, parts)
+  const { name, declared, answer, entries } = models
+  const failure = await failureOf(models, environment)
   // OpenCode may have a key for it that we never see.
   const mayHaveKey =
-    !declared?.headers.authorization && (hasLogin(environment) || environment.options().passEnv.length > 0)
-  const isExcused = entries.length > 0 && (failure?.kind === 'unlisted' || (failure?.kind === 'refused' && mayHaveKey))
-  if (failure && !isExcused) throw new Error(failure.message)
+    !declared?.headers.authorization &&
+    (hasLogin(environment) || Boolean(declared?.block.env) || entries.some((entry) => entry.isFromCatalog))
+  const isUntested = entries.length > 0 && failure?.kind === 'refused' && mayHaveKey
+  if (failure && !isUntested) throw new Error(failure.message)
   if (entries.length === 0) {
     if (answer) throw new Error('Its server has no model. Download one there.')
     throw new Error(
@@ -47,6 +46,7 @@ export async function checkProvider(given: ProviderModels, parts: Parts): Promis
 
   const assumed = allowed.find(({ windowFrom }) => windowFrom === 'assumed')
   const warnings = [
+    isUntested && 'Its server needs a key. OpenCode may have one, which only a message can test.',
     allowed.length === 0 &&
       `None of its models is offered. ${entries.map((entry) => objection(entry, environment.options()))[0]}`,
     fault && (faults.length > 1 ? `${faults.length} models cannot be used. ${fault}` : fault),
@@ -63,15 +63,37 @@ export async function checkProvider(given: ProviderModels, parts: Parts): Promis
   return `${where}${allowed.length} of ${entries.length} models offered; smallest window ${tokens(smallest)}`
 }
 
-/** Loads the smallest model whose window is not known. On Ollama, that shows the window of the others too. */
+async function failureOf(
+  { declared, answer, entries }: ProviderModels,
+  environment: OpenCodeEnvironment,
+): Promise<Failure | undefined> {
+  const { signal } = environment.scope
+  const listingFailure = answer?.failure
+  if (listingFailure && (listingFailure.kind !== 'unlisted' || entries.length === 0)) return listingFailure
+  const headers = headersOf(declared, environment)
+  const address = answer?.listing?.address ?? declared?.address ?? (headers.authorization && entries[0]?.address)
+  if (!address || /\$\{|\?/.test(address)) return undefined
+  // With another protocol than OpenAI's, any answer will do.
+  if (declared?.speaksOpenAi === false) {
+    const failure = await probe({ address, headers: {} }, '', signal)
+    return failure?.kind === 'unreachable' ? failure : undefined
+  }
+  const failure = await probe({ address, headers }, '/chat/completions', signal)
+  // Some servers answer 404 for the model that the request lacks.
+  return failure?.kind === 'unlisted' ? listingFailure : failure
+}
+
+/** Loads the smallest model that has no window of its own. On Ollama, that shows the window of the others too. */
 async function withOneLoaded(
   models: ProviderModels,
   { environment, inventory, thorough }: Parts,
 ): Promise<ProviderModels> {
   const [smallest] = models.entries
-    .filter((entry) => entry.isUnloaded && entry.windowFrom !== 'server' && !objection(entry, environment.options()))
+    .filter((entry) => (entry.takesDefault ?? entry.isUnloaded) && !objection(entry, environment.options()))
     .sort((a, b) => (a.bytes ?? 0) - (b.bytes ?? 0))
-  if (!thorough || !smallest) return models
+  // LM Studio's windows are set one by one, so a loaded model there shows all that another would.
+  const isKnown = models.entries.some(({ server, windowFrom }) => server === 'lmstudio' && windowFrom === 'server')
+  if (!thorough || !smallest || isKnown) return models
   await inventory.load(models, smallest, environment.scope.signal)
   return (await inventory.byProvider(MAX_AGE_MS.step)).find(({ name }) => name === models.name) ?? models
 }

@@ -1,6 +1,7 @@
 /** The user's providers as a whole, and the keys that they name. */
 import { existsSync, readFileSync } from 'node:fs'
 import { isMapping } from '../../config/check.ts'
+import { toBoolean } from '../../config/coerce.ts'
 import { expandHome } from '../../config/paths.ts'
 import { Fault } from '../../conversation/failure.ts'
 import { thisComputer } from '../../system/programs.ts'
@@ -16,6 +17,10 @@ export interface Providers {
 
 const PLACEHOLDER = /\{(env|file):([^}]+)\}/g
 
+/** Those that are not turned off. */
+export const entriesOf = ({ providers }: Options): [name: string, entry: unknown][] =>
+  Object.entries<unknown>(providers).filter(([, entry]) => toBoolean(entry) !== false)
+
 /** The variables that OpenCode is given: those listed, and those that a provider names. */
 export function variablesOf({ providers, passEnv }: Options): string[] {
   const named = [...JSON.stringify(providers).matchAll(/\{"?env:([A-Za-z_]\w*)/g)].map(([, name = '']) => name)
@@ -26,7 +31,7 @@ export const unsetVariable = (name: string): string =>
   `${name} is not set. Store it in DSH’s credential store, or export it before you start DSH.`
 
 /** Replaces `{env:…}` and `{file:…}`, as OpenCode does. */
-export function expand(text: string, { env, key }: OpenCodeEnvironment): string {
+function expand(text: string, { env, key }: OpenCodeEnvironment): string {
   return text.replaceAll(PLACEHOLDER, (_, kind: string, name: string) => {
     if (kind === 'env') return key(name) ?? ''
     const file = expandHome(name, thisComputer(env).home)
@@ -34,9 +39,15 @@ export function expand(text: string, { env, key }: OpenCodeEnvironment): string 
   })
 }
 
+export function headersOf(declared: Declared | undefined, environment: OpenCodeEnvironment): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(declared?.headers ?? {}).map(([name, value]) => [name, expand(value, environment)]),
+  )
+}
+
 export function readProviders(environment: OpenCodeEnvironment): Providers {
   const providers: Providers = { usable: [], faults: new Map() }
-  for (const [name, typed] of Object.entries<unknown>(environment.options().providers)) {
+  for (const [name, typed] of entriesOf(environment.options())) {
     try {
       const entry = withPlaceholdersChecked(typed, name, environment)
       providers.usable.push(readProvider(name, entry, (text) => expand(text, environment)))

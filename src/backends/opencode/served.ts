@@ -22,7 +22,7 @@ export function withListing(name: string, declared: Declared | undefined, known:
   // In the user's own config, a list of models is a choice, as it is in their OpenCode.
   if (!declared && !USUAL_ADDRESSES.has(name)) return kept
   const taken = new Set(known.map(offerFor))
-  const resells = kind === 'other' && known.some((entry) => entry.isFromCatalog)
+  const resells = kind === 'other' && known.some((entry) => entry.isFromCatalog || entry.billing === 'priced')
   const found = models.filter((offer) => !taken.has(offer) && !declared?.hides(offer.id))
   return [
     ...kept,
@@ -39,6 +39,7 @@ export function withListing(name: string, declared: Declared | undefined, known:
         seesImages: false,
         efforts: [],
         billing: isPrivate(address) && !resells && !offer.forwarded ? 'own-server' : 'unknown',
+        prices: [],
         usable: true,
         callsTools: true,
         hosted: /^opencode(-go)?$/.test(name),
@@ -55,7 +56,9 @@ function updated(entry: Entry, offer: Offered, { kind, address }: Listing, decla
   // A smaller window than the server's is a choice. One from OpenCode's catalog is only the model's largest.
   const isChosen =
     entry.windowFrom === 'stated' &&
-    (kind === 'other' || (!entry.isFromCatalog && !(!declared && USUAL_ADDRESSES.has(entry.provider))) || !!own?.window)
+    (kind === 'other' ||
+      (!entry.isFromCatalog && !(!declared && USUAL_ADDRESSES.has(entry.provider))) ||
+      !!(own?.window ?? declared?.window))
   const stated = isChosen ? entry.contextWindow : Infinity
   const guess = Math.min(assumedWindow(address), offer.largest ?? Infinity)
   const window: Pick<Entry, 'contextWindow' | 'windowFrom'> =
@@ -71,6 +74,7 @@ function updated(entry: Entry, offer: Offered, { kind, address }: Listing, decla
     servedAt: address,
     largestWindow: offer.largest,
     isUnloaded: offer.isUnloaded,
+    takesDefault: offer.takesDefault,
     bytes: offer.bytes,
     seesImages: offer.seesImages ?? entry.seesImages,
     // Only Ollama refuses tools to a model. Elsewhere, naming one is the user's word that it can call them.

@@ -6,7 +6,6 @@ import { z } from 'zod'
 import { maybe } from '../../system/json.ts'
 import { scratchRoot } from '../../system/scratch.ts'
 import { type Endpoint, call, getJson } from './http.ts'
-import type { OpenCodeEnvironment } from './options.ts'
 import { AGENT } from './plugin/protocol.ts'
 
 const sessionList = z.object({
@@ -23,15 +22,15 @@ const sessionList = z.object({
 /** Deletes the sessions that a crash left. A living one still has its scratch folder, though a DSH in a container knows it by another path. */
 export async function sweep(
   api: Endpoint,
-  { settings, options }: OpenCodeEnvironment,
+  { dataDir, isTheirs }: { dataDir: string; isTheirs: boolean },
   signal: AbortSignal,
 ): Promise<void> {
   const { data } = sessionList.parse(await getJson(api, '/api/session?limit=1000', signal))
   for (const { id, agent, title, location } of data) {
     const named = agent === AGENT ? /^DSH (\d+-\S+)$/.exec(title ?? '')?.[1] : undefined
     // The user's own database is full of their sessions.
-    if (!named && options().useOwnSetup) continue
-    const scratch = join(scratchRoot(settings().dataDir), named ?? basename(dirname(location.directory)))
+    if (!named && isTheirs) continue
+    const scratch = join(scratchRoot(dataDir), named ?? basename(dirname(location.directory)))
     if (!existsSync(scratch)) await buffer(call(api, 'DELETE', `/api/session/${id}`, { signal }))
   }
 }

@@ -45,7 +45,7 @@ export class Translation {
       description,
       input: inputSchema,
     }))
-    const size = (this.#size = new PromptSize(this.#entry, system + JSON.stringify(tools), messages))
+    const size = (this.#size = new PromptSize(this.#entry, system, tools, messages))
     size.check()
     const free = Math.floor(Math.max(contextWindow - size.estimate, contextWindow * MIN_FREE_FRACTION))
     return {

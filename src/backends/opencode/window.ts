@@ -4,7 +4,7 @@ import { type Message, imagesOf } from '../../conversation/message.ts'
 import type { Entry } from './models.ts'
 
 /** DSH's system prompt and tools, with room for a first message. */
-export const SMALLEST_WINDOW = 12_000
+export const SMALLEST_WINDOW = 14_000
 
 /** DSH compacts at this share of the window, and cannot compact its own prompt. */
 const USABLE_SHARE = 0.8
@@ -64,13 +64,14 @@ const counted = new WeakMap<Message, { model: string; size: number; count: numbe
 
 export class PromptSize {
   readonly #entry: Entry
-  readonly #fixed: string
+  readonly #system: string
+  readonly #fixedSize: number
   readonly #messages: readonly Message[]
 
-  /** `fixed` is the system prompt and the tools. */
-  constructor(entry: Entry, fixed: string, messages: readonly Message[]) {
+  constructor(entry: Entry, system: string, tools: object[], messages: readonly Message[]) {
     this.#entry = entry
-    this.#fixed = fixed
+    this.#system = system
+    this.#fixedSize = estimate(system + JSON.stringify(tools))
     this.#messages = messages
   }
 
@@ -81,7 +82,7 @@ export class PromptSize {
   /** Throws for a prompt that the server would have to cut. */
   check(): void {
     const { contextWindow, windowFrom } = this.#entry
-    if (windowFrom !== 'assumed' && estimate(this.#fixed) > USABLE_SHARE * contextWindow) {
+    if (windowFrom !== 'assumed' && this.#fixedSize > USABLE_SHARE * contextWindow) {
       throw new Fault('INVALID_CONFIG', tooSmall(this.#entry))
     }
     if (this.#cuts && windowFrom === 'server' && this.#atLeast() > contextWindow) {
@@ -118,14 +119,16 @@ export class PromptSize {
   }
 
   #sizeOf(messages: readonly Message[]): number {
-    return estimate(this.#fixed) + contentIn(messages) + reasoningIn(messages)
+    return this.#fixedSize + contentIn(messages) + reasoningIn(messages)
   }
 
   /** The fewest tokens that the whole prompt can have: its words, or the last count and the words since. */
   #atLeast(): number {
     const messages = this.#messages
-    const words = countWords(this.#fixed) + wordsIn(messages)
-    const before = messages.slice(0, messages.findLastIndex((message) => counted.has(message)) + 1)
+    const words = countWords(this.#system) + wordsIn(messages)
+    // Llama's template has the tools only after a user's message. So they have no lower bound, and like is compared with like.
+    const isAlike = (message: Message): boolean => counted.has(message) && message.role === messages.at(-1)?.role
+    const before = messages.slice(0, messages.findLastIndex(isAlike) + 1)
     const last = before.at(-1)
     const known = last && counted.get(last)
     // Images have no lower bound: a server may drop the older ones.

@@ -31,7 +31,7 @@ export class AgentRunner implements Runner {
 
   run({ id, isSideRequest, request, model, status, sink, signal }: Step): () => void {
     // DSH sets these options itself on a title, a compaction or a review of a tool call, which must not fail for them.
-    if (!request.purpose && request.sessionId !== undefined) refuseSampling(request)
+    if (!isSideRequest) refuseSampling(request)
     const { effort, system, messages, purpose } = request
     const { cwd, isSubagent } = this.#context.chatFacts(request.sessionId)
     // DSH offers its tools to a compaction only to keep a cache prefix, and would drop any call.

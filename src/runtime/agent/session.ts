@@ -7,7 +7,7 @@ import { type Inspect, RootActor } from '../../actors/root.ts'
 import { checkpointOf, replayStateFor } from '../../conversation/checkpoint.ts'
 import { failureOf } from '../../conversation/failure.ts'
 import type { Call, Reply } from '../../conversation/message.ts'
-import type { Plan } from '../../conversation/plan.ts'
+import type { Ledger, RebuildReason } from '../../conversation/plan.ts'
 import type { LaunchKey, Limits, Request } from '../../conversation/request.ts'
 import type { StepEnd, StepSink } from '../../conversation/step.ts'
 import type { Scope } from '../../system/scope.ts'
@@ -35,7 +35,9 @@ export class Session {
   /** The open step, or the last one, with what has been written to it. */
   #step: { sink: StepSink; text: string; characters: number } | undefined
   #signal: AbortSignal | undefined
-  #plan: Plan | undefined
+  /** Why the last agent that held any of the chat was given up. A wrong guess that is then replaced does not count. */
+  #lostBecause: RebuildReason | undefined = 'first'
+  #handedTo: Ledger | undefined
 
   constructor(parts: SessionParts) {
     this.#parts = parts
@@ -107,7 +109,7 @@ export class Session {
         step.sink.write(command.output)
         break
       case 'step.measure':
-        if (command.measure.credits !== undefined) this.#parts.status.charge(command.measure.credits)
+        if (command.measure.credits !== undefined) this.#parts.status.charge('credits', command.measure.credits)
         this.#meter.note(command.measure)
         break
       case 'step.truncate':
@@ -122,28 +124,29 @@ export class Session {
     const usage = this.#meter.close(
       calls.reduce((sum, call) => sum + call.arguments.length, this.#step?.characters ?? 0),
     )
-    this.#parts.status.context = this.#meter.context
     this.#step?.sink.finish({ reason, calls, usage, replayState: checkpoint ? replayStateFor(checkpoint) : undefined })
   }
 
   #observe(snapshot: SnapshotFrom<typeof sessionMachine>): void {
-    const { step, plan } = snapshot.context
+    const { step } = snapshot.context
     this.#parts.onChange(snapshot.value)
-    if (plan !== this.#plan) this.#noteRebuild(snapshot.context)
-    this.#plan = plan
+    this.#noteHandOver(snapshot.context)
     if (step || snapshot.matches({ live: 'prompting' })) return
     this.#parts.onRest(snapshot.matches('live') ? 'idled' : 'left')
   }
 
-  /** An agent that starts with nothing to catch up on has not been rebuilt. */
-  #noteRebuild({ step, plan, ledger }: SessionContext): void {
+  #noteHandOver({ step, plan, ledger }: SessionContext): void {
+    if (!ledger) return
+    if (ledger.messages.length > 0) return void (this.#lostBecause = undefined)
+    if (ledger === this.#handedTo) return
+    this.#lostBecause ??= ledger.reason
+    if (!step || plan?.kind !== 'prompt') return
     const { status } = this.#parts
-    if (!step || !plan || !ledger) return
-    const isNew = ledger.messages.length === 0
-    if (plan.kind === 'retune' && !isNew) status.rebuild = { kind: 'retune', reason: plan.reason, at: new Date() }
-    if (plan.kind === 'prompt' && isNew && step.messages.some(({ role }) => role === 'assistant')) {
-      status.rebuild = { kind: ledger.traits.loaded ? 'load' : 'rebuild', reason: ledger.reason, at: new Date() }
-    }
+    // A compaction may leave no reply in the history.
+    const hasHistory = status.figures.replies > 0 || step.messages.some(({ role }) => role === 'assistant')
+    this.#handedTo = ledger
+    if (hasHistory) status.noteHandOver(ledger.traits.loaded ? 'load' : 'replay', this.#lostBecause)
+    this.#lostBecause = undefined
   }
 
   #end(bug: unknown): void {

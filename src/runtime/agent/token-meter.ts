@@ -7,8 +7,6 @@ import type { Usage } from '../../conversation/step.ts'
 const tokensIn = (characters: number): number => Math.ceil(characters / 4)
 
 export class TokenMeter {
-  /** As of the last step's end. */
-  context = { used: 0, window: 0 }
   #window = 0
   #measure: Measure = {}
   #estimate = 0
@@ -35,7 +33,6 @@ export class TokenMeter {
     if (full) this.#error = 0
     else if (reported !== undefined) this.#error = reported - this.#estimate - output
     const input = full ? this.#window : Math.max(0, this.#estimate + this.#error)
-    this.context = { used: input + output, window: this.#window }
     return { inputTokens: input, outputTokens: output }
   }
 }

@@ -76,7 +76,7 @@ async function play({ about, initialize }, script, requestTimeoutMs = 20_000) {
 
 async function creditsOf(host, session) {
   const { text } = await host.command('', session.options.sessionId)
-  return Number(/([\d.]+) this session/.exec(text)?.[1] ?? 0)
+  return Number(/([\d.]+) credits in this chat/.exec(text)?.[1] ?? 0)
 }
 
 it.skipIf(!folder)('finds recordings, and something to play in each', () => {

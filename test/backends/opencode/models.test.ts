@@ -1,5 +1,6 @@
+import fc from 'fast-check'
 import { describe, expect, it, vi } from 'vitest'
-import { objection } from '../../../src/backends/opencode/allowed.ts'
+import { objection, withTicks } from '../../../src/backends/opencode/allowed.ts'
 import { readProvider } from '../../../src/backends/opencode/declared.ts'
 import { toEntries } from '../../../src/backends/opencode/models.ts'
 import { optionsIn } from '../../support/settings.ts'
@@ -59,6 +60,36 @@ it('lets the allow-list override everything but the hosted free tier', () => {
   for (const providerID of ['opencode', 'opencode-go']) {
     expect(allowed({ providerID }, { modelAllowlist: [`${providerID}/x-free`], freeOnly: false })).toBe(false)
   }
+})
+
+it('changes, by a tick, that model and no other, whatever the allowlist was', () => {
+  const served = (providerID, id, input) => ({
+    providerID,
+    id,
+    capabilities: { input: [], output: ['text'] },
+    cost: [tier({ input })],
+  })
+  const entries = toEntries(
+    ['p', 'q'].flatMap((name) => [served(name, 'a-free', 0), served(name, 'b-free', 0), served(name, 'c', 1)]),
+    [],
+  )
+  const ids = entries.map(({ id }) => id)
+  const lists = fc.subarray([...ids, 'free', 'p/*', 'q', '!p/a-free', '!q/*', '!*'])
+  fc.assert(
+    fc.property(
+      lists,
+      fc.boolean(),
+      fc.dictionary(fc.constantFrom(...ids), fc.boolean()),
+      (modelAllowlist, freeOnly, ticks) => {
+        const before = optionsIn('opencode', { opencode: { modelAllowlist, freeOnly } })
+        const after = { ...before, modelAllowlist: withTicks(before, entries, ticks) }
+        expect(entries.map((entry) => !objection(entry, after))).toEqual(
+          entries.map((entry) => ticks[entry.id] ?? !objection(entry, before)),
+        )
+      },
+    ),
+    { numRuns: 2000 },
+  )
 })
 
 describe('what real OpenCode lists', () => {

@@ -3,7 +3,7 @@ import { parse } from 'yaml'
 import { isPrivate, toAddress } from '../../../src/backends/opencode/address.ts'
 import { readProviders } from '../../../src/backends/opencode/providers.ts'
 import { put } from '../../support/command-line.ts'
-import { ollama, openAiServer, vllm } from '../../support/local-servers.ts'
+import { ollama, openAiServer } from '../../support/local-servers.ts'
 import { optionsIn } from '../../support/settings.ts'
 import { until } from '../../support/world.ts'
 import { bareOpenCode } from './support.ts'
@@ -116,12 +116,14 @@ describe('real OpenCode', () => {
     expect(
       Object.keys(await use({ providers: { it: model.url }, modelAllowlist: ['free', 'it/alias'] }).windows()),
     ).toEqual(['it/mine', 'it/alias'])
-    expect(model.asked).toEqual([])
+    const priced = { url: model.url, models: { alias: { cost: { input: 1, output: 1 } } } }
+    expect([await use({ providers: { it: priced } }).windows(), model.asked]).toEqual([{}, []])
   })
 
   it('has the doctor name each provider that does not work, and pass the one that does', async () => {
     const { use, model } = await bareOpenCode()
-    model.front = vllm('m', 32_768, 'right-key').front
+    const listed = [{ id: 'm', owned_by: 'vllm', max_model_len: 32_768 }]
+    model.front = openAiServer(listed, { key: 'right-key', listsPublicly: true }).front
     const keyed = { url: model.url, apiKey: 'right-key' }
     const { doctor, ask } = use({
       providers: {
@@ -130,6 +132,8 @@ describe('real OpenCode', () => {
         refused: { ...keyed, apiKey: 'wrong-key' },
         lost: { ...keyed, url: `${model.url}/v2` },
         absent: { ...keyed, models: ['gone'], whitelist: 'gone' },
+        keyless: { url: model.url, models: ['m'] },
+        astray: { ...keyed, url: `${model.url}/api/v1`, models: { m: { contextWindow: 32_768 } } },
         nowhere: {},
         extra: { ...keyed, colour: 'red' },
         fine: keyed,
@@ -142,6 +146,8 @@ describe('real OpenCode', () => {
       /✗ .* refused: .* refused the key/,
       /✗ .* lost: .* lists no models \(HTTP 404\)/,
       /✗ .* absent: The server does not have "gone"/,
+      /✗ .* keyless: .* refused the key/,
+      /✗ .* astray: .*HTTP 404/,
       /✗ .* nowhere: .*Give it an address/,
       /! .* extra: OpenCode ignores opencode\.providers\.extra\.colour/,
       /✓ .* fine: vLLM at .*\/v1; 1 of 1 models offered; smallest window 32,768/,

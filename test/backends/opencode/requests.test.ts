@@ -88,7 +88,11 @@ describe('what the model is sent', () => {
     expect(model.last).toMatchObject({ images: 0, text: expect.stringContaining('reads only text') })
 
     model.otherwise = ({ images }) => (images > 0 ? { error: [400, 'Could not process image'] } : { text: 'No image.' })
-    expect((await chat().say('Look', host.image(TEST_IMAGE)).turn()).text).toBe('No image.')
+    const looking = chat().say('Look', host.image(TEST_IMAGE))
+    expect([(await looking.turn()).code, (await looking.say('Go on').turn()).text]).toEqual([
+      'INVALID_REQUEST',
+      'No image.',
+    ])
     expect(model.last.text).toContain('rejected it')
   })
 })
@@ -132,7 +136,7 @@ describe('what DSH is given', () => {
       reasoningTokens: 10,
     })
     expect((await host.command('', session.options.sessionId)).text).toContain(
-      'idle\ncontext 1,031 of 1,000,000 tokens',
+      'idle.\nContext: 1,031 of 1,000,000 tokens',
     )
   })
 

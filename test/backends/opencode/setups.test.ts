@@ -122,7 +122,7 @@ it.each(Object.entries(SET_UPS))('runs a tool, and passes the doctor: %s', async
   )
 
   const sample = SAMPLES.get(heading).replaceAll(/\d+(\.\d+){3}:\d+/g, new URL(model.url).host)
-  const { chat, windows: listed, doctor, host } = use(parse(sample)['llm-local-agents'].opencode)
+  const { chat, windows: listed, doctor, host } = use(parse(sample)[0].config.opencode)
   const [[id, window]] = Object.entries(windows)
   model.will({ calls: [['bash', {}]] }, { text: 'Ran it.' })
   const session = chat({ model: id, ...DSH_SIZED }).say('Go')

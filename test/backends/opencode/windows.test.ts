@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest'
+import { tool } from '../../support/chat.ts'
 import { llamaCpp, lmStudio, ollama, openAiServer, vllm } from '../../support/local-servers.ts'
 import { DSH_SIZED, bareOpenCode } from './support.ts'
 
@@ -102,4 +103,32 @@ it('warns, on DSH 0.1.7 and later, of a window in which that never compacts', as
     /! opencode compaction: [^]*modelPolicies:\n.*provider: opencode-cli, model: "it\/small", headroomTokens: 4096/,
   )
   expect(report).not.toContain('it/large')
+})
+
+it('does not take a template that leaves the tools out after a result for a cut', async () => {
+  const { use, model } = await bareOpenCode()
+  model.front = ollama({ m: { numCtx: 65_536, toolsOnlyAfterUser: true } }).front
+  model.will({ calls: [['bash', {}]] }, { calls: [['bash', {}]] })
+  const tools = [tool('bash', { description: 'Runs a command. '.repeat(1000) })]
+  const session = use({ providers: { ollama: model.url } }).chat({ model: 'ollama/m', tools })
+  expect([(await session.say('Go').turn()).text, (await session.say('More').turn()).text]).toEqual(['Done.', 'Done.'])
+})
+
+it('finds Ollama’s default though another client has loaded a model with more', async () => {
+  const { use, model } = await bareOpenCode()
+  const server = ollama({ a: {}, b: {} })
+  server.loaded.set('a', 32_768)
+  model.front = server.front
+  expect(await use({ providers: { ollama: model.url } }).doctor()).toMatch(/✗ opencode provider ollama: .*4,096 tokens/)
+})
+
+it('applies one declared limit without replacing the catalog’s other', async () => {
+  const { use, model } = await bareOpenCode({ catalog: true })
+  const entry = { apiKey: 'none', url: `${model.url}/v1` }
+  const windowOf = async (more) =>
+    (await use({ providers: { zai: { ...entry, ...more } } }).windows())['zai/glm-4.5-flash']
+  expect([
+    await windowOf({ models: { 'glm-4.5-flash': { maxTokens: 4000 } } }),
+    await windowOf({ contextWindow: 40_000 }),
+  ]).toEqual([131_072, 40_000])
 })

@@ -1,4 +1,5 @@
 /** Asks model servers what they have, and remembers the answers for a moment. */
+import { isDeepStrictEqual } from 'node:util'
 import { z } from 'zod'
 import { required } from '../../../../machines/support.ts'
 import { messageOf } from '../../../conversation/failure.ts'
@@ -8,7 +9,7 @@ import { askLmStudio, loadInLmStudio } from './lmstudio.ts'
 import { askOllama, loadInOllama } from './ollama.ts'
 import { askOpenAi } from './openai.ts'
 
-interface Failure {
+export interface Failure {
   /** `unlisted`: it answers, but not with a list of models. */
   kind: 'unreachable' | 'refused' | 'unlisted'
   message: string
@@ -33,9 +34,11 @@ const FRESH_MS = 2000
 
 export class Discovery {
   readonly #signal: AbortSignal
+  readonly #changed: () => void
   readonly #asked = new Map<string, Asked>()
 
-  constructor(signal: AbortSignal) {
+  constructor(signal: AbortSignal, changed: () => void) {
+    this.#changed = changed
     this.#signal = signal
   }
 
@@ -63,8 +66,10 @@ export class Discovery {
     const at = performance.now()
     const fresh = await askServer(target, AbortSignal.any([this.#signal, AbortSignal.timeout(TIMEOUT_MS)]))
     const answer = { ...fresh, listing: fresh.listing ?? asked.last?.answer.listing }
+    const isNews = asked.last !== undefined && !isDeepStrictEqual(answer.listing, asked.last.answer.listing)
     if (at > (asked.last?.at ?? -Infinity)) asked.last = { answer, at }
     asked.pending = undefined
+    if (isNews) this.#changed()
     return answer
   }
 }
@@ -72,10 +77,6 @@ export class Discovery {
 async function askServer(target: Target, signal: AbortSignal): Promise<Answer> {
   const { address } = target
   const client = new Client(target, signal)
-  const failed = (kind: Failure['kind'], words: string): Answer => ({
-    listing: undefined,
-    failure: { kind, message: `${withoutCredentials(address)} ${words}` },
-  })
   try {
     const general = await askOpenAi(client, address)
     const [first] = client.statuses
@@ -88,28 +89,44 @@ async function askServer(target: Target, signal: AbortSignal): Promise<Answer> {
         : undefined
     const listing = special ?? general
     if (listing) return { listing }
-    const refusal = client.statuses.find((status) => status === 401 || status === 403)
-    if (refusal) return failed('refused', `refused the key (HTTP ${refusal}). Check the provider’s "apiKey".`)
-    if (first && first >= 500) {
-      return failed('unreachable', `answers with HTTP ${first}. Wait until it has started, or see its log.`)
-    }
-    return failed(
-      'unlisted',
-      `answers, but lists no models (HTTP ${first}). Check the address, or name them under "models".`,
-    )
+    return { listing, failure: refused(address, client.statuses) ?? unlisted(address, first) }
   } catch (error) {
     return { listing: undefined, failure: unreachable(address, error) }
   }
 }
 
-/** For a server with another protocol than OpenAI's, any answer will do. */
-export async function reach(address: string, signal: AbortSignal): Promise<Failure | undefined> {
-  if (address.includes('${')) return undefined
-  const client = new Client({ address, headers: {} }, AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]))
-  return client.ask(address, z.unknown()).then(
-    () => undefined,
-    (error: unknown) => unreachable(address, error),
-  )
+/**
+ * Posts a request with no model and no message, which costs nothing. A list of models is often public, so only this
+ * shows whether the key is taken.
+ */
+export async function probe(target: Target, path: string, signal: AbortSignal): Promise<Failure | undefined> {
+  const { address } = target
+  const client = new Client(target, AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]))
+  try {
+    await client.ask(address + path, z.unknown(), {})
+    return client.statuses[0] === 404 ? unlisted(address, 404) : refused(address, client.statuses)
+  } catch (error) {
+    return unreachable(address, error)
+  }
+}
+
+function refused(address: string, statuses: number[]): Failure | undefined {
+  const status = statuses.find((each) => each === 401 || each === 403)
+  const message = `${withoutCredentials(address)} refused the key (HTTP ${status}). Check the provider’s "apiKey".`
+  return status ? { kind: 'refused', message } : undefined
+}
+
+function unlisted(address: string, status = 0): Failure {
+  const server = withoutCredentials(address)
+  return status >= 500
+    ? {
+        kind: 'unreachable',
+        message: `${server} answers with HTTP ${status}. Wait until it has started, or see its log.`,
+      }
+    : {
+        kind: 'unlisted',
+        message: `${server} answers, but lists no models (HTTP ${status}). Check the address, or name them under "models".`,
+      }
 }
 
 function unreachable(address: string, error: unknown): Failure {

@@ -14,6 +14,8 @@ export interface Offered {
   largest?: number | undefined
   /** Its window is settled only when it is loaded. */
   isUnloaded?: boolean
+  /** Loading it shows the server's default window. */
+  takesDefault?: boolean
   bytes?: number | undefined
   callsTools: boolean
   seesImages?: boolean | undefined

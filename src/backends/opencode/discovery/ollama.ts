@@ -40,19 +40,23 @@ export async function askOllama(client: Client, address: string): Promise<Listin
       }
     }),
   )
-  const usual = models.find(
-    ({ own, running: now, largest = Infinity }) => !own && (now?.context_length ?? Infinity) < largest,
+  // Another client may have loaded a model with a window of its own, so this is the least of them.
+  const usual = Math.min(
+    ...models.map(({ own, running: now, largest }) =>
+      own || now?.context_length === largest ? Infinity : (now?.context_length ?? Infinity),
+    ),
   )
   return {
     kind: 'ollama',
     address: `${root}/v1`,
     models: models.map(({ name, size, isRemote, capabilities, largest, own, running: now }): Offered => {
-      const window = isRemote ? largest : (own ?? (now ?? usual?.running)?.context_length)
+      const window = isRemote ? largest : (own ?? now?.context_length ?? (usual < Infinity ? usual : undefined))
       return {
         id: name,
         window: window && Math.min(window, largest ?? Infinity),
         largest,
         isUnloaded: Boolean(loaded) && !isRemote && !own && !now,
+        takesDefault: Boolean(loaded) && !isRemote && !own,
         bytes: size,
         callsTools: capabilities?.includes('tools') ?? true,
         seesImages: capabilities?.includes('vision'),

@@ -1,0 +1,163 @@
+/** What the settings page does to OpenCode's providers and allowlist. */
+import { type Change, type Operation, applied, valueAt } from '../../config/change.ts'
+import { isMapping } from '../../config/check.ts'
+import { toNumber } from '../../config/coerce.ts'
+import { messageOf } from '../../conversation/failure.ts'
+import type { Offer, ProviderEdit, ShownProvider } from '../../page/protocol.ts'
+import type { ProviderSetUp } from '../backend.ts'
+import { toAddress, withoutCredentials } from './address.ts'
+import { objection, withTicks } from './allowed.ts'
+import { ADDRESS, KEY, WINDOW, placesOf } from './declared.ts'
+import { Inventory, MAX_AGE_MS, setupOf } from './inventory.ts'
+import type { Entry } from './models.ts'
+import type { OpenCodeEnvironment, Options } from './options.ts'
+import type { Programs } from './program.ts'
+import { checkProvider } from './provider-check.ts'
+import { entriesOf, readProviders } from './providers.ts'
+import { Servers } from './servers.ts'
+import { isTooSmall } from './window.ts'
+
+const PROVIDERS = ['opencode', 'providers']
+
+/** Its name in DSH's credential store. No two providers get the same. */
+const keyNameOf = (provider: string): string =>
+  `LOCAL_AGENTS_${provider.replaceAll(/[^a-z\d]/gu, (other) => `_${other.codePointAt(0)?.toString(16)}_`).toUpperCase()}_KEY`
+
+function toOffers(entries: Entry[], options: Options): Offer[] {
+  return entries
+    .filter((entry) => !entry.hosted && (entry.usable || !objection(entry, options)))
+    .map((entry) => ({
+      id: entry.id,
+      window: entry.contextWindow,
+      price:
+        entry.billing === 'priced'
+          ? { input: entry.prices[0]?.input ?? 0, output: entry.prices[0]?.output ?? 0 }
+          : entry.billing,
+      isAllowed: !objection(entry, options),
+      flaw: !entry.callsTools ? 'tools' : isTooSmall(entry) ? 'window' : undefined,
+    }))
+}
+
+export class SetUp implements ProviderSetUp {
+  readonly #environment: OpenCodeEnvironment
+  readonly #programs: Programs
+  readonly #inventory: Inventory
+
+  constructor(environment: OpenCodeEnvironment, programs: Programs, inventory: Inventory) {
+    this.#environment = environment
+    this.#programs = programs
+    this.#inventory = inventory
+  }
+
+  downloaded(): number | undefined {
+    return this.#programs.percent
+  }
+
+  providers(): ShownProvider[] {
+    return entriesOf(this.#environment.options()).map(([name, entry]) => {
+      const first = (spellings: string[]): unknown => valueAt(entry, placesOf(entry, spellings)[0] ?? [''])
+      const typed = typeof entry === 'string' ? entry : first(ADDRESS)
+      // What is no address may be a misplaced key, which must not reach the browser.
+      const address = typeof typed !== 'string' ? '' : typed.startsWith('{') ? typed : toAddress(typed)
+      const window = first(WINDOW)
+      return {
+        name,
+        address: address?.startsWith('http') ? withoutCredentials(address) : (address ?? ''),
+        window: typeof window === 'number' || typeof window === 'string' ? String(window) : '',
+        hasKey: first(KEY) !== undefined,
+      }
+    })
+  }
+
+  async offers(): Promise<Offer[]> {
+    return toOffers(await this.#entries(), this.#environment.options())
+  }
+
+  async allow(ticks: Record<string, boolean>): Promise<Change> {
+    const value = withTicks(this.#environment.options(), await this.#entries(), ticks)
+    return { operations: [{ op: 'set', path: ['opencode', 'modelAllowlist'], value }], keys: {} }
+  }
+
+  /** Throws if the provider could then not be read. */
+  put(edit: ProviderEdit): Change {
+    const change = this.#changeFor(edit)
+    const fault = readProviders(this.#after(edit.name, change)).faults.get(edit.name)
+    if (fault) throw fault
+    return change
+  }
+
+  remove(name: string): Change {
+    const { modelAllowlist } = this.#environment.options()
+    const kept = modelAllowlist.filter((item) => item.replace(/^!/, '').split('/')[0] !== name)
+    const operations: Operation[] = [{ op: 'unset', path: [...PROVIDERS, name] }]
+    // An empty list would allow what the user had left out.
+    const isNarrowed = kept.length < modelAllowlist.length && (kept.length > 0 || this.#environment.options().freeOnly)
+    if (isNarrowed) operations.push({ op: 'set', path: ['opencode', 'modelAllowlist'], value: kept })
+    return { operations, keys: this.#environment.key(keyNameOf(name)) ? { [keyNameOf(name)]: '' } : {} }
+  }
+
+  /** In an OpenCode of its own, so that nothing is saved and no chat is disturbed. */
+  test(edit: ProviderEdit): Promise<{ offers: Offer[]; problem: string | undefined }> {
+    const trial = this.#after(edit.name, this.put(edit))
+    return trial.scope.during(async (scope) => {
+      const environment = { ...trial, scope, modelsChanged: () => {} }
+      const servers = new Servers(environment, this.#programs, () => setupOf(environment))
+      const inventory = new Inventory(environment, servers, 'opencode-test')
+      const list = async (maxAgeMs: number): ReturnType<Inventory['byProvider']> =>
+        (await inventory.byProvider(maxAgeMs)).filter(({ name }) => name === edit.name)
+      try {
+        const [models] = await list(MAX_AGE_MS.now)
+        const parts = { environment, inventory, thorough: true }
+        const outcome =
+          models && (await checkProvider(models, parts).catch((error: unknown) => ({ warning: messageOf(error) })))
+        const offers = toOffers((await list(MAX_AGE_MS.step))[0]?.entries ?? [], environment.options())
+        return { offers, problem: typeof outcome === 'object' ? outcome.warning : undefined }
+      } finally {
+        await servers.stop()
+      }
+    })
+  }
+
+  async #entries(): Promise<Entry[]> {
+    return (await this.#inventory.byProvider(MAX_AGE_MS.picker)).flatMap(({ entries }) => entries)
+  }
+
+  /** Field by field and under the user's own spellings, so that the rest of a typed entry stays as it is. */
+  #changeFor({ name, isNew, address, window, key }: ProviderEdit): Change {
+    const existing = entriesOf(this.#environment.options()).find(([each]) => each === name)
+    if (isNew && existing) throw new Error(`There is already a provider named "${name}".`)
+    if (isNew && !/^[a-z\d][\w.-]*$/i.test(name)) {
+      throw new Error('Give the provider a name of letters, digits and hyphens.')
+    }
+    const entry = existing?.[1]
+    const path = [...PROVIDERS, name]
+    const operations: Operation[] = isMapping(entry)
+      ? []
+      : [{ op: 'set', path, value: entry ? { baseURL: entry } : {} }]
+    const fields: [spellings: string[], value: unknown][] = [
+      [ADDRESS, address?.trim()],
+      [WINDOW, toNumber(window?.trim())],
+      [KEY, key?.trim() && `{env:${keyNameOf(name)}}`],
+    ]
+    for (const [spellings, value] of fields.filter(([, each]) => each !== undefined)) {
+      const places = placesOf(entry, spellings)
+      for (const place of places.length > 0 ? places : [spellings.slice(0, 1)]) {
+        operations.push(
+          value === '' ? { op: 'unset', path: [...path, ...place] } : { op: 'set', path: [...path, ...place], value },
+        )
+      }
+    }
+    if (key && /[^!-~]/.test(key.trim())) {
+      throw new Error('The key has a space or another character that no key has. Paste it again.')
+    }
+    return { operations, keys: key === undefined ? {} : { [keyNameOf(name)]: key.trim() } }
+  }
+
+  /** The environment after the change, with that provider alone. */
+  #after(name: string, { operations, keys }: Change): OpenCodeEnvironment {
+    const environment = this.#environment
+    const config = operations.reduce(applied, { opencode: environment.options() })
+    const options = { ...environment.options(), providers: { [name]: valueAt(config, [...PROVIDERS, name]) } }
+    return { ...environment, options: () => options, key: (variable) => keys[variable] ?? environment.key(variable) }
+  }
+}

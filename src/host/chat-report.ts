@@ -1,0 +1,74 @@
+/** What `/agents` says of a chat. Each line is a sentence, since DSH joins the lines of a collapsed result. */
+import type { StateValue } from 'xstate'
+import type { ChatStatus, Figures, ReplayReason, Spending } from '../runtime/chat-status.ts'
+
+const REASONS: Record<ReplayReason, string> = {
+  first: 'no agent was running',
+  backend: 'the chat came from another backend',
+  idle: 'the agent had been idle',
+  died: 'the agent died',
+  failed: 'a step failed',
+  stopped: 'a reply was stopped',
+  truncated: 'a reply was cut off',
+  undelivered: 'a tool result did not reach the agent',
+  compacted: 'the agent compacted',
+  'late-output': 'the agent wrote after its turn',
+  settings: 'the settings changed',
+  model: 'the model changed',
+  effort: 'the effort changed',
+  system: 'the system prompt or folder changed',
+  tools: 'the tools changed',
+  history: 'the history was compacted or edited',
+}
+
+const inWords = (reason: string): string => new Map(Object.entries(REASONS)).get(reason) ?? reason
+const number = (value: number): string => value.toLocaleString('en', { maximumFractionDigits: 3 })
+const percent = (part: number, whole: number): string => `${Math.round((100 * part) / whole)}%`
+
+export function describeChat({ figures, state, imageVerdicts }: ChatStatus): string {
+  const { backend, model, context, turn, chat, cache } = figures
+  const rejected = [...imageVerdicts.values()].filter((verdict) => verdict !== 'accepted').length
+  const lines = [
+    `${backend} · ${model} · ${flatten(state)}`,
+    context === 'compacted'
+      ? 'Context: compacted, and measured again at the next reply'
+      : context &&
+        `Context: ${number(context.used)} of ${number(context.window)} tokens (${percent(context.used, context.window)})`,
+    `Cost: ${spent(turn)} last turn, ${spent(chat)} in this chat`,
+    cache.all > 0
+      ? `Cache hits: ${number(cache.read)} of ${number(cache.all)} input tokens (${percent(cache.read, cache.all)})`
+      : 'Cache hits: not reported',
+    ...handOvers(figures),
+    rejected > 0 && `Images left out: ${rejected}`,
+  ]
+  return lines.flatMap((line) => (line ? `${line}.` : [])).join('\n')
+}
+
+function spent({ credits, dollars, unpriced }: Spending): string {
+  const parts = [
+    credits !== undefined && `${number(credits)} credits`,
+    dollars &&
+      `$${dollars.toLocaleString('en', { minimumFractionDigits: 2, maximumFractionDigits: dollars < 0.01 ? 6 : 4 })}`,
+    unpriced && `${number(unpriced)} tokens at an unknown price`,
+  ]
+  return parts.filter(Boolean).join(' and ') || (dollars === 0 ? 'free' : 'none reported')
+}
+
+function handOvers({ replays, loads, last }: Figures): string[] {
+  const total = Object.values(replays).reduce((sum, count) => sum + count, 0)
+  const reasons = Object.entries(replays).map(([reason, count]) => `${count} because ${inWords(reason)}`)
+  const at = last && new Date(last.at).toLocaleString('sv')
+  return [
+    total > 0 ? `Replays of the history: ${total} (${reasons.join(', ')})` : 'Replays of the history: none',
+    loads > 0 ? `Loads of the transcript: ${loads}` : '',
+    last ? `Last ${last.kind}: ${inWords(last.reason)}, at ${at}` : '',
+  ]
+}
+
+function flatten(state: StateValue): string {
+  return typeof state === 'string'
+    ? state
+    : Object.values(state)
+        .map((inner) => flatten(inner ?? ''))
+        .join(', ')
+}

@@ -1,0 +1,55 @@
+/** The status of the most recently used chats. Their figures are kept in the data folder, one small file each. */
+import { join } from 'node:path'
+import { digest } from '../conversation/digest.ts'
+import { keepNewest, readJson, writeJson } from '../system/files.ts'
+import { ChatStatus, figuresSchema } from './chat-status.ts'
+
+const MAX_IN_MEMORY = 1000
+const MAX_ON_DISK = 5000
+
+/** Long enough to keep the write out of a step's way. */
+const SAVE_DELAY_MS = 250
+
+export class ChatStatuses {
+  readonly #dataDir: () => string
+  readonly #statuses = new Map<string, ChatStatus>()
+  readonly #unsaved = new Map<string, ChatStatus>()
+  #timer: NodeJS.Timeout | undefined
+  #isPruned = false
+
+  constructor(dataDir: () => string) {
+    this.#dataDir = dataDir
+  }
+
+  of(sessionId: string): ChatStatus {
+    const status = this.#statuses.get(sessionId) ?? this.#unsaved.get(sessionId) ?? this.#read(sessionId)
+    this.#statuses.delete(sessionId)
+    this.#statuses.set(sessionId, status)
+    const [oldest] = this.#statuses.keys()
+    if (oldest && this.#statuses.size > MAX_IN_MEMORY) this.#statuses.delete(oldest)
+    return status
+  }
+
+  save(): void {
+    clearTimeout(this.#timer)
+    this.#timer = undefined
+    const written = [...this.#unsaved].filter(([id, { figures }]) => writeJson(this.#fileOf(id), figures))
+    this.#unsaved.clear()
+    if (written.length === 0 || this.#isPruned) return
+    this.#isPruned = true
+    keepNewest(join(this.#dataDir(), 'chats'), MAX_ON_DISK)
+  }
+
+  #read(sessionId: string): ChatStatus {
+    const changed = (): void => {
+      this.#unsaved.set(sessionId, status)
+      this.#timer ??= setTimeout(() => this.save(), SAVE_DELAY_MS)
+    }
+    const status = new ChatStatus({ figures: readJson(this.#fileOf(sessionId), figuresSchema), changed })
+    return status
+  }
+
+  #fileOf(sessionId: string): string {
+    return join(this.#dataDir(), 'chats', `${digest(sessionId)}.json`)
+  }
+}

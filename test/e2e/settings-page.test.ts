@@ -1,0 +1,264 @@
+import { once } from 'node:events'
+import { existsSync, readFileSync } from 'node:fs'
+import { createServer, request } from 'node:http'
+import { join } from 'node:path'
+import { describe, expect, it, onTestFinished } from 'vitest'
+import { parse } from 'yaml'
+import { NO_BROWSER, illustrate } from '../support/browser.ts'
+import { put } from '../support/command-line.ts'
+import { laterDsh } from '../support/later-dsh.ts'
+import { ollama, openAiServer } from '../support/local-servers.ts'
+import { usePages } from '../support/pages.ts'
+import { OPENCODE } from '../support/paths.ts'
+import { mergeConfig, setStage } from '../support/stage.ts'
+import { until } from '../support/world.ts'
+import { inRealDsh } from './support.ts'
+
+/** No provider is declared. The variables only keep OpenCode off the network. */
+const bare = ({ dataDir, opencode }) => ({ dataDir, opencode: { opencodePath: OPENCODE, passEnv: opencode.passEnv } })
+
+const HOSTS = {
+  async 'real DSH 0.1.0-rc.8'(more) {
+    const stage = await inRealDsh('Kiro V3', 'web')
+    const { dsh } = stage
+    dsh.configure({ provider: 'kiro', model: 'auto' }, mergeConfig(bare(stage), more(stage)))
+    const server = await stage.web()
+    const read = (name) => (existsSync(join(dsh.home, name)) ? parse(readFileSync(join(dsh.home, name), 'utf8')) : {})
+    return {
+      ...stage,
+      url: server.url,
+      stored: () => read('settings.yaml')['llm-local-agents'],
+      keys: () => read('.credentials.yaml') ?? {},
+      change: (path, value) =>
+        server.call('settings.mutate', { ns: 'llm-local-agents', ops: [{ op: 'set', path, value }] }),
+      async reply(provider, model) {
+        const chat = await server.open()
+        await chat.select({ provider, model })
+        const reason = await chat.turn('Hi')
+        return reason.kind === 'completed' ? 'Done.' : reason
+      },
+      async open({ page, press }, isChinese) {
+        for (const name of isChinese ? ['继续', '设置', '插件'] : ['Continue', 'Settings', 'Plugins']) await press(name)
+        await page.locator('.la-header').click()
+      },
+      reopen: async ({ page }) => page.locator('.la-header').dblclick(),
+    }
+  },
+  async 'a later DSH'(more) {
+    const stage = await setStage('Kiro V3', { quickChecks: true })
+    const open = ({ page }, _ = false) => page.locator('[data-plugin-package] button').first().click()
+    async function reopen(tab) {
+      await tab.page.locator('[data-plugin-detail] button').first().click()
+      await open(tab)
+    }
+    return { ...stage, ...(await laterDsh(stage, mergeConfig(bare(stage), more(stage)))), open, reopen }
+  },
+}
+
+describe.skipIf(NO_BROWSER)('the settings page', { timeout: 150_000 }, () => {
+  const visit = usePages()
+
+  async function openPage(name, more = (_stage) => ({}), options: any = {}) {
+    const host = await HOSTS[name](more)
+    const tab = await visit(host.url, options)
+    await host.open(tab, options.locale === 'zh-CN')
+    const section = (title) => tab.page.getByRole('region', { name: title })
+    const state = (title, wanted) => section(title).locator(`[data-state="${wanted}"]`).waitFor()
+    return { ...host, ...tab, tab, section, state }
+  }
+
+  describe.each(Object.keys(HOSTS))('on %s', (name) => {
+    it('takes a new user to a first answer from Kiro, a local server, an API key and their own OpenCode', async () => {
+      const { page, press, see, section, state, kiro, model, reply, stored, keys, home } = await openPage(name)
+      const answers = []
+      page.on(
+        'response',
+        (response) => response.url().includes('/api/llm-local') && answers.push(response.text().catch(() => '')),
+      )
+      await state('Kiro CLI', 'unconfigured')
+      await see('Install it from https://kiro.dev/cli')
+      await section('Kiro CLI').getByLabel('Program').fill(kiro.program)
+      await section('Kiro CLI').getByLabel('API key').fill('kiro-key-canary')
+      await press('Save')
+      await state('Kiro CLI', 'ready')
+      expect(await reply('kiro', 'auto')).toBe('Done.')
+
+      const editor = page.locator('.la-editor')
+      const server = ollama({ 'qwen3:8b': {}, 'plain:1b': { capabilities: ['completion'] } })
+      model.front = server.front
+      await press('Add provider')
+      await editor.getByLabel('Name').fill('home')
+      await editor.getByLabel('Address').fill('127.0.0.1:9')
+      await press('Test')
+      await see('cannot be reached')
+      await editor.getByLabel('Address').fill(new URL(model.url).host)
+      await press('Test')
+      await see('OLLAMA_CONTEXT_LENGTH')
+      server.defaultWindow = 131_072
+      await press('Test')
+      await editor.getByRole('row', { name: 'home/qwen3:8b 131,072 Your own server' }).waitFor()
+      expect(stored().opencode.providers).toBeUndefined()
+      await press('Save provider')
+      await page.getByRole('checkbox', { name: 'home/qwen3:8b', checked: true }).waitFor()
+      await state('OpenCode CLI', 'ready')
+      expect(await reply('opencode-cli', 'home/qwen3:8b')).toBe('Done.')
+      await section('OpenCode CLI').evaluate((element) => element.scrollIntoView())
+      await section('OpenCode CLI').getByLabel('Program').fill('')
+      if (name.startsWith('real')) await illustrate(page, 'settings')
+      await press('Discard')
+      await press('Remove')
+      await press('Remove it and its key')
+      await page.getByRole('group', { name: 'home' }).waitFor({ state: 'detached' })
+
+      // One of OpenCode's catalog, with its real prices, at the stand-in's address.
+      model.front = openAiServer([{ id: 'glm-4.5' }, { id: 'glm-4.5-flash' }], { key: 'api-key-canary' }).front
+      await press('Add provider')
+      await editor.getByLabel('Name').fill('zai')
+      await editor.getByLabel('Address').fill(model.url)
+      await editor.getByLabel('API key').fill('wrong-key')
+      await press('Test')
+      await see('refused the key')
+      await editor.getByLabel('API key').fill(' api-key-canary ')
+      await press('Save provider')
+      const paid = page
+        .getByRole('row', { name: /zai\/glm-4\.5 131,072 \$[\d.]+ in/ })
+        .getByRole('checkbox', { checked: false })
+      await paid.click()
+      await press('Save')
+      await see('Saved.')
+      expect([await reply('opencode-cli', 'zai/glm-4.5'), model.last.authorization]).toEqual([
+        'Done.',
+        'Bearer api-key-canary',
+      ])
+      expect(stored().opencode).toMatchObject({
+        modelAllowlist: ['free', 'zai/glm-4.5'],
+        providers: { zai: { apiKey: '{env:LOCAL_AGENTS_ZAI_KEY}' } },
+      })
+      expect(JSON.stringify(keys())).toMatch(/kiro-key-canary.*api-key-canary/)
+      await press('Remove')
+      await press('Remove it and its key')
+      await until(() => !JSON.stringify(keys()).includes('api-key-canary'))
+
+      model.front = openAiServer([{ id: 'm', context_length: 100_000 }]).front
+      const at = (baseURL) => ({ npm: '@ai-sdk/openai-compatible', options: { baseURL } })
+      const unused = Object.fromEntries(
+        ['ollama', 'lmstudio', 'vllm'].map((each) => [each, at('http://127.0.0.1:9/v1')]),
+      )
+      put(
+        `${home}/.config/opencode/opencode.json`,
+        JSON.stringify({ provider: { ...unused, mine: { ...at(`${model.url}/v1`), models: { m: {} } } } }),
+      )
+      await page.getByLabel('my own OpenCode').click()
+      await press('Save')
+      await page.getByRole('checkbox', { name: 'mine/m', checked: true }).waitFor()
+      expect(await reply('opencode-cli', 'mine/m')).toBe('Done.')
+      expect(JSON.stringify([stored(), await Promise.all(answers)])).not.toContain('canary')
+    })
+
+    it('loses no edit to a double click, a closed page, a lost connection or another writer', async () => {
+      const more = ({ config, opencode }) => ({ kiro: { ...config.kiro, engine: 'V3' }, opencode })
+      const { page, press, see, tab, reopen, stored, change, state, section, opencode } = await openPage(name, more)
+      const warm = page.getByLabel('Sessions kept warm')
+      expect(await page.getByLabel('Engine').inputValue()).toBe('v3')
+      await warm.fill('many')
+      await press('Save')
+      await see('Not saved: kiro.maxSessions must be a whole number')
+      await warm.fill('3')
+      await reopen(tab)
+      await page.route('**/api/llm-local-agents', (route) => route.abort())
+      await press('Save')
+      await see('Not saved: DSH does not answer')
+      await page.unrouteAll()
+      expect(await warm.inputValue()).toBe('3')
+      await change(['prewarm'], false)
+      await page.getByRole('button', { name: 'Save', exact: true }).dblclick()
+      await see('Saved.')
+      expect(stored()).toMatchObject({ prewarm: false, kiro: { maxSessions: 3 } })
+
+      await warm.fill('4')
+      await change(['kiro', 'maxSessions'], 5)
+      await press('Save')
+      await see('Changed elsewhere to: 5')
+      expect([stored().kiro.maxSessions, await warm.inputValue()]).toEqual([5, '4'])
+      await press('Save')
+      await see('Saved.')
+
+      await press('Edit')
+      await page.getByRole('textbox', { name: 'Address' }).fill('127.0.0.1:9')
+      await press('Save provider')
+      await state('OpenCode CLI', 'problem')
+      expect(stored().opencode.providers.local).toEqual(
+        mergeConfig(opencode.providers.local, { options: { baseURL: '127.0.0.1:9' } }),
+      )
+      await change(['kiro', 'engin'], 'v2')
+      await section('Kiro CLI').getByRole('button', { name: 'Check again' }).click()
+      await state('Kiro CLI', 'problem')
+      await see('Did you mean "kiro.engine"?')
+    })
+
+    it('says in Chinese what is wrong, and is legible in the dark', async () => {
+      const more = ({ config, kiro }) => (
+        kiro.set({ signedOut: true }),
+        { prewam: false, kiro: config.kiro, opencode: { providers: { down: '127.0.0.1:9' } } }
+      )
+      const { page, see } = await openPage(name, more, { locale: 'zh-CN', colorScheme: 'dark' })
+      for (const text of ['需要处理', 'Kiro CLI 尚未登录。请运行', '是否想写 "prewarm"？', '无法连接']) await see(text)
+      const colours = await page
+        .locator('.la-page option')
+        .first()
+        .evaluate((option) => {
+          const { color, backgroundColor } = getComputedStyle(option)
+          return [color, backgroundColor].map((colour) => Number(/\d+/.exec(colour)[0]))
+        })
+      expect(Math.abs(colours[0] - colours[1])).toBeGreaterThan(150)
+    })
+  })
+
+  it('shows the download’s progress, and then why it failed', async () => {
+    let finish
+    const registry = createServer((_, response) => {
+      response.writeHead(200, { 'content-length': 1000 }).write(Buffer.alloc(400))
+      finish = () => response.end(Buffer.alloc(600))
+    })
+    await once(registry.listen(0, '127.0.0.1'), 'listening')
+    onTestFinished(() => registry.close().closeAllConnections())
+    const url = `http://127.0.0.1:${(registry.address() as any).port}`
+    // The mirror would be asked for through this proxy, which refuses it.
+    const more = ({ env }) => (
+      Object.assign(env, { npm_config_registry: url, HTTPS_PROXY: url, NO_PROXY: '127.0.0.1' }),
+      { opencode: { opencodePath: '' } }
+    )
+    const { see } = await openPage('a later DSH', more)
+    await see('Downloading OpenCode 40%')
+    finish()
+    await see('its SHA-512 is not the pinned one')
+  })
+
+  it('is behind a later DSH’s login', async () => {
+    const { page, press, see, stored } = await openPage('a later DSH')
+    await page.getByLabel('Sessions kept warm').fill('3')
+    await page.context().clearCookies()
+    await press('Save')
+    await see('You are signed out of DSH')
+    expect(stored().kiro).toBeUndefined()
+  })
+})
+
+it('takes calls, on a DSH with no login, only from its own page on loopback', async () => {
+  const { url } = await (await inRealDsh('Kiro V3', 'web', { opencode: { provider: { apiKey: 'canary' } } })).web()
+  async function statusWith(headers) {
+    const sent = request(`${url}/api/llm-local-agents`, {
+      method: 'POST',
+      headers: { 'content-type': 'application/json', ...headers },
+    })
+    return (await once(sent.end('{"action":"read"}'), 'response'))[0].resume().statusCode
+  }
+  const tries = [
+    {},
+    { origin: url },
+    { origin: 'http://page.test' },
+    { host: 'page.test' },
+    { 'content-type': 'text/plain' },
+  ]
+  expect(await Promise.all(tries.map(statusWith))).toEqual([200, 200, 403, 403, 403])
+})
