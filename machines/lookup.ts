@@ -3,6 +3,7 @@ import { assertEvent, assign, setup } from 'xstate'
 import type { Failure } from '../src/conversation/failure.ts'
 import { failures } from './failures.ts'
 import { machineTypes } from './support.ts'
+import { waits } from './waiting.ts'
 
 export type LookupEvent =
   { type: 'catalog.found' } | { type: 'catalog.failed'; failure: Failure } | { type: 'host.aborted' }
@@ -28,6 +29,7 @@ export const lookupMachine = setup({
   states: {
     asking: {
       description: 'The backend is listing its models, or a local server is loading this one. Each has a timeout.',
+      meta: waits('cli', 'its list of models, or a local server to load this one', 'the step starts'),
       on: {
         'catalog.found': 'found',
         'catalog.failed': { target: 'failed', actions: 'adoptFailure' },

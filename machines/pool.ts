@@ -1,6 +1,7 @@
 /** Which sessions of one backend may keep an agent. */
 import { assertEvent, assign, emit, enqueueActions, setup } from 'xstate'
 import { machineTypes } from './support.ts'
+import { waits } from './waiting.ts'
 
 /** `side`: a one-shot session. `spare`: pre-warmed, and not used yet. */
 export type Use = 'busy' | 'side' | 'idle' | 'spare'
@@ -81,6 +82,7 @@ export const poolMachine = setup({
   states: {
     open: {
       description: 'Admits steps, and evicts the least recently used idle sessions.',
+      meta: waits('user', 'a step of any chat', 'that chat gets an agent'),
       on: {
         'host.asked': { guard: 'hasRoom', actions: ['vacate', 'admit', 'evictSurplus'] },
         'session.idled': { guard: 'wasBusy', actions: ['vacate', 'seatAsIdle', 'evictSurplus'] },
@@ -90,6 +92,7 @@ export const poolMachine = setup({
     },
     draining: {
       description: 'Admits nothing, and waits for every process tree to be gone.',
+      meta: waits('cli', 'its processes to end', 'the plugin is unloaded'),
       entry: 'closeSessions',
       on: { 'host.drained': 'closed' },
     },

@@ -3,6 +3,7 @@ import type { Failure } from '../src/conversation/failure.ts'
 import { failures, startTimedOut } from './failures.ts'
 import { rebuildSetup } from './rebuild-setup.ts'
 import { required } from './support.ts'
+import { STEP_FAILS, waits } from './waiting.ts'
 
 const fail = (failure: Failure) =>
   ({ target: '#rebuild.failed', actions: { type: 'noteFailure', params: failure } }) as const
@@ -27,6 +28,7 @@ export const rebuildMachine = rebuildSetup.createMachine({
     },
     retuning: {
       description: 'The running agent changes model or effort and keeps its history.',
+      meta: waits('cli', 'it to change the model or effort', 'the step goes on', 'the agent is replaced'),
       entry: 'retuneAgent',
       after: { retuneTimeout: 'draining' },
       on: {
@@ -36,6 +38,7 @@ export const rebuildMachine = rebuildSetup.createMachine({
     },
     draining: {
       description: 'The old agent is stopping. A stubborn one is killed in the background.',
+      meta: waits('cli', 'the old agent to stop', 'a new one is started', 'a new one is started anyway'),
       entry: 'stopAgent',
       after: { drainWindow: 'respawning' },
       on: { 'agent.stopped': 'respawning' },
@@ -51,27 +54,42 @@ export const rebuildMachine = rebuildSetup.createMachine({
       states: {
         checking: {
           description: 'The program is being found, and asked for its version and its login.',
+          meta: waits('cli', 'its version and login', 'the agent is started', STEP_FAILS),
           after: { startTimeout: fail(startTimedOut('its version and login')) },
           on: { 'start.checked': 'launching' },
         },
         launching: {
           description: 'The process is starting, and has not answered "initialize".',
+          meta: waits('cli', 'its process to answer', 'it opens a session', STEP_FAILS),
           after: { startTimeout: fail(startTimedOut('its process to answer')) },
           on: { 'start.launched': 'creating', 'start.loading': 'loading' },
         },
         creating: {
           description: 'The agent is creating a session.',
+          meta: waits('cli', 'a new session', 'its tools are checked', STEP_FAILS),
           after: { startTimeout: fail(startTimedOut('a new session')) },
           on: { 'start.created': 'verifying' },
         },
         loading: {
           description: 'The agent is loading the chat’s transcript, and replaying it to be checked.',
+          meta: waits(
+            'cli',
+            'it to load the chat’s transcript',
+            'its tools are checked',
+            'a new agent is given a replay',
+          ),
           entry: 'noteLoading',
           after: { loadTimeout: startAfresh },
           on: { 'start.created': 'verifying' },
         },
         verifying: {
           description: 'Waits for proof that the agent runs under our profile, with no tool of its own.',
+          meta: waits(
+            'cli',
+            'proof that it has no tool of its own',
+            'it connects to DSH’s tools',
+            'this start is given up',
+          ),
           after: { evidenceTimeout: [ifLoading, fail(failures.unverified)] },
           on: {
             'start.verified': 'connecting',
@@ -80,16 +98,24 @@ export const rebuildMachine = rebuildSetup.createMachine({
         },
         authenticating: {
           description: 'Waits for the account’s models, which never come if the service rejects the login.',
+          meta: waits(
+            'cli',
+            'the account’s models, as proof of the login',
+            'it connects to DSH’s tools',
+            'the step fails, and you are asked to log in',
+          ),
           after: { evidenceTimeout: { target: '#rebuild.failed', actions: 'noteRejection' } },
           on: { 'start.verified': 'connecting' },
         },
         connecting: {
           description: 'The agent is connecting to the bridge, and listing DSH’s tools.',
+          meta: waits('cli', 'it to list DSH’s tools', 'the model is set', 'this start is given up'),
           after: { startTimeout: [ifLoading, fail(startTimedOut('it to list DSH’s tools'))] },
           on: { 'start.connected': 'tuning' },
         },
         tuning: {
           description: 'The model and the effort are being set.',
+          meta: waits('cli', 'it to set the model', 'the prompt is sent', 'this start is given up'),
           after: { startTimeout: [ifLoading, fail(startTimedOut('it to set the model'))] },
         },
       },

@@ -5,6 +5,7 @@ import type { Output, StepEnd, Usage } from '../src/conversation/step.ts'
 import { failures } from './failures.ts'
 import type { Admission } from './server-setup.ts'
 import { machineTypes, placeholder } from './support.ts'
+import { STEP_FAILS, waits } from './waiting.ts'
 
 export type GatewayFact =
   | Admission
@@ -90,17 +91,20 @@ export const requestMachine = requestSetup.createMachine({
   states: {
     queued: {
       description: 'Waits for the server to start, or for its turn among maxSessions requests.',
+      meta: waits('cli', 'a free place among maxSessions requests', 'the request is sent'),
       entry: 'askServer',
       on: { 'server.admitted': 'sending', 'server.retired': { target: 'queued', reenter: true } },
     },
     sending: {
       description: 'The conversation is on its way to the server. One that does not take it has frozen.',
+      meta: waits('cli', 'it to take the request', 'the model is asked', 'the CLI is restarted, and DSH retries'),
       entry: 'sendRequest',
       after: { acceptTimeout: { target: 'failed', actions: ['replaceServer', failWith(failures.frozen)] } },
       on: { 'gateway.accepted': 'streaming', 'gateway.disconnected': 'disconnected' },
     },
     streaming: {
       description: 'The model is at work. Every byte from its provider restarts the timer.',
+      meta: waits('model', 'more of its reply', 'it goes to DSH', STEP_FAILS),
       after: { requestTimeout: { target: 'failed', actions: failWith(failures.silent) } },
       on: {
         'gateway.progressed': { target: 'streaming', reenter: true },
@@ -114,6 +118,12 @@ export const requestMachine = requestSetup.createMachine({
     },
     disconnected: {
       description: 'The connection to the server broke. If its process has died, the exit will say why.',
+      meta: waits(
+        'cli',
+        'the reason for a broken connection',
+        'the step fails with it',
+        'the CLI is restarted, and DSH retries',
+      ),
       after: { exitWindow: { target: 'failed', actions: ['replaceServer', failWith(failures.disconnected)] } },
     },
     finished: { description: 'DSH has the reply, and runs its calls if it has any.', type: 'final' },

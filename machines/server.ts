@@ -1,6 +1,7 @@
 /** One gateway process, which serves every session: from finding its program to its end, and whose turn it is. */
 import { failures } from './failures.ts'
 import { serverSetup } from './server-setup.ts'
+import { STEP_FAILS, waits } from './waiting.ts'
 
 /** With no failure given, `failClients` passes on the event's. */
 const stopAndFail = { target: '#server.stopping', actions: { type: 'failClients', params: undefined } } as const
@@ -28,6 +29,7 @@ export const serverMachine = serverSetup.createMachine({
       states: {
         locating: {
           description: 'Looks for the program: the one named in the settings, one on PATH, or the managed copy.',
+          meta: waits('cli', 'its version', 'it is started, or else downloaded', STEP_FAILS),
           entry: 'locate',
           after: { stageTimeout: timeOut },
           on: { 'process.found': { target: 'starting', actions: 'noteProgram' }, 'process.missing': 'downloading' },
@@ -37,22 +39,31 @@ export const serverMachine = serverSetup.createMachine({
           entry: 'download',
           on: { 'process.progressed': '.receiving', 'process.found': { target: 'starting', actions: 'noteProgram' } },
           initial: 'receiving',
-          states: { receiving: { description: 'Waits for the registry.', after: { downloadStall: timeOut } } },
+          states: {
+            receiving: {
+              description: 'Waits for the registry.',
+              meta: waits('registry', 'more of the program’s download', 'the program is started', STEP_FAILS),
+              after: { downloadStall: timeOut },
+            },
+          },
         },
         starting: {
           description: 'The process is starting, and has not said where it listens.',
+          meta: waits('cli', 'its process to listen', 'its tools are checked', STEP_FAILS),
           entry: 'start',
           after: { stageTimeout: timeOut },
           on: { 'process.listening': 'verifying', 'process.failed': tryAnother },
         },
         verifying: {
           description: 'Checks that our plugin is loaded, and that the program has no tool of its own.',
+          meta: waits('cli', 'proof that it has no tool of its own', 'requests are sent', STEP_FAILS),
           after: { stageTimeout: timeOut },
           on: { 'process.verified': 'serving', 'process.failed': tryAnother },
           initial: 'polling',
           states: {
             polling: {
               description: 'Waits for the program to load its plugins.',
+              meta: waits('cli', 'it to load our plugin', 'requests are sent', 'it is asked again'),
               entry: 'verify',
               after: { pollInterval: { target: 'polling', reenter: true } },
             },
@@ -60,6 +71,7 @@ export const serverMachine = serverSetup.createMachine({
         },
         serving: {
           description: 'Requests are under way, at most maxSessions of them. Further ones wait their turn.',
+          meta: waits('model', 'the requests under way to end', 'those that wait are sent'),
           always: [
             { guard: 'hasRoom', actions: 'admitNext' },
             { guard: 'isUnused', target: 'lingering' },
@@ -69,6 +81,7 @@ export const serverMachine = serverSetup.createMachine({
         },
         lingering: {
           description: 'No request is under way. The process is kept for the next one.',
+          meta: waits('user', 'a step of any chat', 'it is sent at once', 'the process is stopped'),
           always: { guard: 'isWanted', target: 'serving' },
           after: { lingerTimeout: '#server.stopping' },
           on: { 'host.opened': { target: 'lingering', reenter: true, actions: 'noteChat' } },
@@ -77,6 +90,7 @@ export const serverMachine = serverSetup.createMachine({
     },
     retiring: {
       description: 'Another server takes new requests. Those under way here may finish.',
+      meta: waits('model', 'the last requests here to end', 'this process is stopped'),
       always: { guard: 'isUnused', target: 'stopping' },
       on: {
         'client.left': { actions: 'forgetClient' },
@@ -86,6 +100,7 @@ export const serverMachine = serverSetup.createMachine({
     },
     stopping: {
       description: 'The process tree is ending.',
+      meta: waits('cli', 'its process to end', 'the next request starts a new one', 'it is left to be killed'),
       entry: 'stop',
       after: { stopTimeout: 'stopped' },
       on: { 'process.stopped': 'stopped' },

@@ -1,6 +1,7 @@
 /** One DSH session: whether it has an agent, and what that agent does with each step. */
 import { failures } from './failures.ts'
 import { rebuildInput, sessionSetup, turnInput } from './session-setup.ts'
+import { waits } from './waiting.ts'
 
 const abortStep = { type: 'failStep', params: failures.stopped } as const
 const passOnFailure = { type: 'failStep', params: undefined } as const
@@ -33,6 +34,7 @@ export const sessionMachine = sessionSetup.createMachine({
   states: {
     cold: {
       description: 'No agent is running.',
+      meta: waits('user', 'the next message', 'an agent is started for it', 'the session is closed'),
       always: { guard: 'hasStep', target: 'live.planning' },
       after: { idleTimeout: 'closed' },
       on: { 'host.opened': { target: 'live.starting', actions: 'takeGuess' } },
@@ -63,6 +65,7 @@ export const sessionMachine = sessionSetup.createMachine({
         },
         starting: {
           description: 'A rebuild is under way, for a step or ahead of one.',
+          meta: waits('cli', 'a new agent', 'it is given the chat'),
           invoke: {
             id: 'rebuild',
             src: 'rebuild',
@@ -83,12 +86,14 @@ export const sessionMachine = sessionSetup.createMachine({
         },
         idle: {
           description: 'The agent is warm, and waits for a step.',
+          meta: waits('user', 'the next message', 'it goes to the warm agent', 'the agent is stopped'),
           always: { guard: 'hasStep', target: 'planning' },
           after: { idleTimeout: retire },
           on: { 'agent.spoke': { guard: 'replyWasFinal', actions: lateOutput } },
         },
         prompting: {
           description: 'A turn is under way.',
+          meta: waits('model', 'the end of its turn', 'the agent is kept for the next one'),
           always: { guard: 'needsRebuild', target: 'planning', actions: 'abandonTurn' },
           invoke: {
             id: 'turn',
@@ -128,6 +133,12 @@ export const sessionMachine = sessionSetup.createMachine({
         },
         cooling: {
           description: 'Waits for chunks that trail the response, which the next turn would take for its own.',
+          meta: waits(
+            'cli',
+            'any output that trails its reply',
+            'that would force a rebuild',
+            'the agent is ready for the next step',
+          ),
           after: { lateOutputWindow: 'idle' },
           on: { 'agent.spoke': { guard: 'replyWasFinal', actions: lateOutput } },
         },
@@ -135,12 +146,14 @@ export const sessionMachine = sessionSetup.createMachine({
     },
     stopping: {
       description: 'The agent’s process tree is ending. A step that comes now waits for a new agent.',
+      meta: waits('cli', 'its process to end', 'the next step gets a new agent', 'it is left to be killed'),
       entry: ['stopAgent', 'closeLedger'],
       after: { stopTimeout: 'cold' },
       on: { 'agent.stopped': 'cold' },
     },
     closing: {
       description: 'DSH is done with the session.',
+      meta: waits('cli', 'its process to end', 'the session is closed', 'it is left to be killed'),
       entry: [{ type: 'failStep', params: failures.closed }, 'stopAgent'],
       after: { stopTimeout: 'closed' },
       on: { 'agent.stopped': 'closed' },

@@ -3,6 +3,7 @@ import { assertEvent, sendParent, sendTo, setup } from 'xstate'
 import type { Answer } from '../src/conversation/plan.ts'
 import { type AgentCommand, agent } from './protocol.ts'
 import { machineTypes } from './support.ts'
+import { waits } from './waiting.ts'
 
 export interface ToolCallInput {
   id: string
@@ -35,14 +36,29 @@ export const toolCallMachine = setup({
   states: {
     open: {
       description: 'The agent waits on its request. The timeout runs from its arrival.',
+      meta: waits(
+        'tools',
+        'a result',
+        'it goes to the agent',
+        'the tool runs on, and its result will go as a new prompt',
+      ),
       after: { parkTimeout: 'overdue' },
       on: { 'bridge.dropped': 'overdue', 'turn.withdrew': 'withdrawn' },
       initial: 'held',
       states: {
-        held: { description: 'No step has taken it yet.', on: { 'turn.offered': 'offered' } },
-        offered: { description: 'It will go to DSH when the open step ends.', on: { 'turn.parked': 'parked' } },
+        held: {
+          description: 'No step has taken it yet.',
+          meta: waits('dsh', 'its next step', 'the call is offered in it'),
+          on: { 'turn.offered': 'offered' },
+        },
+        offered: {
+          description: 'It will go to DSH when the open step ends.',
+          meta: waits('model', 'the rest of the batch', 'DSH runs the call'),
+          on: { 'turn.parked': 'parked' },
+        },
         parked: {
           description: 'DSH is running the tool.',
+          meta: waits('tools', 'a result', 'it goes to the agent'),
           on: { 'turn.answered': { target: '#tool-call.answered', actions: 'answer' } },
         },
       },
@@ -50,6 +66,7 @@ export const toolCallMachine = setup({
     answered: { description: 'The result was written to the agent.', type: 'final' },
     overdue: {
       description: 'The wait is over for the agent, though not for the tool. The turn is being cancelled.',
+      meta: waits('cli', 'it to confirm the cancel', 'the call is released'),
       entry: 'reportExpiry',
       on: { 'turn.withdrew': 'expired' },
     },

@@ -2,6 +2,7 @@
 import type { Failure } from '../src/conversation/failure.ts'
 import { failures } from './failures.ts'
 import { type CancelReason, turnSetup } from './turn-setup.ts'
+import { STEP_FAILS, waits } from './waiting.ts'
 
 const because = (reason: CancelReason) => ({ type: 'noteCancelReason', params: reason }) as const
 const fail = (failure: Failure) =>
@@ -81,11 +82,13 @@ export const turnMachine = turnSetup.createMachine({
       states: {
         streaming: {
           description: 'The model has called no tool in this step.',
+          meta: waits('model', 'more of its reply', 'it goes to DSH', STEP_FAILS),
           after: { requestTimeout: fail(failures.silent) },
           on: signsOfLife('streaming'),
         },
         settling: {
           description: 'The model has called a tool; more calls of the same batch may follow.',
+          meta: waits('model', 'further calls of the same batch', 'they join the batch', 'DSH is given the calls'),
           after: { settleWindow: { target: '#turn.parked', actions: 'finishStep' } },
           on: signsOfLife('settling', onGivingUp),
         },
@@ -103,17 +106,20 @@ export const turnMachine = turnSetup.createMachine({
       states: {
         sending: {
           description: 'The model is reading a part.',
+          meta: waits('model', 'it to read one part of a long prompt', 'the next part is sent', STEP_FAILS),
           after: { requestTimeout: fail(failures.silent) },
           on: { 'agent.replied': [{ guard: 'brokeOff', ...fail(failures.brokeOff) }, { target: 'pausing' }] },
         },
         pausing: {
           description: 'Waits for chunks that trail the response.',
+          meta: waits('cli', 'any output that trails its reply', 'that is discarded', 'the next part is sent'),
           after: { lateOutputWindow: { target: '#turn.attached', actions: 'sendNextPart' } },
         },
       },
     },
     parked: {
       description: 'DSH is running the tools. Whatever comes now is held, and opens the next step.',
+      meta: waits('tools', 'a result, or your approval of the call', 'the result goes to the model'),
       on: {
         'host.resumed': [
           { guard: 'holdsCalls', target: 'attached.settling', actions: ['answerCalls', 'offerHeld'] },
@@ -144,6 +150,7 @@ export const turnMachine = turnSetup.createMachine({
     },
     cancelling: {
       description: 'All further output is discarded, so that a repeated call is never offered.',
+      meta: waits('cli', 'it to confirm the cancel', 'the turn ends', 'the agent is replaced'),
       entry: 'cancelPrompt',
       after: { cancelTimeout: { target: '.over', actions: 'markHistoryStale' } },
       on: { 'agent.replied': '.over', 'agent.failed': { target: '.over', actions: 'markHistoryStale' } },
@@ -157,11 +164,13 @@ export const turnMachine = turnSetup.createMachine({
       states: {
         holding: {
           description: 'Calls stay open, since a release that overtook the cancel would set off a paid model call.',
+          meta: waits('cli', 'it to confirm the cancel', 'the turn ends', 'its open calls are released'),
           after: { releaseDelay: 'releasing' },
           on: { 'bridge.called': { actions: 'holdCall' } },
         },
         releasing: {
           description: 'The calls are released, since the agent may need that in order to cancel.',
+          meta: waits('cli', 'it to confirm the cancel', 'the turn ends'),
           entry: 'withdrawCalls',
           on: { 'bridge.called': { actions: 'refuseCall' } },
         },

@@ -30,7 +30,7 @@ export const openCodePluginBundle = {
 
 export const pageBundle = {
   ...browser,
-  entryPoints: ['src/inspector/page/page.ts'],
+  entryPoints: ['src/inspector/page/page.tsx'],
   outdir: 'dist/page',
   format: 'esm',
 }

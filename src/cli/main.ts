@@ -6,7 +6,8 @@ import type { BackendDefinition, SharedEnvironment, Subcommand } from '../backen
 import { BACKENDS } from '../backends/registry.ts'
 import { problemsOf } from '../config/check.ts'
 import { describeError } from '../conversation/failure.ts'
-import { loadTrace } from '../inspector/trace.ts'
+import { newToken } from '../inspector/address.ts'
+import { findTrace, loadTrace } from '../inspector/trace.ts'
 import { Scope } from '../system/scope.ts'
 import { type DoctorOptions, doctor } from './doctor.ts'
 import { withRuntime } from './lifetime.ts'
@@ -60,15 +61,14 @@ for (const backend of BACKENDS.filter(({ subcommands }) => subcommands.length > 
   }
 }
 
-program
-  .command('inspect')
+withPlace(program.command('inspect'))
   .description('step through a saved trace in the browser')
-  .argument('<trace>', 'a file from the data folder\'s "traces"')
-  .action(async (file: string) => {
-    const trace = loadTrace(file)
+  .argument('[trace]', 'a file, or a name from the data folder\'s "traces" (default: the newest)')
+  .action(async (name: string | undefined, place: Place) => {
+    const trace = loadTrace(findTrace(name, () => readDsh(BACKENDS, place).settingsWith().settings.dataDir))
     const { serveInspector } = await import('../inspector/server.ts')
     const source = { traces: () => [trace], listen: () => () => {} }
-    const url = await serveInspector(new Scope(console.error), { source, port: 0, replay: true })
+    const url = await serveInspector(new Scope(console.error), { source, port: 0, token: newToken() })
     console.log(`Open ${url}\nPress Ctrl-C to stop.`)
   })
 

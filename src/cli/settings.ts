@@ -48,6 +48,7 @@ export function readDsh(backends: readonly BackendDefinition[], { profile: named
       readKey: async (name) => readKey(home, name),
       // It has just been read.
       settingsFile: () => undefined,
+      labelOf: () => undefined,
       keepsHeadroom: () => profile !== undefined && dshVersion().localeCompare('0.1.7', 'en', { numeric: true }) >= 0,
       compactionPolicies: () => policiesIn(rows),
     },

@@ -87,7 +87,7 @@ export function KeyInput({ id, disabled, hasKey, typed, onType }: KeyInputProps)
         onChange={({ target }) => onType(target.value || undefined)}
       />
       {hasKey && typed === undefined && (
-        <button type="button" onClick={() => onType('')}>
+        <button type="button" disabled={disabled} onClick={() => onType('')}>
           {labels.removeKey}
         </button>
       )}

@@ -57,6 +57,7 @@ const en = {
   output: 'out',
   tooSmall: 'window too small',
   noTools: 'cannot call tools',
+  gone: 'no such model now',
 }
 
 const zh: typeof en = {
@@ -112,6 +113,7 @@ const zh: typeof en = {
   output: '输出',
   tooSmall: '窗口太小',
   noTools: '不支持工具调用',
+  gone: '已没有此模型',
 }
 
 /** `say` puts one of the plugin's messages into the language. */

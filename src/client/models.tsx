@@ -4,6 +4,8 @@ import type { Offer } from '../page/protocol.ts'
 import { useLabels } from './labels.ts'
 import { tick, usePage } from './store.ts'
 
+const FLAWS = { tools: 'noTools', window: 'tooSmall', gone: 'gone' } as const
+
 const MAX_ROWS = 60
 const FILTER_FROM = 9
 
@@ -53,11 +55,9 @@ export function Models({ offers, section }: { offers: Offer[]; section?: string 
                     )}
                     {offer.id}
                   </label>
-                  {offer.flaw && (
-                    <small className="la-warning">{labels[offer.flaw === 'tools' ? 'noTools' : 'tooSmall']}</small>
-                  )}
+                  {offer.flaw && <small className="la-warning">{labels[FLAWS[offer.flaw]]}</small>}
                 </td>
-                <td>{offer.window.toLocaleString('en')}</td>
+                <td>{offer.window > 0 && offer.window.toLocaleString('en')}</td>
                 <td>{priceOf(offer)}</td>
               </tr>
             ))}

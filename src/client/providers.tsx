@@ -64,6 +64,7 @@ function Editor({ saved }: { saved: ShownProvider | undefined }): ReactNode {
         value={edit[field] ?? saved?.[field] ?? ''}
         placeholder={labels[`${field}Hint`]}
         spellCheck={false}
+        readOnly={isBusy}
         onChange={({ target }) =>
           openEditor(section, { ...edit, [field]: field === 'name' ? target.value.trim() : target.value })
         }
@@ -84,6 +85,7 @@ function Editor({ saved }: { saved: ShownProvider | undefined }): ReactNode {
         <label htmlFor="la-provider-key">{labels.key}</label>
         <KeyInput
           id="la-provider-key"
+          disabled={isBusy}
           hasKey={saved?.hasKey ?? false}
           typed={edit.key}
           onType={(key) => openEditor(section, { ...edit, key })}

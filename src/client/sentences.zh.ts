@@ -12,6 +12,8 @@ export const SENTENCES: Record<string, string> = {
     'DSH 拒绝注册提供方“$1”：$2。请移除提供同名提供方的其他插件。',
   'DSH’s settings.yaml could not be used: {}.': '无法使用 DSH 的 settings.yaml：$1。',
   'There is already a provider named "{}".': '已有名为“$1”的提供方。',
+  'A provider named "{}" is turned off in a config file. Choose another name.':
+    '配置文件中有一个已关闭的提供方也叫“$1”，请换一个名称。',
   'Give the provider a name of letters, digits and hyphens.': '请用英文字母、数字和连字符为提供方命名。',
   'The key has a space or another character that no key has. Paste it again.':
     '密钥中含有空格或其他无效字符，请重新粘贴。',

@@ -126,7 +126,7 @@ export const openEditor = (section: string, provider: ProviderEdit): void =>
 
 export const closeEditor = (): void => set({ editor: undefined })
 
-/** Runs a call for the provider in the editor. Its outcome is dropped if the user has typed on meanwhile. */
+/** Runs a call for the provider in the editor. Its outcome is dropped if the user has cancelled meanwhile. */
 async function fromEditor(work: (section: string, provider: ProviderEdit) => Promise<Answer<'test'>>): Promise<void> {
   if (!state.editor || state.editor.outcome?.kind === 'pending') return
   const editor: State['editor'] = { ...state.editor, outcome: { kind: 'pending' } }

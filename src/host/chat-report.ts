@@ -25,9 +25,8 @@ const inWords = (reason: string): string => new Map(Object.entries(REASONS)).get
 const number = (value: number): string => value.toLocaleString('en', { maximumFractionDigits: 3 })
 const percent = (part: number, whole: number): string => `${Math.round((100 * part) / whole)}%`
 
-export function describeChat({ figures, state, imageVerdicts }: ChatStatus): string {
-  const { backend, model, context, turn, chat, cache } = figures
-  const rejected = [...imageVerdicts.values()].filter((verdict) => verdict !== 'accepted').length
+export function describeChat({ figures, state }: ChatStatus): string {
+  const { backend, model, context, turn, chat, cache, leftOut } = figures
   const lines = [
     `${backend} · ${model} · ${flatten(state)}`,
     context === 'compacted'
@@ -39,7 +38,7 @@ export function describeChat({ figures, state, imageVerdicts }: ChatStatus): str
       ? `Cache hits: ${number(cache.read)} of ${number(cache.all)} input tokens (${percent(cache.read, cache.all)})`
       : 'Cache hits: not reported',
     ...handOvers(figures),
-    rejected > 0 && `Images left out: ${rejected}`,
+    leftOut.length > 0 && `Images left out: ${leftOut.length}`,
   ]
   return lines.flatMap((line) => (line ? `${line}.` : [])).join('\n')
 }

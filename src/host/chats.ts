@@ -1,5 +1,6 @@
 /** What DSH knows of its chats, and when one is opened or put away. */
 import { isMapping } from '../config/check.ts'
+import type { Label } from '../inspector/feed.ts'
 import type { ChatFacts } from '../runtime/runner.ts'
 import type { Context, HostAgent, Selection } from './dsh.ts'
 
@@ -9,6 +10,19 @@ export function chatFacts(ctx: Context, id: string | undefined): ChatFacts {
     cwd: (session && ctx.get('workingDirectory')?.get(session)) || session?.header?.cwd || process.cwd(),
     isSubagent: session?.header?.origin === 'subagent',
     isAtRest: id !== undefined && ctx.get('agents')?.get(id)?.status === 'idle',
+  }
+}
+
+export function labelOf(ctx: Context, id: string): Label | undefined {
+  const session = ctx.get('sessions')?.get(id)
+  if (!session) return undefined
+  const { cwd, isSubagent } = chatFacts(ctx, id)
+  return {
+    title: ctx.get('sessionTitle')?.get(session)?.title,
+    folder: cwd,
+    // A fork has a parent too, but is a chat of its own.
+    parent: isSubagent ? session.header?.parentSession : undefined,
+    isRunning: ctx.get('agents')?.get(id)?.status === 'running',
   }
 }
 

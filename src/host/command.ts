@@ -32,9 +32,11 @@ export async function runCommand(plugin: Installation, sessionId: string, input:
     }
   }
   if (verb === 'inspect' && !word) {
-    return success(`Inspector: ${await runtime.inspector.start()}\nTurn it off with "/agents inspect off".`)
+    return success(`Inspector: ${await runtime.inspect(sessionId)}\nTurn it off with "/agents inspect off".`)
   }
-  if (verb === 'inspect' && word === 'off') return runtime.inspector.stop().then(() => success('The inspector is off.'))
+  if (verb === 'inspect' && word === 'off') {
+    return runtime.inspector.turnOff().then(() => success('The inspector is off.'))
+  }
   if (verb === 'trace' && !word) {
     const file = runtime.saveTrace(sessionId)
     return success(

@@ -51,7 +51,7 @@ export interface Adapter {
 
 export interface HostSession {
   id: string
-  header?: { cwd?: string; origin?: string }
+  header?: { cwd?: string; origin?: string; parentSession?: string }
 }
 
 export interface Selection {
@@ -76,6 +76,7 @@ export interface CommandResult {
 export interface Services {
   sessions: { get(id: string): HostSession | undefined }
   attachments: { readImage(attachment: unknown, signal: AbortSignal): Promise<{ data: Uint8Array }> }
+  sessionTitle: { get(session: HostSession): { title?: string } | undefined }
   agents: { get(id: string): HostAgent | undefined }
   workingDirectory: { get(session: HostSession): string | undefined }
   credentials: {

@@ -4,6 +4,7 @@ import { fileURLToPath } from 'node:url'
 import { readYamlFile } from '../config/dsh-files.ts'
 import { type HostFacts, policiesIn } from '../runtime/host-facts.ts'
 import { profileAt } from '../system/commands.ts'
+import { labelOf } from './chats.ts'
 import type { Context } from './dsh.ts'
 
 export function hostFacts(ctx: Context): HostFacts {
@@ -13,6 +14,7 @@ export function hostFacts(ctx: Context): HostFacts {
     profile: profileAt(folder),
     readKey: async (name) => (await ctx.get('credentials')?.resolve(name))?.value,
     settingsFile: () => (hasSettingsFile() ? ctx.get('settings')?.documentPath : undefined),
+    labelOf: (id) => labelOf(ctx, id),
     // The same release took the settings file away.
     keepsHeadroom: () => ctx.get('settings') !== undefined && !hasSettingsFile(),
     compactionPolicies: () =>

@@ -101,6 +101,11 @@ class Plugin implements Installation {
       const reaping = import('../system/scratch.ts').then(({ reap }) => reap(settings.dataDir))
       this.#reaped.set(settings.dataDir, reaping.catch(this.#log.bug))
     }
+    if (existsSync(join(settings.dataDir, 'inspector-url'))) {
+      this.#sweeping = this.#sweeping
+        .then(async () => (await import('../inspector/address.ts')).removeDeadUrl(settings.dataDir))
+        .catch(this.#log.bug)
+    }
     if (existsSync(join(settings.dataDir, 'transcripts'))) {
       this.#sweeping = this.#sweeping
         .then(async () => (await import('../actors/agent/transcripts.ts')).sweepTranscripts(settings))

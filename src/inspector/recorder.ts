@@ -1,8 +1,9 @@
 /** The flight recorder: a small ring of redacted events for each session, always on. */
 import { Actor, type AnyEventObject, type InspectionEvent, isMachineSnapshot } from 'xstate'
-import type { Entry } from './entry.ts'
+import { type Entry, type Trace, leafOf } from './entry.ts'
 import { type Observed, detailOf, purposeOf } from './redact.ts'
-import type { Trace } from './trace.ts'
+import { Ring } from './ring.ts'
+import { deadlinesOf } from './timers.ts'
 
 export const RING_SIZE = 400
 export const MAX_TRACES = 32
@@ -15,15 +16,17 @@ export interface Source {
   listen(listener: Listener): () => void
 }
 
-/** The last entry of each running machine under one root, which the ring may have dropped. */
+/** The last entry of each running machine under one root. */
 type Running = Map<string, Entry>
 
-interface Ring extends Omit<Trace, 'format'> {
+interface Recording extends Pick<Trace, 'session' | 'provider'> {
+  entries: Ring
   /** By the root chart's name. */
   roots: Map<string, Running>
 }
 
-/** Too frequent to keep, and each is followed by a `step.*` command or says nothing new. */
+/** Too frequent to keep. Where one restarts a timer, it is recorded as `heard`, at most once in this time. */
+const HEARD_INTERVAL_MS = 1000
 const NOISE = new Set([
   'agent.spoke',
   'agent.progressed',
@@ -34,7 +37,7 @@ const NOISE = new Set([
 ])
 
 export class Recorder implements Source {
-  readonly #rings = new Map<string, Ring>()
+  readonly #rings = new Map<string, Recording>()
   readonly #listeners = new Set<Listener>()
 
   /**
@@ -58,7 +61,16 @@ export class Recorder implements Source {
     return (inspected) => {
       if (inspected.type !== '@xstate.event' && inspected.type !== '@xstate.microstep') return
       const { actorRef, event } = inspected
-      if (NOISE.has(event.type) || !(actorRef instanceof Actor)) return
+      if (!(actorRef instanceof Actor)) return
+      const { _transitions: transitions = [] } = inspected.type === '@xstate.microstep' ? inspected : {}
+      const before = running.get(actorRef.id)
+      const isNoise = NOISE.has(event.type)
+      if (
+        isNoise &&
+        !(before && Date.now() - before.at >= HEARD_INTERVAL_MS && transitions.some(({ target }) => target))
+      ) {
+        return
+      }
       const snapshot: unknown = inspected.type === '@xstate.microstep' ? inspected.snapshot : actorRef.getSnapshot()
       const actor = actorRef.id
       const isStart = event.type === 'xstate.init'
@@ -76,22 +88,32 @@ export class Recorder implements Source {
         state: snapshot.value,
         active: snapshot.status === 'active',
         since: start.at,
+        entered: at,
+        deadlines: deadlinesOf(snapshot, transitions, isStart ? {} : before?.chart?.deadlines),
+      }
+      if (!isStart && before?.chart?.entered && leafOf(before) === leafOf({ chart })) {
+        chart.entered = before.chart.entered
       }
       add({
         at,
         actor,
-        event: isStart ? 'started' : event.type,
+        event: isStart ? 'started' : isNoise ? 'heard' : event.type,
         detail: { ...start.detail, ...detailFor(event) },
         chart,
       })
     }
   }
 
+  /** Records what no chart sees. */
+  note(session: string, provider: string, event: string, detail: Entry['detail'] = {}): void {
+    this.#add(this.#ringOf(session, provider), new Map(), { at: Date.now(), actor: 'host', event, detail })
+  }
+
   crashed(session: string, root: string): void {
     const ring = this.#rings.get(session)
     if (!ring) return
     this.#endMachines(ring, root)
-    this.#add(ring, new Map(), { at: Date.now(), actor: 'host', event: 'crashed', detail: { code: 'INTERNAL' } })
+    this.note(session, ring.provider, 'crashed', { code: 'INTERNAL' })
   }
 
   listen(listener: Listener): () => void {
@@ -106,28 +128,27 @@ export class Recorder implements Source {
   traceOf(session: string): Trace | undefined {
     const ring = this.#rings.get(session)
     if (!ring) return undefined
-    const dropped = runningIn(ring).filter((entry) => !ring.entries.includes(entry))
-    return { format: 1, session, provider: ring.provider, entries: [...dropped, ...ring.entries] }
+    return { format: 1, session, provider: ring.provider, entries: ring.entries.entries() }
   }
 
-  #ringOf(session: string, provider: string): Ring {
+  #ringOf(session: string, provider: string): Recording {
     const known = this.#rings.get(session)
     if (known) return known
-    const ring: Ring = { session, provider, entries: [], roots: new Map() }
+    const ring: Recording = { session, provider, entries: new Ring(RING_SIZE), roots: new Map() }
     this.#rings.set(session, ring)
     if (this.#rings.size > MAX_TRACES) this.#forgetOldest(ring)
     return ring
   }
 
-  #add(ring: Ring, running: Running, entry: Entry): void {
+  #add(ring: Recording, running: Running, entry: Entry): void {
     if (isRedundant(ring, running, entry)) return
-    if (ring.entries.push(entry) > RING_SIZE) ring.entries.shift()
+    ring.entries.push(entry)
     if (entry.chart?.active) running.set(entry.actor, entry)
     else if (entry.chart) running.delete(entry.actor)
     for (const listener of this.#listeners) listener(ring, entry)
   }
 
-  #endMachines(ring: Ring, root: string): void {
+  #endMachines(ring: Recording, root: string): void {
     const running = ring.roots.get(root) ?? new Map<string, Entry>()
     for (const { actor, chart } of running.values()) {
       if (!chart) continue
@@ -142,17 +163,17 @@ export class Recorder implements Source {
   }
 
   /** A session with an agent or a request keeps its ring. */
-  #forgetOldest(newest: Ring): void {
+  #forgetOldest(newest: Recording): void {
     const ended = [...this.#rings.values()].filter((ring) => ring !== newest && !isInUse(ring))
-    const lastHeard = ({ entries }: Ring): number => entries.at(-1)?.at ?? Infinity
+    const lastHeard = ({ entries }: Recording): number => entries.last?.at ?? Infinity
     const surplus = ended.sort((a, b) => lastHeard(a) - lastHeard(b)).slice(0, this.#rings.size - MAX_TRACES)
     for (const { session } of surplus) this.#rings.delete(session)
   }
 }
 
-const runningIn = ({ roots }: Ring): Entry[] => [...roots.values()].flatMap((running) => [...running.values()])
+const runningIn = ({ roots }: Recording): Entry[] => [...roots.values()].flatMap((running) => [...running.values()])
 
-const isInUse = (ring: Ring): boolean => runningIn(ring).some(({ chart }) => chart?.state !== 'cold')
+const isInUse = (ring: Recording): boolean => runningIn(ring).some(({ chart }) => chart?.state !== 'cold')
 
 /** XState types an inspected event as any object. Ours are the only machines that the recorder watches. */
 const isObserved = (event: AnyEventObject): event is Observed =>
@@ -161,8 +182,8 @@ const isObserved = (event: AnyEventObject): event is Observed =>
 const detailFor = (event: AnyEventObject): Entry['detail'] => (isObserved(event) ? detailOf(event) : {})
 
 /** A run of deltas is one entry, and so is an event that the session only passes on. */
-function isRedundant({ entries }: Ring, running: Running, { actor, event }: Entry): boolean {
-  if (event === 'step.write') return entries.at(-1)?.event === event
+function isRedundant({ entries }: Recording, running: Running, { actor, event }: Entry): boolean {
+  if (event === 'step.write') return entries.last?.event === event
   if (event.startsWith('xstate.done.actor.call')) return true
   return actor === 'session' && running.size > 1 && /^(agent|bridge|start)\.(?!compacted)/.test(event)
 }

@@ -41,7 +41,15 @@ export function detailOf(event: Observed): Entry['detail'] {
     case 'step.write':
       return { kind: event.output.kind }
     case 'step.finish':
-      return { calls: event.calls.length }
+      return {
+        calls: event.calls.length,
+        ...(event.calls.length > 0 && {
+          tools: event.calls
+            .map(({ name }) => name)
+            .join(', ')
+            .slice(0, 200),
+        }),
+      }
     case 'agent.progressed':
       return event.doing ? { doing: event.doing } : {}
     case 'agent.replied':

@@ -13,7 +13,8 @@ const ROOTS = new Set(['session', 'pool', 'server', ...PER_STEP])
 
 /** One for each viewer, since each must be told of an actor before it hears from it. */
 export function statelyFeed(send: (message: StatelyInspectionEvent) => void): Listener {
-  const introduced = new Set<string>()
+  /** With the parent of each. */
+  const introduced = new Map<string, string | undefined>()
   /** The parent of a session's actors, where that is a request and not the session's own chart. */
   const root = new Map<string, string>()
   let envelope = {}
@@ -26,6 +27,8 @@ export function statelyFeed(send: (message: StatelyInspectionEvent) => void): Li
 
   return ({ session }, { at, actor, event: type, detail, chart }) => {
     const isRoot = ROOTS.has(actor)
+    // What the recorder notes by itself belongs to no running actor.
+    if (!chart && !introduced.has(root.get(session) ?? session)) return
     const id = isRoot && !PER_STEP.has(actor) ? session : `${session}/${actor}${chart ? `@${chart.since}` : ''}`
     const snapshot = {
       status: chart?.active === false ? 'done' : 'active',
@@ -40,11 +43,18 @@ export function statelyFeed(send: (message: StatelyInspectionEvent) => void): Li
     if (!introduced.has(id)) {
       const definition = DEFINITIONS.get(chart?.machine ?? '') ?? JSON.stringify({ id: actor })
       identity = { name: chart?.machine ?? actor, definition, parentId: isRoot ? undefined : parent }
-      introduced.add(id)
+      introduced.set(id, isRoot ? undefined : parent)
       inspector.actor(id, snapshot)
     }
     inspector.event(id, event, isRoot ? undefined : { source: parent })
     if (chart) inspector.snapshot(id, snapshot, { event })
-    if (chart?.active === false) introduced.delete(id)
+    if (chart?.active !== false) return
+    // An actor with no chart, such as `agent`, is never heard to stop.
+    for (const [child, itsParent] of introduced) {
+      if (itsParent !== id) continue
+      inspector.snapshot(child, { status: 'stopped' }, { event: { type: 'xstate.stop' } })
+      introduced.delete(child)
+    }
+    introduced.delete(id)
   }
 }

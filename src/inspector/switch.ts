@@ -1,22 +1,22 @@
 /** Turns the inspector on and off. Its code is not loaded until it is first turned on. */
-import { rmSync } from 'node:fs'
-import { join } from 'node:path'
 import type { Settings } from '../config/schema.ts'
-import { writePrivate } from '../system/files.ts'
 import type { Scope } from '../system/scope.ts'
-import type { Source } from './recorder.ts'
+import { forgetAddress, lastAddress, publish } from './address.ts'
+import type { InspectorOptions } from './server.ts'
+
+type Feed = Pick<InspectorOptions, 'source' | 'labels'>
 
 export class InspectorSwitch {
   readonly #scope: Scope
   readonly #settings: () => Settings
-  readonly #source: Source
+  readonly #feed: Feed
   #running: { scope: Scope; url: Promise<string> } | undefined
   #configured: string | false = false
 
-  constructor(scope: Scope, settings: () => Settings, source: Source) {
+  constructor(scope: Scope, settings: () => Settings, feed: Feed) {
     this.#scope = scope
     this.#settings = settings
-    this.#source = source
+    this.#feed = feed
   }
 
   /** Acts only on a change, so that `/agents inspect` is not undone by an unrelated setting. */
@@ -42,6 +42,12 @@ export class InspectorSwitch {
     return this.#running.url
   }
 
+  /** Also makes its address worthless. */
+  async turnOff(): Promise<void> {
+    await this.stop()
+    forgetAddress(this.#settings().dataDir)
+  }
+
   async stop(): Promise<void> {
     const running = this.#running
     this.#running = undefined
@@ -51,10 +57,9 @@ export class InspectorSwitch {
   async #serve(scope: Scope): Promise<string> {
     const { serveInspector } = await import('./server.ts')
     const { inspector, dataDir } = this.#settings()
-    const url = await serveInspector(scope, { source: this.#source, port: inspector.port, replay: false })
-    const file = join(dataDir, 'inspector-url')
-    scope.defer(() => rmSync(file, { force: true }))
-    writePrivate(file, `${url}\n`)
+    const { port, token } = lastAddress(dataDir)
+    const url = await serveInspector(scope, { ...this.#feed, port: inspector.port || port, token })
+    scope.defer(publish(dataDir, url))
     return url
   }
 }

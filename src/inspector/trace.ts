@@ -1,19 +1,9 @@
-/** A session's record, as kept in memory and as saved for a bug report. */
-import { readFileSync } from 'node:fs'
-import { join } from 'node:path'
-import { z } from 'zod'
+/** Saved traces, for a bug report. */
+import { existsSync, readFileSync, readdirSync } from 'node:fs'
+import { join, resolve } from 'node:path'
 import { messageOf } from '../conversation/failure.ts'
 import { keepNewest, writePrivate } from '../system/files.ts'
-import { entrySchema } from './entry.ts'
-
-const traceSchema = z.object({
-  format: z.literal(1),
-  session: z.string(),
-  provider: z.string(),
-  entries: z.array(entrySchema),
-})
-
-export type Trace = z.infer<typeof traceSchema>
+import { type Trace, parseTrace } from './entry.ts'
 
 const KEPT_TRACES = 20
 
@@ -26,11 +16,34 @@ export function saveTrace(dataDir: string, trace: Trace): string {
   return file
 }
 
+/** A path, a name in the traces folder, or with no name the newest there. */
+export function findTrace(name: string | undefined, dataDir: () => string): string {
+  // "dsh plugin exec" runs us in the profile's folder, and leaves the user's own in the shell's variables.
+  const folders = [process.cwd(), process.env.INIT_CWD, process.env.PWD, process.env.OLDPWD].filter(
+    (each) => each !== undefined,
+  )
+  const given = name && folders.map((folder) => resolve(folder, name)).find((file) => existsSync(file))
+  if (given) return given
+  const folder = join(dataDir(), 'traces')
+  // A name begins with its time.
+  const saved = existsSync(folder)
+    ? readdirSync(folder)
+        .filter((each) => each.endsWith('.json'))
+        .sort()
+    : []
+  const found = saved.findLast((each) => name === undefined || each === name || each === `${name}.json`)
+  if (found) return join(folder, found)
+  throw new Error(
+    name === undefined
+      ? `There is no trace in ${folder}. Type "/agents trace" in a chat to save one.`
+      : `Cannot open ${name}: there is no such file, nor such a trace in ${folder}. Give no name to open the newest.`,
+  )
+}
+
 export function loadTrace(file: string): Trace {
   try {
-    return traceSchema.parse(JSON.parse(new TextDecoder().decode(readFileSync(file))))
+    return parseTrace(new TextDecoder().decode(readFileSync(file)))
   } catch (error) {
-    const cause = error instanceof z.ZodError ? 'it is not a trace of format 1' : messageOf(error)
-    throw new Error(`Cannot open ${file}: ${cause}. Traces are in the data folder, under "traces".`, { cause: error })
+    throw new Error(`Cannot open ${file}: ${messageOf(error)}.`, { cause: error })
   }
 }

@@ -57,18 +57,9 @@ async function answer(plugin: Installation, runtime: Runtime, call: Call): Promi
     case 'put':
       await save(plugin, runtime, [(await setUpOf(call.section)).put(call.provider)])
       return readView(runtime, backends)
-    case 'remove': {
-      const change = (await setUpOf(call.section)).remove(call.name)
-      await save(plugin, runtime, [change])
-      // An entry that comes from a lower layer of DSH's config cannot be removed, only turned off.
-      const left = change.operations.filter(
-        ({ op, path }) => op === 'unset' && valueAt(runtime.checked().valid, path) !== undefined,
-      )
-      await save(plugin, runtime, [
-        { operations: left.map(({ path }) => ({ op: 'set', path, value: false })), keys: {} },
-      ])
+    case 'remove':
+      await save(plugin, runtime, [(await setUpOf(call.section)).remove(call.name)])
       return readView(runtime, backends)
-    }
     case 'save': {
       const view = await readView(runtime, backends)
       const conflicts = conflictsOf(call.edits, view)
@@ -80,12 +71,20 @@ async function answer(plugin: Installation, runtime: Runtime, call: Call): Promi
   }
 }
 
-function save(plugin: Installation, runtime: Runtime, changes: Change[]): Promise<void> {
+async function save(plugin: Installation, runtime: Runtime, changes: Change[]): Promise<void> {
   const operations = changes.flatMap((change) => change.operations)
   // Writing into a section that reads "kiro: off" replaces that word, and would turn it on.
   const keptOff = [...new Set(operations.map(({ path: [section = ''] }) => section))]
     .filter((section) => valueAt(runtime.checked().valid, [section, 'enabled']) === false)
     .map((section) => ({ op: 'set' as const, path: [section, 'enabled'], value: false }))
   const keys = Object.fromEntries(changes.flatMap((change) => Object.entries(change.keys)))
-  return plugin.save({ operations: [...keptOff, ...operations], keys })
+  await plugin.save({ operations: [...keptOff, ...operations], keys })
+  // What comes from a lower layer of DSH's config cannot be removed, only covered: a provider by `false`, a field by `null`.
+  const left = operations.filter(
+    ({ op, path }) => op === 'unset' && valueAt(runtime.checked().valid, path) !== undefined,
+  )
+  await plugin.save({
+    operations: left.map(({ path }) => ({ op: 'set', path, value: path.length > 3 ? null : false })),
+    keys: {},
+  })
 }

@@ -28,7 +28,7 @@ const offer = z.object({
   price: z.union([z.enum(['own-server', 'free', 'unknown']), z.object({ input: z.number(), output: z.number() })]),
   isAllowed: z.boolean(),
   /** Why it would not work, if allowed. */
-  flaw: z.optional(z.enum(['window', 'tools'])),
+  flaw: z.optional(z.enum(['window', 'tools', 'gone'])),
 })
 
 const view = z.object({

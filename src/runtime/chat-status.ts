@@ -28,6 +28,8 @@ export const figuresSchema = z.object({
   /** How often an agent was given the history as text, by reason; and how often one loaded it. */
   replays: z.record(z.string(), z.number()),
   loads: z.number(),
+  /** The ids of the images that a model was not given. */
+  leftOut: z.array(z.string()),
   last: z.object({ kind: z.enum(['replay', 'load']), reason: z.string(), at: z.number() }).optional(),
 })
 
@@ -36,6 +38,8 @@ export type Figures = z.infer<typeof figuresSchema>
 
 /** `backend`: the chat was last on another one. */
 export type ReplayReason = RebuildReason | 'backend'
+
+const isTyped = (message: Message | undefined): boolean => message?.role === 'user' && message.source === 'user'
 
 export class ChatStatus {
   state: StateValue = 'cold'
@@ -64,6 +68,7 @@ export class ChatStatus {
       cache: { read: 0, all: 0 },
       replays: {},
       loads: 0,
+      leftOut: [],
     }
     this.#changed = changed
     this.#parent = parent
@@ -71,9 +76,10 @@ export class ChatStatus {
   }
 
   /** A plugin may ask under a chat's id with no `purpose`. It brings its own system prompt, and none of the chat's tools. */
-  isForeign({ system, tools }: StepRequest): boolean {
-    const own = this.#last?.request
-    return own !== undefined && own.tools.length > 0 && tools.length === 0 && system !== own.system
+  isForeign({ system, tools, messages }: StepRequest): boolean {
+    const { request: own, opener } = this.#last ?? {}
+    const isNextMessage = isTyped(messages.at(-1)) && messages.slice(0, -1).some((message) => message === opener)
+    return own !== undefined && own.tools.length > 0 && tools.length === 0 && system !== own.system && !isNextMessage
   }
 
   /** Notes a step, and gives the sink that it must end through. */
@@ -86,8 +92,12 @@ export class ChatStatus {
   ): StepSink {
     const { figures } = this
     const { system, tools, messages, effort, purpose } = request
-    const reply = messages.findLast((message) => message.role === 'assistant')
-    const continues = reply?.role === 'assistant' && reply.calls.length > 0 && this.#last?.signal?.aborted === false
+    const at = messages.findLastIndex((message) => message.role === 'assistant')
+    const reply = messages[at]
+    // The user may type in mid-turn too, but the turn then keeps its signal.
+    const isNewTurn =
+      this.#last?.signal?.aborted !== false || (signal !== this.#last.signal && messages.slice(at + 1).some(isTyped))
+    const continues = reply?.role === 'assistant' && reply.calls.length > 0 && !isNewTurn
     // A retry ends with the same message as the step that it repeats.
     const opener = continues ? this.#last?.opener : messages.at(-1)
     if (opener !== this.#last?.opener) figures.turn = {}
@@ -108,6 +118,10 @@ export class ChatStatus {
       finish: (end) => {
         if (sink.ended) return
         figures.context = { used: this.#count(end.usage, model) + end.usage.outputTokens, window: model.contextWindow }
+        const leftOut = [...this.imageVerdicts].flatMap(([key, verdict]) =>
+          verdict === 'accepted' ? [] : key.slice(key.lastIndexOf(' ') + 1),
+        )
+        figures.leftOut = [...new Set([...figures.leftOut, ...leftOut])]
         figures.replies++
         this.#hasSwitched = false
         if (purpose === 'compaction' && this.#parent) this.#parent.figures.context = 'compacted'

@@ -2,6 +2,7 @@
 import { join } from 'node:path'
 import { digest } from '../conversation/digest.ts'
 import { keepNewest, readJson, writeJson } from '../system/files.ts'
+import type { Log } from '../system/log.ts'
 import { ChatStatus, figuresSchema } from './chat-status.ts'
 
 const MAX_IN_MEMORY = 1000
@@ -12,12 +13,14 @@ const SAVE_DELAY_MS = 250
 
 export class ChatStatuses {
   readonly #dataDir: () => string
+  readonly #log: Log
   readonly #statuses = new Map<string, ChatStatus>()
   readonly #unsaved = new Map<string, ChatStatus>()
   #timer: NodeJS.Timeout | undefined
   #isPruned = false
 
-  constructor(dataDir: () => string) {
+  constructor(dataDir: () => string, log: Log) {
+    this.#log = log
     this.#dataDir = dataDir
   }
 
@@ -37,7 +40,7 @@ export class ChatStatuses {
     this.#unsaved.clear()
     if (written.length === 0 || this.#isPruned) return
     this.#isPruned = true
-    keepNewest(join(this.#dataDir(), 'chats'), MAX_ON_DISK)
+    this.#log.attempt(() => keepNewest(join(this.#dataDir(), 'chats'), MAX_ON_DISK))
   }
 
   #read(sessionId: string): ChatStatus {

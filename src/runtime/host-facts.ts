@@ -1,10 +1,14 @@
 /** What the runtime knows of the DSH that it works for, from inside it or from the command line. */
+import type { Label } from '../inspector/feed.ts'
+
 export interface HostFacts {
   profile: string | undefined
   /** A variable as DSH resolves it: from the environment, its credential store or a `.env` file. */
   readKey(name: string): Promise<string | undefined>
   /** The settings file, on a DSH that has one. */
   settingsFile(): string | undefined
+  /** For the inspector, if DSH has such a chat. */
+  labelOf(sessionId: string): Label | undefined
   /** Whether it is 0.1.7 or later. */
   keepsHeadroom(): boolean
   /** Each `<provider>/<model>` that its config has a compaction policy for. */

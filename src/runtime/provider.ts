@@ -5,7 +5,7 @@ import type { Backend, UsableModel } from '../backends/backend.ts'
 import type { Freshness, Model } from '../backends/catalog.ts'
 import type { BackendDefinition } from '../backends/definition.ts'
 import { type Checked, problemsOf } from '../config/check.ts'
-import { Fault } from '../conversation/failure.ts'
+import { Fault, failureOf } from '../conversation/failure.ts'
 import type { StepRequest, StepSink } from '../conversation/step.ts'
 import { withTimeout } from '../system/scope.ts'
 import { ChatStatus } from './chat-status.ts'
@@ -15,6 +15,8 @@ import type { Runner, RunnerContext } from './runner.ts'
 export interface ProviderContext extends RunnerContext {
   checked: () => Checked
   statusOf: (sessionId: string) => ChatStatus
+  /** Records what no chart sees. */
+  note: (id: string, event: string, detail?: Record<string, string>) => void
   /** Ends what the other providers hold for a session. */
   releaseElsewhere: (sessionId: string) => void
 }
@@ -45,6 +47,8 @@ export class Provider {
   readonly #context: ProviderContext
   /** The sink of each session's own step, while DSH is reading it. */
   readonly #steps = new Map<string, StepSink>()
+  /** DSH has one signal for each turn. */
+  readonly #turns = new WeakSet<AbortSignal>()
   #shown: string | undefined
 
   constructor(definition: BackendDefinition, backend: Backend, runner: Runner, context: ProviderContext) {
@@ -61,7 +65,10 @@ export class Provider {
       `${this.definition.name} is still being set up. Its models appear when it is ready.`,
     )
     this.#shown ??= ''
-    const models = await withTimeout(PICKER_WAIT_MS, late, this.backend.models('usual'))
+    const models = await withTimeout(PICKER_WAIT_MS, late, this.backend.models('usual')).catch((error: unknown) => {
+      this.#shown = ''
+      throw error
+    })
     this.#shown = summary(models)
     return models
   }
@@ -92,7 +99,7 @@ export class Provider {
    * done with the sink, which cancels a step that has not ended.
    */
   async step(request: StepRequest, sink: StepSink, signal: AbortSignal | undefined): Promise<() => void> {
-    const { scope, watch, statusOf, releaseElsewhere, chatFacts } = this.#context
+    const { scope, watch, statusOf, releaseElsewhere, chatFacts, note } = this.#context
     const { sessionId, purpose } = request
     // A second step of one session at the same time cannot be a continuation of the first.
     const isOwnStep =
@@ -103,6 +110,12 @@ export class Provider {
       !statusOf(sessionId).isForeign(request)
     const id = isOwnStep ? sessionId : `${purpose ?? 'one-shot'}-${randomUUID().slice(0, 8)}`
     if (isOwnStep) this.#steps.set(id, sink)
+    else note(id, 'aside', { purpose: purpose ?? 'one-shot', ...(sessionId !== undefined && { parent: sessionId }) })
+    // While a tool runs, there may be no chart to hear a Stop.
+    if (isOwnStep && signal && !this.#turns.has(signal)) {
+      this.#turns.add(signal)
+      signal.addEventListener('abort', () => note(id, 'turn.stopped'))
+    }
     const forget = (): void => {
       if (this.#steps.get(id) === sink) this.#steps.delete(id)
     }
@@ -126,6 +139,7 @@ export class Provider {
       }
     } catch (error) {
       forget()
+      note(id, 'step.fail', { code: signal?.aborted ? 'ABORTED' : failureOf(error).code, model: request.model })
       throw error
     }
   }

@@ -4,6 +4,8 @@ import type { BackendDefinition, SharedEnvironment } from '../backends/definitio
 import type { Checked } from '../config/check.ts'
 import type { Settings } from '../config/schema.ts'
 import type { ReadImage } from '../conversation/images.ts'
+import { GAP, isFailure } from '../inspector/entry.ts'
+import type { Label } from '../inspector/feed.ts'
 import { Recorder } from '../inspector/recorder.ts'
 import { InspectorSwitch } from '../inspector/switch.ts'
 import { saveTrace } from '../inspector/trace.ts'
@@ -32,11 +34,14 @@ export class Runtime {
   readonly settings = (): Settings => this.checked().settings
   readonly env: NodeJS.ProcessEnv
   readonly host: HostFacts
-  readonly chats = new ChatStatuses(() => this.settings().dataDir)
   readonly #log = new Log(() => this.settings().dataDir)
+  readonly chats = new ChatStatuses(() => this.settings().dataDir, this.#log)
   readonly #recorder = new Recorder()
   readonly scope = new Scope(this.#log.bug)
-  readonly inspector = new InspectorSwitch(this.scope, this.settings, this.#recorder)
+  readonly inspector = new InspectorSwitch(this.scope, this.settings, {
+    source: this.#recorder,
+    labels: (ids) => this.#labels(ids),
+  })
   readonly #parts: RuntimeParts
   readonly #loading = new Map<BackendDefinition, Promise<Provider>>()
   readonly #providers = new Map<BackendDefinition, Provider>()
@@ -47,9 +52,10 @@ export class Runtime {
     this.checked = parts.checked
     this.env = parts.env
     this.host = parts.host
-    this.#recorder.listen(({ session }, { actor, event, detail }) => {
+    this.#recorder.listen(({ session }, entry) => {
+      const { actor, event, detail } = entry
       if (event === 'started' && actor === 'rebuild') this.#log.write(`${session} start ${JSON.stringify(detail)}`)
-      if ((event !== 'step.fail' && event !== 'crashed') || detail.code === 'ABORTED') return
+      if (!isFailure(entry)) return
       this.#log.write(`${session} failed ${detail.code}`)
       // After the transitions that the failure causes have been recorded too.
       queueMicrotask(() => this.#log.attempt(() => this.saveTrace(session)))
@@ -90,12 +96,19 @@ export class Runtime {
     if (!this.scope.signal.aborted) await Promise.all(offered.map(check))
   }
 
+  /** Turns the inspector on, and gives the address of this chat in it. */
+  async inspect(sessionId: string): Promise<string> {
+    if (!this.#recorder.traceOf(sessionId)) this.#recorder.note(sessionId, '', 'inspected')
+    return `${await this.inspector.start()}#${encodeURIComponent(sessionId)}`
+  }
+
   /** Returns the file, if the session has a record. */
   saveTrace(sessionId: string): string | undefined {
     const trace = this.#recorder.traceOf(sessionId)
     if (!trace) return undefined
     // A request that waits for its server shows why only there.
-    const server = this.#recorder.traceOf(`server-${trace.provider}`)?.entries ?? []
+    const server =
+      this.#recorder.traceOf(`server-${trace.provider}`)?.entries.filter(({ event }) => event !== GAP) ?? []
     const entries = [...server, ...trace.entries].sort((a, b) => a.at - b.at)
     return saveTrace(this.settings().dataDir, { ...trace, entries })
   }
@@ -116,6 +129,14 @@ export class Runtime {
     this.chats.save()
   }
 
+  #labels(ids: string[]): Record<string, Label> {
+    const labels: Record<string, Label> = {}
+    this.#log.attempt(() => {
+      for (const id of ids) labels[id] = this.host.labelOf(id) ?? {}
+    })
+    return labels
+  }
+
   async #load(definition: BackendDefinition): Promise<Provider> {
     const { provider: id, section } = definition
     const { scope, settings, checked } = this
@@ -131,6 +152,7 @@ export class Runtime {
       statusOf: (sessionId) => this.chats.of(sessionId),
       releaseElsewhere: (sessionId) => this.releaseSession(sessionId, definition),
       watch: (session, chart) => this.#recorder.watch(session, id, chart),
+      note: (session, event, detail) => this.#log.attempt(() => this.#recorder.note(session, id, event, detail)),
       reportCrash: (session, chart, bug) => {
         this.#log.bug(bug)
         this.#log.attempt(() => this.#recorder.crashed(session, chart))

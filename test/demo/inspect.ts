@@ -34,6 +34,15 @@ export async function watchSlowly({ model, dataDir, provider, other }: Stage, ds
     model.will(slowly('I am another model, and I have read the whole conversation.'))
     await chat.select({ provider, model: other })
     await chat.turn('Who are you?')
+    console.log('4. A second chat fails, and goes to the top of the list, while the first waits on a silent model.')
+    model.will({ text: 'Let me think', hang: true }, { error: 'quota' })
+    const asked = model.asked.length
+    await chat.send('Think hard.')
+    await eventually(() => model.asked.length > asked, 'the request')
+    await (await server.open()).turn('And you?')
+    await sleep(12_000)
+    console.log('5. Stop ends the wait, and is no failure.')
+    await chat.during(() => chat.cancel())
     console.log(`\n${(await chat.command('/agents')).text}`)
     if (!process.stdout.isTTY) return
     console.log('Press Ctrl-C to stop.')

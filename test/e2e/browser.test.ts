@@ -55,9 +55,10 @@ describe.skipIf(NO_BROWSER)('DSH’s own page, in Chromium', () => {
     await chat.select({ provider: 'kiro', model: 'claude-sonnet-5' })
     await chat.send('Try again')
     const inspector = await visit(/http\S+/.exec((await chat.command('/agents inspect')).text)[0], {
-      viewport: { width: 1440, height: 900 },
+      viewport: { width: 1366, height: 768 },
     })
     await inspector.see(/parked · \d+ s left/)
+    expect(await inspector.page.locator('#about').innerText()).toMatch(/^Count the files .*project · kiro/)
     await illustrate(inspector.page, 'inspector')
     await chat.cancel()
   })

@@ -262,3 +262,32 @@ it('takes calls, on a DSH with no login, only from its own page on loopback', as
   ]
   expect(await Promise.all(tries.map(statusWith))).toEqual([200, 200, 403, 403, 403])
 })
+
+it('removes a key, and a provider, that the profile’s row declares', async () => {
+  const { web, dsh, model, ...stage } = await inRealDsh('Kiro V3', 'web')
+  const row = { providers: { row: { url: `${model.url}/v1?version=1`, api_key: 'row-key' } } }
+  put(
+    join(dsh.home, 'profiles/web/cordis.patch.yml'),
+    JSON.stringify([{ id: 'llm-local-agents', config: { opencode: row } }]),
+  )
+  dsh.configure({ provider: 'kiro', model: 'auto' }, bare(stage))
+  const { url } = await web()
+  async function call(more) {
+    const body = JSON.stringify({ section: 'opencode', ...more })
+    const answer = await (
+      await fetch(`${url}/api/llm-local-agents`, {
+        method: 'POST',
+        headers: { 'content-type': 'application/json' },
+        body,
+      })
+    ).json()
+    return answer.error ?? answer.backends[1].providers
+  }
+  const edit = { name: 'row', isNew: false, key: '', address: '127.0.0.1:9/v1' }
+  expect(await call({ action: 'put', provider: edit })).toMatchObject([
+    { hasKey: false, address: 'http://127.0.0.1:9/v1' },
+  ])
+  expect(readFileSync(join(dsh.home, 'settings.yaml'), 'utf8')).toMatch(/^(?![^]*row-key)[^]*:9\/v1\?version=1/)
+  expect(await call({ action: 'remove', name: 'row' })).toEqual([])
+  expect(await call({ action: 'put', provider: { ...edit, isNew: true } })).toContain('Choose another name')
+})

@@ -4,6 +4,7 @@ import { expect, it, onTestFinished } from 'vitest'
 import { createActor } from 'xstate'
 import { poolMachine } from '../../machines/pool.ts'
 import { MAX_TRACES, RING_SIZE, Recorder } from '../../src/inspector/recorder.ts'
+import { Ring } from '../../src/inspector/ring.ts'
 import { loadTrace, saveTrace } from '../../src/inspector/trace.ts'
 import { Log } from '../../src/system/log.ts'
 import { scratchFolder } from '../support/paths.ts'
@@ -15,7 +16,26 @@ it('bounds each ring and their number, dropping finished sessions first', () => 
   for (let n = 0; n < 2 * RING_SIZE; n++) busy.send({ type: 'host.asked', id: 'a', use: 'busy', maxSessions: 1 })
   for (let n = 0; n < 2 * MAX_TRACES; n++) start(`brief-${n}`).stop()
   expect(recorder.traces()).toHaveLength(MAX_TRACES)
-  expect(recorder.traceOf('busy').entries).toHaveLength(RING_SIZE)
+  expect(recorder.traceOf('busy').entries.map(({ event }) => event)).toEqual([
+    'gap',
+    'continued',
+    ...Array(RING_SIZE).fill('host.asked'),
+  ])
+})
+
+it('keeps rebuilds and failures when it drops entries, and says how many went between them', () => {
+  const ring = new Ring(2)
+  const entry = (event, actor = 'host', detail = {}) => ({ at: 0, actor, event, detail })
+  const rebuild = entry('started', 'rebuild', { reason: 'model' })
+  const [plain, stop, failure] = [
+    entry('x'),
+    ...['ABORTED', 'SERVER'].map((code) => entry('step.fail', 'host', { code })),
+  ]
+  for (const each of [plain, rebuild, plain, stop, failure, plain, plain, plain]) ring.push(each)
+  const gap = (events) => entry('gap', 'record', { events })
+  expect(ring.entries()).toEqual([gap(1), rebuild, gap(2), failure, gap(1), plain, plain])
+  for (let n = 0; n < 1000; n++) ring.push(failure)
+  expect(ring.entries().length).toBeLessThan(110)
 })
 
 it('bounds the saved traces and the log, and keeps them inside the data folder', () => {

@@ -1,5 +1,5 @@
 import { once } from 'node:events'
-import { existsSync, readFileSync, readdirSync, statSync } from 'node:fs'
+import { existsSync, readFileSync, readdirSync, statSync, writeFileSync } from 'node:fs'
 import { get } from 'node:http'
 import { connect } from 'node:net'
 import { join } from 'node:path'
@@ -55,6 +55,37 @@ describe('the inspector', () => {
     for (const secret of ['canary', ...tokens]) expect(everything).not.toContain(secret)
   })
 
+  it('tells Stately of the end of every actor that it has told of', async () => {
+    const { inspect, host } = await parkedSession()
+    const stream = await listen(await inspect())
+    await until(() => stream.text.includes('@xstate.actor'))
+    host.emit('session/disposed', { id: 'watched' })
+    await until(() => stream.text.includes('"value":"closed"'))
+    const statuses = new Map(
+      stream.messages().flatMap(({ sessionId, snapshot }) => (snapshot ? [[sessionId, snapshot.status]] : [])),
+    )
+    expect([...statuses].filter(([, status]) => status === 'active')).toEqual([['pool-kiro', 'active']])
+    expect(statuses.get('watched/agent')).toBe('stopped')
+  })
+
+  it('saves a trace of a step that fails before any machine runs', async () => {
+    const { chat, dataDir } = await enter('Kiro V3', { config: { prewam: false } })
+    await chat().say('Go').step()
+    const [name] = readdirSync(join(dataDir, 'traces'))
+    expect(readFileSync(join(dataDir, 'traces', name), 'utf8')).toContain('INVALID_CONFIG')
+  })
+
+  it('removes the address that a killed DSH left, and not that of a living one', async () => {
+    const { inspect, boot, dataDir } = await parkedSession()
+    const file = join(dataDir, 'inspector-url')
+    await inspect()
+    await boot().host.unload()
+    expect(existsSync(file)).toBe(true)
+    writeFileSync(file, 'http://127.0.0.1:9/gone/\n')
+    await boot().host.unload()
+    expect(existsSync(file)).toBe(false)
+  })
+
   it('refuses a wrong token, a foreign Host or Origin, and any other file', async () => {
     const url = await (await parkedSession()).inspect()
     const refused = [
@@ -82,7 +113,9 @@ describe('the inspector', () => {
       traces: () => [],
       listen: (listener) => listeners.add(listener) && (() => listeners.delete(listener)),
     }
-    const { port, host, pathname } = new URL(await serveInspector(scope, { source, port: 0, replay: false }))
+    const { port, host, pathname } = new URL(
+      await serveInspector(scope, { source, port: 0, token: 't', labels: () => ({}) }),
+    )
     connect(Number(port), '127.0.0.1')
       .on('error', () => {})
       .pause()

@@ -9,8 +9,8 @@ export const plugin = await import(join(ROOT, 'dist/index.js'))
 export const HOSTILE = '<img src=x onerror=alert(1)>'
 
 /** A session parked on a call, with a canary in everything that must stay private. */
-export async function parkedSession(config = {}) {
-  const world = await enter('Kiro V3', { plugin, config })
+export async function parkedSession(config = {}, services = {}) {
+  const world = await enter('Kiro V3', { plugin, config, services })
   const tools = [{ name: HOSTILE, description: 'canary', parameters: {} }]
   const call = ({ tools: [{ name }] }) => ({
     reasoning: 'canary',
@@ -21,7 +21,7 @@ export async function parkedSession(config = {}) {
   const session = world.chat({ sessionId: 'watched', system: 'canary', tools }).say('canary')
   await session.result((await session.step()).calls[0], 'canary').step()
   const [waiting] = (await session.step()).calls
-  const inspect = async () => /http\S+/.exec((await world.host.command('inspect')).text)[0]
+  const inspect = async () => /http[^\s#]+/.exec((await world.host.command('inspect', 'watched')).text)[0]
   return { ...world, session, waiting, inspect }
 }
 

@@ -18,7 +18,7 @@ export function isPrivate(address: string | undefined): boolean {
 export function toAddress(text: string): string | undefined {
   const typed = text.trim()
   // A key, put where the address goes, must be neither looked up as a host nor shown.
-  if (/^[\w-]{24,}$|^sk-/.test(typed)) return undefined
+  if (/^[\w-]{24,}(\.[\w-]{12,})?$|^sk-/.test(typed)) return undefined
   const hasScheme = typed.includes('://')
   const url = URL.parse(hasScheme ? typed : `http://${typed}`)
   if (!url || !/^https?:$/.test(url.protocol)) return undefined

@@ -4,7 +4,7 @@ import type { Entry } from './models.ts'
 import type { Options } from './options.ts'
 
 /** In the allowlist, this stands for every model that costs nothing. */
-export const FREE = 'free'
+const FREE = 'free'
 
 const isFree = ({ billing }: Entry): boolean => billing === 'free' || billing === 'own-server'
 
@@ -12,7 +12,7 @@ const isFree = ({ billing }: Entry): boolean => billing === 'free' || billing ==
 const names = (item: string, { id }: Entry): boolean => id === item || id === `${item}:latest`
 
 /** `*` stands for any text, and a provider's name for all its models. */
-export function covers(item: string, entry: Entry): boolean {
+function covers(item: string, entry: Entry): boolean {
   if (item === FREE) return isFree(entry)
   if (!item.includes('*')) return item === entry.provider || names(item, entry)
   const parts = item.split('*').map((part) => part.replaceAll(/\W/g, String.raw`\$&`))
@@ -22,20 +22,36 @@ export function covers(item: string, entry: Entry): boolean {
 /** A list of nothing but `!` entries only takes from what is allowed without it. */
 const includesAny = (list: string[]): boolean => list.some((item) => !item.startsWith('!'))
 
-/** The allowlist with these models allowed or not, and every other as it was, also one that appears later. */
+/** The list less some entries. One that allowed only what it named must not come to allow everything. */
+export function without(list: string[], isGone: (item: string) => boolean): string[] {
+  const rest = list.filter((item) => !isGone(item.replace(/^!/, '')))
+  return includesAny(list) && !includesAny(rest) ? [...rest, '!*'] : rest
+}
+
+/** The allowlist with these models allowed or not, and every other as it was. */
 export function withTicks(options: Options, entries: Entry[], ticks: Record<string, boolean>): string[] {
-  let list = options.modelAllowlist
+  let list = without(
+    options.modelAllowlist,
+    (item) => ticks[item] === false && !entries.some((entry) => covers(item, entry)),
+  )
+  const allows = (entry: Entry): boolean => !objection(entry, { ...options, modelAllowlist: list })
   for (const entry of entries) {
     const isWanted = ticks[entry.id]
     if (isWanted === undefined) continue
-    const rest = list.filter((item) => !names(item.replace(/^!/, ''), entry))
-    list = includesAny(list) && !includesAny(rest) ? [...rest, '!*'] : rest
-    if (isWanted === !objection(entry, { ...options, modelAllowlist: list })) continue
-    const base = includesAny(list) || list.includes('!*') ? [] : [options.freeOnly ? FREE : '*']
-    list = isWanted ? [...base, ...list, entry.id] : [...list, `!${entry.id}`]
+    list = without(list, (item) => names(item, entry))
+    if (isWanted === allows(entry)) continue
+    // Naming a first model would shut out all that were allowed without a name.
+    const paid = entries.filter((each) => !isFree(each) && allows(each)).map(({ id }) => id)
+    const unnamed = includesAny(list) || list.includes('!*') ? [] : [FREE, ...paid]
+    list = isWanted ? [...unnamed, ...list, entry.id] : [...list, `!${entry.id}`]
   }
   return list
 }
+
+export const unmatched = ({ modelAllowlist }: Options, entries: Entry[]): string[] =>
+  modelAllowlist.filter(
+    (item) => item !== FREE && !item.startsWith('!') && !entries.some((entry) => covers(item, entry)),
+  )
 
 /** Why the model may not be used, if it may not. */
 export function objection(entry: Entry, { modelAllowlist, freeOnly }: Options): string | undefined {

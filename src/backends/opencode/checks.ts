@@ -2,7 +2,7 @@
 import { closest } from 'fastest-levenshtein'
 import { messageOf } from '../../conversation/failure.ts'
 import type { Check, Warning } from '../backend.ts'
-import { FREE, covers, objection } from './allowed.ts'
+import { objection, unmatched } from './allowed.ts'
 import { countLogins } from './commands.ts'
 import { databaseOf } from './home.ts'
 import { type Inventory, MAX_AGE_MS } from './inventory.ts'
@@ -93,9 +93,7 @@ export function checksOf({ environment, programs, servers, inventory }: CheckPar
 
   async function allowlist(): Promise<string> {
     const entries = (await listed()).flatMap((each) => each.entries)
-    const unknown = modelAllowlist.find(
-      (item) => item !== FREE && !item.startsWith('!') && !entries.some((entry) => covers(item, entry)),
-    )
+    const [unknown] = unmatched(environment.options(), entries)
     if (unknown === undefined) return 'each entry matches a model'
     const hint =
       entries.length > 0

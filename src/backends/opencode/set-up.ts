@@ -1,4 +1,5 @@
 /** What the settings page does to OpenCode's providers and allowlist. */
+import { isDeepStrictEqual } from 'node:util'
 import { type Change, type Operation, applied, valueAt } from '../../config/change.ts'
 import { isMapping } from '../../config/check.ts'
 import { toNumber } from '../../config/coerce.ts'
@@ -6,7 +7,7 @@ import { messageOf } from '../../conversation/failure.ts'
 import type { Offer, ProviderEdit, ShownProvider } from '../../page/protocol.ts'
 import type { ProviderSetUp } from '../backend.ts'
 import { toAddress, withoutCredentials } from './address.ts'
-import { objection, withTicks } from './allowed.ts'
+import { objection, unmatched, withTicks, without } from './allowed.ts'
 import { ADDRESS, KEY, WINDOW, placesOf } from './declared.ts'
 import { Inventory, MAX_AGE_MS, setupOf } from './inventory.ts'
 import type { Entry } from './models.ts'
@@ -22,6 +23,17 @@ const PROVIDERS = ['opencode', 'providers']
 /** Its name in DSH's credential store. No two providers get the same. */
 const keyNameOf = (provider: string): string =>
   `LOCAL_AGENTS_${provider.replaceAll(/[^a-z\d]/gu, (other) => `_${other.codePointAt(0)?.toString(16)}_`).toUpperCase()}_KEY`
+
+const addressIn = (entry: unknown): unknown =>
+  typeof entry === 'string' ? entry : valueAt(entry, placesOf(entry, ADDRESS)[0] ?? [''])
+
+/** The page is not shown an address's password or query, so they are kept while the host stays the same. */
+function withHiddenParts(typed: string, old: unknown): string {
+  const [next, last] = [typed, old].map((each) => URL.parse(toAddress(String(each)) ?? ''))
+  if (!next || next.hostname !== last?.hostname || !(last.username || last.search)) return typed
+  const { username, password } = next.username ? next : last
+  return Object.assign(next, { username, password, search: next.search || last.search }).href
+}
 
 function toOffers(entries: Entry[], options: Options): Offer[] {
   return entries
@@ -56,21 +68,29 @@ export class SetUp implements ProviderSetUp {
   providers(): ShownProvider[] {
     return entriesOf(this.#environment.options()).map(([name, entry]) => {
       const first = (spellings: string[]): unknown => valueAt(entry, placesOf(entry, spellings)[0] ?? [''])
-      const typed = typeof entry === 'string' ? entry : first(ADDRESS)
+      const typed = addressIn(entry)
       // What is no address may be a misplaced key, which must not reach the browser.
-      const address = typeof typed !== 'string' ? '' : typed.startsWith('{') ? typed : toAddress(typed)
+      const address = typeof typed !== 'string' ? '' : /^\{(env|file):[^}]+\}$/.test(typed) ? typed : toAddress(typed)
       const window = first(WINDOW)
       return {
         name,
         address: address?.startsWith('http') ? withoutCredentials(address) : (address ?? ''),
         window: typeof window === 'number' || typeof window === 'string' ? String(window) : '',
-        hasKey: first(KEY) !== undefined,
+        hasKey: Boolean(first(KEY)),
       }
     })
   }
 
   async offers(): Promise<Offer[]> {
-    return toOffers(await this.#entries(), this.#environment.options())
+    const [entries, options] = [await this.#entries(), this.#environment.options()]
+    const gone = unmatched(options, entries).map((id): Offer => ({
+      id,
+      window: 0,
+      price: 'unknown',
+      isAllowed: true,
+      flaw: 'gone',
+    }))
+    return [...gone, ...toOffers(entries, options)]
   }
 
   async allow(ticks: Record<string, boolean>): Promise<Change> {
@@ -88,11 +108,11 @@ export class SetUp implements ProviderSetUp {
 
   remove(name: string): Change {
     const { modelAllowlist } = this.#environment.options()
-    const kept = modelAllowlist.filter((item) => item.replace(/^!/, '').split('/')[0] !== name)
+    const kept = without(modelAllowlist, (item) => item.split('/')[0] === name)
     const operations: Operation[] = [{ op: 'unset', path: [...PROVIDERS, name] }]
-    // An empty list would allow what the user had left out.
-    const isNarrowed = kept.length < modelAllowlist.length && (kept.length > 0 || this.#environment.options().freeOnly)
-    if (isNarrowed) operations.push({ op: 'set', path: ['opencode', 'modelAllowlist'], value: kept })
+    if (!isDeepStrictEqual(kept, modelAllowlist)) {
+      operations.push({ op: 'set', path: ['opencode', 'modelAllowlist'], value: kept })
+    }
     return { operations, keys: this.#environment.key(keyNameOf(name)) ? { [keyNameOf(name)]: '' } : {} }
   }
 
@@ -129,13 +149,17 @@ export class SetUp implements ProviderSetUp {
     if (isNew && !/^[a-z\d][\w.-]*$/i.test(name)) {
       throw new Error('Give the provider a name of letters, digits and hyphens.')
     }
+    // What a lower layer of DSH's config has under that name, a key included, would come back with it.
+    if (isNew && Object.hasOwn(this.#environment.options().providers, name)) {
+      throw new Error(`A provider named "${name}" is turned off in a config file. Choose another name.`)
+    }
     const entry = existing?.[1]
     const path = [...PROVIDERS, name]
     const operations: Operation[] = isMapping(entry)
       ? []
       : [{ op: 'set', path, value: entry ? { baseURL: entry } : {} }]
     const fields: [spellings: string[], value: unknown][] = [
-      [ADDRESS, address?.trim()],
+      [ADDRESS, address && withHiddenParts(address.trim(), addressIn(entry))],
       [WINDOW, toNumber(window?.trim())],
       [KEY, key?.trim() && `{env:${keyNameOf(name)}}`],
     ]

@@ -80,6 +80,7 @@ export class Session {
   /** Resolves when its process tree is gone. */
   close(): Promise<void> {
     this.#root.send({ type: 'host.closed' })
+    this.#parts.status.state = 'cold'
     return this.#closed.promise
   }
 

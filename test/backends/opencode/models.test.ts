@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import { describe, expect, it, vi } from 'vitest'
-import { objection, withTicks } from '../../../src/backends/opencode/allowed.ts'
+import { objection, withTicks, without } from '../../../src/backends/opencode/allowed.ts'
 import { readProvider } from '../../../src/backends/opencode/declared.ts'
 import { toEntries } from '../../../src/backends/opencode/models.ts'
 import { optionsIn } from '../../support/settings.ts'
@@ -90,6 +90,11 @@ it('changes, by a tick, that model and no other, whatever the allowlist was', ()
     ),
     { numRuns: 2000 },
   )
+})
+
+it('allows no more once a provider’s entries are taken off the list', () => {
+  const modelAllowlist = without(['gone/x', '!q/y'], (item) => item.startsWith('gone/'))
+  expect(allowed({ cost: [tier({ input: 9 })] }, { modelAllowlist, freeOnly: false })).toBe(false)
 })
 
 describe('what real OpenCode lists', () => {

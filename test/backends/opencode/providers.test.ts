@@ -22,6 +22,7 @@ it.each([
   ['172.32.0.1', 'https://172.32.0.1', false],
   ['api.example.test/v1', 'https://api.example.test/v1', false],
   ['http://127.0.0.1.example.test', 'http://127.0.0.1.example.test', false],
+  ['0123456789abcdef0123456789abcdef.AbCdEfGhIjKlMnOp', undefined, false],
   ['ftp://example.test', undefined, false],
 ])('reads the address %s', (typed, address, isOwn) => {
   expect([toAddress(typed), isPrivate(address)]).toEqual([address, isOwn])

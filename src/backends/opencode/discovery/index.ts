@@ -42,14 +42,17 @@ export class Discovery {
     this.#signal = signal
   }
 
-  /** Waits for a new answer if the last is older than `maxAgeMs`. A younger one is renewed in the background. */
+  /** Waits for a new answer if the last is older than `maxAgeMs`. A younger one from the user's own server is renewed in the background. */
   async ask(target: Target, maxAgeMs: number): Promise<Answer> {
     const key = JSON.stringify(target)
     const asked = this.#asked.get(key) ?? {}
     this.#asked.set(key, asked)
     const { last } = asked
     const age = performance.now() - (last?.at ?? -Infinity)
-    if (maxAgeMs === 0 || (!asked.pending && age > Math.min(FRESH_MS, maxAgeMs))) {
+    if (
+      maxAgeMs === 0 ||
+      (!asked.pending && age > (isPrivate(target.address) ? Math.min(FRESH_MS, maxAgeMs) : maxAgeMs))
+    ) {
       asked.pending = this.#renew(asked, target)
     }
     return last && age < maxAgeMs ? last.answer : required(asked.pending)

@@ -1,0 +1,35 @@
+/** What the page must know of each state, read from the charts themselves. */
+import type { AnyStateNode } from 'xstate'
+import { MACHINES } from '../../machines/index.ts'
+import { eventName } from './entry.ts'
+import type { Charts, StateFacts } from './feed.ts'
+
+const statesOf = (node: AnyStateNode): AnyStateNode[] =>
+  Object.values<AnyStateNode>(node.states).flatMap((child) => [child, ...statesOf(child)])
+
+function exitsOf(state: AnyStateNode): StateFacts['exits'] {
+  const exits: StateFacts['exits'] = {}
+  const handled = new Set<string>()
+  for (let node: AnyStateNode | undefined = state; node && state.type !== 'final'; node = node.parent) {
+    for (const [event, transitions] of [...node.transitions, ['', node.always ?? []] as const]) {
+      if (handled.has(event)) continue
+      if (transitions.some(({ guard }) => !guard)) handled.add(event)
+      for (const { key } of transitions.flatMap(({ target }) => target ?? []).filter((target) => target !== state)) {
+        exits[key] = [...new Set([...(exits[key] ?? []), eventName(event) || 'at once'])]
+      }
+    }
+  }
+  return exits
+}
+
+export const CHARTS: Charts = Object.fromEntries(
+  MACHINES.map(({ id, root }) => [
+    id,
+    Object.fromEntries(
+      statesOf(root).map((state) => [
+        state.key,
+        { description: state.description ?? '', wait: state.meta, exits: exitsOf(state) },
+      ]),
+    ),
+  ]),
+)

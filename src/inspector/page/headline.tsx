@@ -1,0 +1,56 @@
+/** @jsxImportSource preact */
+/** The answer to "why is it stuck?": what is awaited, from whom, since when, and what follows. */
+import type { VNode } from 'preact'
+import { PARTIES } from '../../../machines/waiting.ts'
+import { pathOf } from '../entry.ts'
+import type { Moment } from './session.ts'
+import { type Story, clock, duration, factsOf } from './story.ts'
+
+export function Headline({
+  story,
+  moment,
+  now,
+  isAside,
+}: {
+  story: Story
+  moment: Moment
+  now: number
+  isAside: boolean
+}): VNode {
+  const { teller, wait, since, heardAt, deadline } = story
+  const { failure, stepEnd } = moment
+  const isOver = isAside && wait?.from === 'user'
+  const tools = wait?.from === 'tools' && stepEnd?.detail.tools
+  const percent = teller?.detail.percent
+  const wasStopped = stepEnd?.event === 'turn.stopped' || stepEnd?.detail.code === 'ABORTED'
+  return (
+    <section id="now">
+      <h2 aria-live="polite">
+        {isOver
+          ? 'This request has ended'
+          : wait
+            ? `Waiting for ${PARTIES[wait.from]}: ${wait.what}${tools ? ` (${tools})` : ''}`
+            : ((teller && factsOf(teller)?.description) ?? 'In a state of another release’s chart')}
+      </h2>
+      {failure && (
+        <p class="failure">
+          The last step failed with {failure.detail.code}, at {clock(failure.at)}. The chat has its message.
+        </p>
+      )}
+      {wasStopped && <p>You stopped the last turn.</p>}
+      <p>
+        {since > 0 && `Since ${clock(since)}, for ${duration(now - since)}. `}
+        {heardAt && `Last sign of life ${duration(now - heardAt)} ago. `}
+        {percent !== undefined && `${percent}% so far. `}
+        {wait && !isOver && `When it comes, ${wait.next}. `}
+        {wait && wait.from !== 'user' && !deadline && 'This wait has no time limit. '}
+        {deadline && (
+          <b>
+            Otherwise, in {duration(deadline.at - now)}, {deadline.late}.
+          </b>
+        )}
+      </p>
+      {teller && <small>{[teller.actor, ...pathOf(teller.chart.state)].join(' › ')}</small>}
+    </section>
+  )
+}

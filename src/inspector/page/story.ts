@@ -1,0 +1,85 @@
+/** What a session is waiting for at a moment, from the `meta` of its charts' states. */
+import { BETWEEN_STEPS } from '../../../machines/waiting.ts'
+import { type Entry, leafOf, pathOf } from '../entry.ts'
+import type { StateFacts } from '../feed.ts'
+import type { Moment, Running, Session } from './session.ts'
+import { labelOf, page, sessions } from './store.ts'
+
+export interface Story {
+  /** The machine that says most. */
+  teller: Running | undefined
+  /** Absent in a state that passes at once, and in one of an older release. */
+  wait: StateFacts['wait']
+  since: number
+  /** The last sign of life, if there has been one since. */
+  heardAt: number | undefined
+  deadline: { at: number; late: string } | undefined
+}
+
+/** Innermost first. */
+const TELLERS = ['lookup', 'turn', 'rebuild', 'request', 'session', 'server', 'pool']
+
+export const factsOf = ({ chart }: Running, state = leafOf({ chart })): StateFacts | undefined =>
+  page.charts[chart.machine]?.[state]
+
+/** That of the outermost state, since an inner timer only leads on to another wait. */
+export function deadlineOf(machine: Running): Story['deadline'] {
+  const { state, deadlines } = machine.chart
+  return pathOf(state).flatMap((name) => {
+    const [at, late] = [deadlines?.[name], factsOf(machine, name)?.wait?.late]
+    return at && late ? [{ at, late }] : []
+  })[0]
+}
+
+export const callsIn = ({ running }: Moment): Running[] =>
+  [...running.values()].filter(({ chart }) => chart.machine === 'tool-call')
+
+/** The machines that a session shares with the others of its backend. */
+export function sharedBy(session: Session, cursor: Entry | undefined): Running[] {
+  return [...sessions().values()]
+    .filter((each) => each.isShared && each !== session && (each.provider === session.provider || !session.provider))
+    .flatMap((each) => [...each.at(cursor).running.values()])
+}
+
+export function storyOf(moment: Moment, shared: Running[] = [], isRunning?: boolean): Story {
+  const waitOf = (machine: Running | undefined): Story['wait'] => machine && factsOf(machine)?.wait
+  let teller = TELLERS.map((name) => moment.running.get(name)).find(Boolean)
+  const isResting = !teller || waitOf(teller)?.from === 'user'
+  // DSH looks a model up before it names the session.
+  if (isResting && isRunning) teller = shared.find(({ actor }) => actor === 'lookup') ?? teller
+  if (teller && ['asking', 'queued'].includes(leafOf(teller))) {
+    teller =
+      shared.find((each) => each.actor === 'server' && !['serving', 'lingering'].includes(leafOf(each))) ?? teller
+  }
+  const between = moment.awaitsTools && isRunning !== false ? 'tools' : isRunning ? 'dsh' : teller ? undefined : 'user'
+  if (between && (!teller || waitOf(teller)?.from === 'user')) {
+    const since = moment.stepEnd?.at ?? moment.ended?.at ?? 0
+    return {
+      teller: teller ?? moment.ended,
+      wait: BETWEEN_STEPS[between],
+      since,
+      heardAt: undefined,
+      deadline: undefined,
+    }
+  }
+  const since = teller?.chart.entered ?? teller?.at ?? 0
+  const [firstCall] = teller?.actor === 'turn' ? callsIn(moment) : []
+  return {
+    teller,
+    wait: waitOf(teller),
+    since,
+    heardAt: teller?.event === 'heard' || teller?.event === 'process.progressed' ? teller.at : undefined,
+    deadline: teller && (deadlineOf(teller) ?? (firstCall && deadlineOf(firstCall))),
+  }
+}
+
+export function storyAt(session: Session, cursor: Entry | undefined): Story {
+  return storyOf(session.at(cursor), sharedBy(session, cursor), cursor ? undefined : labelOf(session.id).isRunning)
+}
+
+export function duration(ms: number): string {
+  const seconds = Math.max(0, ms / 1000)
+  return seconds < 180 ? `${seconds.toFixed(seconds < 10 ? 1 : 0)} s` : `${Math.round(seconds / 60)} min`
+}
+
+export const clock = (at: number): string => new Date(at).toTimeString().slice(0, 8)
