@@ -8,6 +8,17 @@ import { sessionMachine } from './session.ts'
 import { toolCallMachine } from './tool-call.ts'
 import { turnMachine } from './turn.ts'
 
+export {
+  lookupMachine,
+  poolMachine,
+  rebuildMachine,
+  requestMachine,
+  serverMachine,
+  sessionMachine,
+  toolCallMachine,
+  turnMachine,
+}
+
 /** Every chart, for the inspector, the diagrams and the coverage check. */
 export const MACHINES: readonly AnyStateMachine[] = [
   lookupMachine,

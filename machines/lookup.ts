@@ -29,7 +29,11 @@ export const lookupMachine = setup({
   states: {
     asking: {
       description: 'The backend is listing its models, or a local server is loading this one. Each has a timeout.',
-      meta: waits('cli', 'its list of models, or a local server to load this one', 'the step starts'),
+      meta: waits(
+        'cli',
+        'its list of models, a local server to load this one, or for a title the chat’s own reply',
+        'the step starts',
+      ),
       on: {
         'catalog.found': 'found',
         'catalog.failed': { target: 'failed', actions: 'adoptFailure' },

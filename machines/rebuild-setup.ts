@@ -18,7 +18,7 @@ export interface RebuildInput {
 
 export type RebuildOutput = { traits: Traits; retuned: boolean } | { failure: Failure }
 
-interface RebuildContext extends RebuildInput {
+export interface RebuildContext extends RebuildInput {
   /** Whether the agent that is starting was to load a transcript. */
   loads: boolean
   /** What it means if the service never takes the login. */

@@ -1,16 +1,30 @@
-// Bundles the plugin, its command, its settings card, its OpenCode plugin and the inspector's page into dist/, with every dependency inside.
-import { copyFileSync, readFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
+// Builds dist/, with every dependency inside.
+import { execFileSync } from 'node:child_process'
+import { copyFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { build } from 'esbuild'
-import { cardBundle, nodeBundle, openCodePluginBundle, pageBundle } from './bundles.mjs'
+import {
+  clientBundle,
+  commandBundle,
+  machinesBundle,
+  openCodePluginBundle,
+  pageBundle,
+  pluginBundle,
+} from './bundles.mjs'
+import { noticesFor } from './notices.mjs'
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)))
 rmSync('dist', { recursive: true, force: true })
 
+// First, since the plugin and the command hold its text.
+const inner = await build(openCodePluginBundle)
 const results = await Promise.all(
-  [nodeBundle, openCodePluginBundle, pageBundle, cardBundle].map((options) => build(options)),
+  [pluginBundle, commandBundle, machinesBundle, pageBundle, clientBundle].map((options) => build(options)),
 )
+execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', '--project', 'machines/tsconfig.types.json'], {
+  stdio: 'inherit',
+})
 
 for (const [folder, pattern] of [
   ['src/inspector/page', /\.(html|css)$/],
@@ -21,11 +35,7 @@ for (const [folder, pattern] of [
   }
 }
 
-const inputs = results.flatMap(({ metafile }) => Object.keys(metafile.inputs))
-const libraries = new Set(inputs.flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []))
-const notices = [...libraries].map((folder) => {
-  const { name, version, license } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'))
-  const file = readdirSync(folder).find((each) => /^licen[cs]e/i.test(each))
-  return `${name} ${version} (${license})\n\n${file ? readFileSync(join(folder, file), 'utf8') : ''}`
-})
-writeFileSync('dist/THIRD-PARTY-NOTICES.txt', notices.join(`\n${'-'.repeat(80)}\n`))
+writeFileSync(
+  'dist/THIRD-PARTY-NOTICES.txt',
+  noticesFor([inner, ...results].flatMap(({ metafile }) => Object.keys(metafile.inputs))),
+)

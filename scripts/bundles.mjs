@@ -1,22 +1,51 @@
 // The esbuild options of each bundle.
-const common = { bundle: true, metafile: true, logLevel: 'warning', legalComments: 'none', outdir: 'dist' }
-const browser = { ...common, target: 'es2022', minify: true }
+import { readFileSync } from 'node:fs'
 
-export const nodeBundle = {
+const common = { bundle: true, metafile: true, logLevel: 'warning', legalComments: 'none', outdir: 'dist' }
+const browser = { ...common, target: 'es2022', minify: true, sourcemap: true }
+
+const inlineOpenCodePlugin = {
+  name: 'inline the OpenCode plugin',
+  setup: (bundler) =>
+    bundler.onLoad({ filter: /plugin-source\.ts$/ }, () => ({
+      contents: `export const PLUGIN_SOURCE = ${JSON.stringify(readFileSync('dist/opencode-plugin.js', 'utf8'))}`,
+    })),
+}
+
+const node = {
   ...common,
-  entryPoints: { index: 'src/index.ts', cli: 'src/cli/main.ts' },
+  plugins: [inlineOpenCodePlugin],
+  sourcemap: true,
   platform: 'node',
   target: 'node22',
   format: 'esm',
   mainFields: ['module', 'main'],
-  // Each dynamic import becomes a file that DSH does not read while it boots.
-  splitting: true,
   minifySyntax: true,
   minifyWhitespace: true,
   // The bundled CommonJS libraries require Node's own modules.
   banner: {
     js: "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);",
   },
+}
+
+/** One file, since an upgrade removes the others from under a running DSH. A dynamic import still runs only when needed. */
+export const pluginBundle = { ...node, entryPoints: { index: 'src/index.ts' } }
+
+/** Its maps name the sources, whose text is in the plugin's map. */
+export const commandBundle = {
+  ...node,
+  entryPoints: { cli: 'src/cli/main.ts' },
+  splitting: true,
+  sourcesContent: false,
+}
+
+export const machinesBundle = {
+  ...common,
+  entryPoints: { machines: 'machines/index.ts' },
+  platform: 'node',
+  format: 'esm',
+  external: ['xstate'],
+  sourcemap: true,
 }
 
 /** It runs inside OpenCode, which loads one file. */
@@ -35,7 +64,7 @@ export const pageBundle = {
   format: 'esm',
 }
 
-export const cardBundle = {
+export const clientBundle = {
   ...browser,
   entryPoints: { client: 'src/client/index.tsx' },
   format: 'cjs',

@@ -1,17 +1,20 @@
 // Every npm script but the build: each sets up what it needs, then runs.
 import { spawn } from 'node:child_process'
 import { availableParallelism } from 'node:os'
+import { delimiter, join } from 'node:path'
 import { buildAll, findNode, install, root, run } from './set-up.mjs'
 
 const [task, ...args] = process.argv.slice(2)
 const node = findNode()
 
-const tool = (path, ...rest) => run(node, [`node_modules/${path}`, ...rest, ...args])
+const CONFIG = ['--config', 'test/vitest.config.ts']
+
+const tool = (path, ...rest) => run(node, [`test/node_modules/${path}`, ...rest, ...args])
 const script = (path, ...flags) => run(node, ['--disable-warning=ExperimentalWarning', ...flags, path, ...args])
 
 function vitest(env, ...filter) {
   Object.assign(process.env, { ...env, ...process.env })
-  tool('vitest/vitest.mjs', 'run', ...filter)
+  tool('vitest/vitest.mjs', 'run', ...CONFIG, ...filter)
 }
 
 async function withHost(then) {
@@ -27,7 +30,7 @@ function soak() {
   const sequences = Math.ceil(Number(process.env.SEQUENCES ?? 1_000_000) / cores)
   for (let core = 0; core < cores; core++) {
     const env = { ...process.env, SEQUENCES: sequences, SEED: Number(process.env.SEED ?? 1) + core }
-    const shard = spawn(node, ['node_modules/vitest/vitest.mjs', 'run', 'test/model/composed'], {
+    const shard = spawn(node, ['test/node_modules/vitest/vitest.mjs', 'run', ...CONFIG, 'test/model/composed'], {
       cwd: root,
       env,
       stdio: 'inherit',
@@ -37,6 +40,11 @@ function soak() {
 }
 
 const tasks = {
+  setup() {
+    script('scripts/build.mjs')
+    run(node, ['dist/cli.js', 'install'])
+  },
+  format: () => tool('prettier/bin/prettier.cjs', '--write', '--log-level=warn', '.'),
   start: () => withHost(() => script('test/demo/main.ts')),
   test: () => withHost(() => vitest({})),
   // With `--watch`, it runs again at each change.
@@ -52,7 +60,7 @@ const tasks = {
     tool('oxlint/bin/oxlint', '--type-aware', '--deny-warnings')
     tool('prettier/bin/prettier.cjs', '--check', '--log-level=warn', '.')
   },
-  typecheck: () => tool('typescript/bin/tsc'),
+  typecheck: () => run(node, ['node_modules/typescript/bin/tsc', ...args]),
   diagrams() {
     install('visualizations/renderer')
     script('visualizations/generate.ts')
@@ -60,4 +68,7 @@ const tasks = {
 }
 
 install('.')
+if (task !== 'setup') install('test')
+// The linter looks for its type checker on PATH.
+process.env.PATH = join(root, 'test/node_modules/.bin') + delimiter + process.env.PATH
 await tasks[task]()

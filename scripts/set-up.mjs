@@ -47,7 +47,7 @@ export function install(folder) {
     .update(readFileSync(join(cwd, 'package-lock.json')))
     .digest('hex')
   if (existsSync(stamp) && readFileSync(stamp, 'utf8') === wanted) return
-  console.error(`Installing the packages of ${folder === '.' ? 'the plugin' : folder}.`)
+  console.error(`Installing the packages of ${folder === '.' ? 'the build' : folder}.`)
   run('npm', ['ci', '--ignore-scripts', '--no-audit', '--no-fund', '--loglevel=error', '--include=dev'], { cwd })
   writeFileSync(stamp, wanted)
 }

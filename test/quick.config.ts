@@ -1,5 +1,5 @@
 import { defineConfig } from 'vitest/config'
-import all from '../vitest.config.ts'
+import all from './vitest.config.ts'
 
 /** The machines, their models and the pure code: no process, socket or build. */
 export default defineConfig({

@@ -1,5 +1,5 @@
 /** A backend's model list, cached so that DSH's model picker waits for a CLI only the very first time. */
-import { z } from 'zod'
+import * as z from 'zod'
 import { readJson, writeJson } from '../system/files.ts'
 
 export const modelSchema = z.object({

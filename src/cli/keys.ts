@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { parseEnv } from 'node:util'
 import { isMapping } from '../config/check.ts'
-import { readYamlFile } from '../config/dsh-files.ts'
+import { readYamlFile } from '../system/yaml.ts'
 
 export function readKey(dshHome: string, name: string): string | undefined {
   const store = readYamlFile(join(dshHome, '.credentials.yaml'))

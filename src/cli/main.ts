@@ -37,6 +37,21 @@ async function runSubcommand(
 
 const program = new Command(manifest.name).description(manifest.description).version(manifest.version)
 
+program
+  .command('install')
+  .description('add this version of the plugin to every profile of DSH, or upgrade it there')
+  .action(async () => {
+    if (!(await (await import('./install.ts')).install())) process.exitCode = 1
+  })
+
+withPlace(program.command('uninstall'))
+  .description('remove the plugin from every profile of DSH')
+  .option('--delete-data', 'also delete the managed OpenCode, its login, transcripts and traces')
+  .action(async (options: Place & { deleteData?: boolean }) => {
+    const dataDir = options.deleteData ? readDsh(BACKENDS, options).settingsWith().settings.dataDir : undefined
+    if (!(await (await import('./install.ts')).uninstall(BACKENDS, dataDir))) process.exitCode = 1
+  })
+
 withPlace(program.command('doctor'))
   .description('check the set-up; without --live it sends no prompt and spends nothing')
   .addArgument(new Argument('[backend]', 'check only this one').choices(BACKENDS.map(({ section }) => section)))

@@ -3,15 +3,15 @@ import { existsSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { join } from 'node:path'
 import { spawnSync } from 'cross-spawn'
-import { z } from 'zod'
+import * as z from 'zod'
 import type { BackendDefinition } from '../backends/definition.ts'
 import { type Checked, checkSettings, isMapping } from '../config/check.ts'
-import { COMPUTED, parseYaml, readYamlFile } from '../config/dsh-files.ts'
 import { expandHome } from '../config/paths.ts'
 import { NAMESPACE, schemaFor } from '../config/schema.ts'
 import { messageOf } from '../conversation/failure.ts'
 import { type HostFacts, policiesIn } from '../runtime/host-facts.ts'
 import { profileAt, shellWord } from '../system/commands.ts'
+import { COMPUTED, parseYaml, readYamlFile } from '../system/yaml.ts'
 import { readKey } from './keys.ts'
 
 const ourRow = z.object({ id: z.literal(NAMESPACE), config: z.unknown() })
@@ -27,8 +27,10 @@ export interface Dsh {
   host: HostFacts
 }
 
+export const dshHome = (): string => expandHome(process.env.DSH_HOME || join(homedir(), '.dsh'))
+
 export function readDsh(backends: readonly BackendDefinition[], { profile: named, dataDir }: Place): Dsh {
-  const home = expandHome(process.env.DSH_HOME || join(homedir(), '.dsh'))
+  const home = dshHome()
   const stored = readYamlFile(join(home, 'settings.yaml'))
   const profile = findProfile(home, named)
   const rows = profile === undefined ? [] : rowsOf(profile)

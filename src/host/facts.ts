@@ -1,9 +1,9 @@
 /** The facts about DSH, as a plugin finds them. */
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
-import { readYamlFile } from '../config/dsh-files.ts'
 import { type HostFacts, policiesIn } from '../runtime/host-facts.ts'
 import { profileAt } from '../system/commands.ts'
+import { readYamlFile } from '../system/yaml.ts'
 import { labelOf } from './chats.ts'
 import type { Context } from './dsh.ts'
 

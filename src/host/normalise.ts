@@ -2,7 +2,7 @@
  * One reader for both generations of DSH's request: the system prompt as an option or as messages, results as blocks
  * or with the role `tool`, and messages with or without an id and a source.
  */
-import { z } from 'zod'
+import * as z from 'zod'
 import { Fault } from '../conversation/failure.ts'
 import type { Message, Part } from '../conversation/message.ts'
 import type { StepRequest } from '../conversation/step.ts'

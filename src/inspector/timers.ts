@@ -13,7 +13,8 @@ export function deadlinesOf(
     if (typeof name !== 'string') continue
     const delay: unknown = machine.implementations.delays[name]
     const kept = transitions.some(({ target }) => target?.includes(node)) ? undefined : before[node.key]
-    deadlines[node.key] = kept ?? Date.now() + Number(typeof delay === 'function' ? delay({ context }) : delay)
+    deadlines[node.key] =
+      kept ?? Date.now() + Number(typeof delay === 'function' ? Reflect.apply(delay, undefined, [{ context }]) : delay)
   }
   return deadlines
 }

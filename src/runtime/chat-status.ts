@@ -1,6 +1,6 @@
 /** What is known of a DSH session beyond the life of its agent. Most of it is for `/agents`. */
 import type { StateValue } from 'xstate'
-import { z } from 'zod'
+import * as z from 'zod'
 import type { UsableModel } from '../backends/backend.ts'
 import type { ImageStore } from '../conversation/images.ts'
 import type { Message } from '../conversation/message.ts'

@@ -11,6 +11,7 @@ import { withTimeout } from '../system/scope.ts'
 import { ChatStatus } from './chat-status.ts'
 import { lookUp } from './lookup.ts'
 import type { Runner, RunnerContext } from './runner.ts'
+import { TitleGate } from './title-gate.ts'
 
 export interface ProviderContext extends RunnerContext {
   checked: () => Checked
@@ -49,6 +50,7 @@ export class Provider {
   readonly #steps = new Map<string, StepSink>()
   /** DSH has one signal for each turn. */
   readonly #turns = new WeakSet<AbortSignal>()
+  readonly #titles = new TitleGate()
   #shown: string | undefined
 
   constructor(definition: BackendDefinition, backend: Backend, runner: Runner, context: ProviderContext) {
@@ -116,12 +118,19 @@ export class Provider {
       this.#turns.add(signal)
       signal.addEventListener('abort', () => note(id, 'turn.stopped'))
     }
+    const [watched, openGate] = isOwnStep ? this.#titles.watch(id, sink) : [sink]
     const forget = (): void => {
+      openGate?.()
       if (this.#steps.get(id) === sink) this.#steps.delete(id)
     }
     try {
       const model = await lookUp(
-        () => this.model(request.model, signal ?? scope.signal),
+        async () => {
+          // An agent of its own writes an agent backend's title, so that queues behind nothing.
+          const queues = purpose === 'session-title' && this.backend.kind === 'gateway'
+          if (queues && sessionId !== undefined) await this.#titles.pass(sessionId, signal ?? scope.signal)
+          return this.model(request.model, signal ?? scope.signal)
+        },
         signal ?? scope.signal,
         () => watch(id, 'lookup'),
       )
@@ -131,7 +140,7 @@ export class Provider {
       const status = isOwnStep
         ? statusOf(id)
         : new ChatStatus(sessionId === undefined ? {} : { parent: statusOf(sessionId) })
-      const counted = status.open(this.definition.name, model, request, sink, signal)
+      const counted = status.open(this.definition.name, model, request, watched, signal)
       const leave = this.runner.run({ id, isSideRequest: !isOwnStep, request, model, status, sink: counted, signal })
       return () => {
         forget()

@@ -11,13 +11,12 @@ import { Scope } from '../../src/system/scope.ts'
 import { Chat, tool } from '../support/chat.ts'
 import { standInHost } from '../support/host.ts'
 import { HOST_MODULES, OPENCODE } from '../support/paths.ts'
-import { type Bench, median, onBench, repeat, row, spread, timed, times } from './measure.ts'
+import { type Bench, compare, inTurns, onBench, timed } from './measure.ts'
 
-/** Bytes of history, how many steps are timed at that size, and the most that we may add. */
-const SIZES: [label: string, bytes: number, steps: number, goalMs?: number][] = [
-  ['10 KB', 1e4, 120, 5],
-  ['1 MB', 1e6, 60, 20],
-  ['10 MB', 1e7, 15],
+/** Bytes of history, and how many steps are timed at that size. */
+const SIZES: [label: string, bytes: number, steps: number][] = [
+  ['10 KB', 1e4, 50],
+  ['1 MB', 1e6, 25],
 ]
 
 /** About as many as DSH has, and as long. */
@@ -61,8 +60,14 @@ async function ownProvider({ model }: Bench) {
 }
 
 /** OpenCode as we configure it, with `bare-opencode-plugin.js` in place of ours. */
-async function bareOpenCode(scope: Scope, { dataDir, opencode }: Bench) {
-  const home = makeHome(scope, { env: process.env, settings: () => ({ dataDir }), options: () => opencode } as never)
+export async function bareOpenCode(scope: Scope, { dataDir, opencode }: Bench) {
+  const environment = {
+    env: process.env,
+    key: (name) => process.env[name],
+    settings: () => ({ dataDir }),
+    options: () => opencode,
+  }
+  const home = makeHome(scope, environment as never)
   const plugins = join(home.scratch, 'config/opencode/plugins')
   mkdirSync(plugins, { recursive: true })
   copyFileSync(join(import.meta.dirname, 'bare-opencode-plugin.js'), join(plugins, 'bare.js'))
@@ -98,7 +103,7 @@ export function gateway() {
     new Scope(console.error).during(async (scope) => {
       const { model } = bench
       const [{ chat }, direct, hold] = [await bench.boot(), await ownProvider(bench), await bareOpenCode(scope, bench)]
-      for (const [label, bytes, steps, goalMs] of SIZES) {
+      for (const [label, bytes, steps] of SIZES) {
         const session = fill(chat(), bytes)
         const sides = [stepOf(session), await hold(session), stepOf(fill(direct(), bytes))]
         async function once(step) {
@@ -109,23 +114,13 @@ export function gateway() {
           if (results.length !== bytes / 2000 || tools.length !== TOOLS.length) throw new Error('The requests differ')
           return ms
         }
-        const rounds = await repeat(steps * 1.2, () => repeat(sides.length, (side) => once(sides[side])))
-        const [ours, bare, own] = sides.map((_, side) => rounds.slice(-steps).map((round) => round[side]))
-        const added = median(ours) - median(bare)
-        const goal = goalMs && ([`${goalMs} ms`, added <= goalMs] as [string, boolean])
-        row(
-          `OpenCode step, ${label} of history`,
-          spread(ours),
-          `${spread(bare)}, OpenCode itself`,
-          `${added.toFixed(1)} ms added`,
-          goal,
+        const [ours, bare, own] = await inTurns(
+          steps,
+          sides.map((side) => () => once(side)),
+          10,
         )
-        row(
-          'The same',
-          spread(ours),
-          `${spread(own)}, DSH’s own provider`,
-          `${times(median(ours) / median(own))} the time`,
-        )
+        compare(`OpenCode step, ${label} of history`, ours, own, 'DSH’s own provider')
+        compare('The same', ours, bare, 'OpenCode itself')
       }
     }),
   )

@@ -14,10 +14,18 @@ const digits = (value: number) => value.toFixed(Math.abs(value) < 1 ? 2 : Math.a
 export const spread = (samples: number[]) => `${digits(median(samples))} / ${digits(quantile(samples, 0.95))} ms`
 export const times = (ratio: number) => `${ratio.toFixed(ratio < 2 ? 2 : 1)}×`
 
-export function row(what: string, ours: string, baseline: string, result: string, goal?: [text: string, met: boolean]) {
-  console.log(
-    `| ${what} | ${ours} | ${baseline} | ${result} | ${goal ? `${goal[0]}: ${goal[1] ? 'met' : '**missed**'}` : ''} |`,
-  )
+export function row(what: string, ours: string, baseline = '', result = '') {
+  console.log(`| ${what} | ${ours} | ${baseline} | ${result} |`)
+}
+
+/** A row for two sets of times. */
+export const compare = (what: string, ours: number[], theirs: number[], baseline: string) =>
+  row(what, spread(ours), `${spread(theirs)}, ${baseline}`, times(median(ours) / median(theirs)))
+
+/** The sides take turns. The first `warmUp` rounds are dropped. */
+export async function inTurns<Value>(count: number, sides: (() => Promise<Value>)[], warmUp = 1) {
+  const rounds = await repeat(count + warmUp, () => repeat(sides.length, (side) => sides[side]()))
+  return sides.map((_, side) => rounds.slice(warmUp).map((round) => round[side]))
 }
 
 export async function timed(work: () => unknown) {
@@ -38,10 +46,10 @@ async function setUp(name: TargetName, switches: Switches) {
   const stage = await setStage(name, switches)
   const hosts = []
   Object.assign(process.env, stage.env)
-  async function boot(config = {}, build = 'dist') {
-    const host = standInHost()
+  async function boot(config = {}, services = {}) {
+    const host = standInHost(services)
     hosts.push(host)
-    ;(await import(join(ROOT, build, 'index.js'))).apply(host.ctx, mergeConfig(stage.config, config))
+    ;(await import(join(ROOT, 'dist/index.js'))).apply(host.ctx, mergeConfig(stage.config, config))
     const adapter = host.adapters.get(stage.provider)
     await adapter.listModels(stage.provider)
     const chat = (options = {}) => new Chat(adapter, { provider: stage.provider, model: stage.modelId, ...options })

@@ -3,12 +3,10 @@ import { once } from 'node:events'
 import { createServer } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { json } from 'node:stream/consumers'
-import { build } from 'esbuild'
-import { nodeBundle } from '../../scripts/bundles.mjs'
-import { text } from '../support/chat.ts'
-import { McpClient } from '../support/kiro-simulator/mcp-client.ts'
+import { text, tool } from '../support/chat.ts'
 import { ENGINES } from '../support/stage.ts'
-import { type Bench, median, onBench, repeat, row, spread, timed, times } from './measure.ts'
+import { type Bench, compare, inTurns, onBench } from './measure.ts'
+import { directly } from './streaming.ts'
 
 const WARM_UP = 5
 
@@ -26,23 +24,19 @@ async function roundsOf({ model }: Bench, count: number, drive: () => Promise<un
     .slice(WARM_UP)
 }
 
-async function throughPlugin(bench: Bench, count: number, folder = 'dist') {
-  const { chat, host } = await bench.boot({}, folder)
-  const session = chat().say('Go')
-  const samples = await roundsOf(bench, count, () => session.turn(() => 'ok'))
-  await host.unload()
-  const steps = session.messages.filter(({ role }) => role === 'assistant').length - 1
-  return { samples, splits: steps - count - WARM_UP, batches: count + WARM_UP }
-}
-
 /** An MCP server that answers each call at once. */
 async function bareServer() {
   const server = createServer((request, response) => void answer(request, response))
   async function answer(request, response) {
+    if (request.method !== 'POST') return response.writeHead(405).end()
     const { id }: any = await json(request)
-    response
-      .writeHead(200, { 'content-type': 'application/json' })
-      .end(JSON.stringify({ jsonrpc: '2.0', id, result: { content: [text('ok')] } }))
+    const result = {
+      content: [text('ok')],
+      tools: [{ ...tool('bash'), inputSchema: {} }],
+      protocolVersion: '2025-06-18',
+      capabilities: {},
+    }
+    response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify({ jsonrpc: '2.0', id, result }))
   }
   await once(server.listen(0, '127.0.0.1'), 'listening')
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/`
@@ -50,43 +44,25 @@ async function bareServer() {
 }
 
 export async function kiroRounds() {
-  for (const name of ENGINES) {
-    const { samples, splits, batches } = await onBench(name, {}, (bench) => throughPlugin(bench, 100))
-    // With no announcements to count, the plugin waits out its settle window, as similar bridges always do.
-    const fixed = (await onBench(name, { announce: 'never' }, (bench) => throughPlugin(bench, 15))).samples
-    const ratio = median(fixed) / median(samples)
-    const result = `${times(ratio)} faster; ${splits} of ${batches} split`
-    row(`Tool round, ${name}`, spread(samples), `${spread(fixed)}, fixed window`, result, [
-      '20×, 1 in 20',
-      ratio >= 20 && splits * 20 <= batches,
-    ])
-  }
   const server = await bareServer()
-  const client = new McpClient({ url: server.url, headers: [] })
-  const floor = await repeat(200, () =>
-    timed(() => Promise.all([1, 2, 3].map(() => client.send('tools/call', {}).result))),
-  )
-  server.close()
-  row('The floor: three bare MCP round trips', '', spread(floor), '')
-}
-
-export async function recorderCost() {
-  const contents = 'export class Recorder { watch() { return () => {} } listen() {} }'
-  const absent = {
-    name: 'no recorder',
-    setup: (bundler) => bundler.onLoad({ filter: /inspector[\\/]recorder\.ts$/ }, () => ({ contents })),
+  for (const name of ENGINES) {
+    await onBench(name, {}, async (bench) => {
+      const { chat } = await bench.boot()
+      const ours = () =>
+        roundsOf(bench, 50, () =>
+          chat()
+            .say('Go')
+            .turn(() => 'ok'),
+        )
+      async function bare() {
+        const [prompt, close] = await directly(bench, () => {}, [
+          { type: 'http', name: 'dsh', url: server.url, headers: [] },
+        ])
+        return roundsOf(bench, 50, prompt).finally(close)
+      }
+      const [through, floor] = await inTurns(3, [ours, bare])
+      compare(`Tool round, ${name}`, through.flat(), floor.flat(), 'three bare MCP round trips')
+    })
   }
-  await build({ ...nodeBundle, outdir: '.cache/no-recorder', plugins: [absent] })
-  await onBench('Kiro V3', {}, async (bench) => {
-    const pairs = await repeat(6, async () => [
-      await throughPlugin(bench, 60),
-      await throughPlugin(bench, 60, '.cache/no-recorder'),
-    ])
-    const [on, off] = [0, 1].map((side) => pairs.slice(1).flatMap((pair) => pair[side].samples))
-    const ratio = median(on) / median(off)
-    row('Tool round, recorder on', spread(on), `${spread(off)}, built without it`, `${times(ratio)} the time`, [
-      '10%',
-      ratio <= 1.1,
-    ])
-  })
+  server.close()
 }

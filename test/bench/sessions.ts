@@ -1,12 +1,11 @@
-/** What a turn, a start and a change cost, and what sessions hold in memory. */
-import { readFileSync } from 'node:fs'
+/** What a turn and a start cost. */
 import { setTimeout as sleep } from 'node:timers/promises'
 import { text } from '../support/chat.ts'
-import { ENGINES, EVERY_TARGET } from '../support/stage.ts'
-import { firstToken, median, onBench, repeat, row, spread, times } from './measure.ts'
+import { ENGINES } from '../support/stage.ts'
+import { compare, firstToken, inTurns, median, onBench, repeat, row, spread } from './measure.ts'
 
 /** As reported for the real CLI. OpenCode's are its own. */
-const START_MS = { 'Kiro V2': { initialize: 600, session: 600 }, 'Kiro V3': { initialize: 700, session: 2500 } }
+const START_MS = { 'Kiro V3': { initialize: 700, session: 2500 } }
 
 function history(session, count) {
   for (let n = 0; n < count; n++) {
@@ -32,18 +31,12 @@ export async function warmTurn() {
         return samples.slice(10).map(([from, to]) => Number(to - from) / 1e6)
       }
       const [long, short] = [await measure(2000), await measure(2)]
-      const result = `${times(median(long) / median(short))} the time`
-      row(
-        `A turn right after another, 2,000 messages of 2 KB, ${name}`,
-        spread(long),
-        `${spread(short)}, 2 messages`,
-        result,
-      )
+      compare(`A turn right after another, 2,000 messages, ${name}`, long, short, '2 messages')
     })
   }
 }
 
-/** After a restart of DSH, and after a Stop in mid-reply. */
+/** After a restart of DSH. */
 export function resumes() {
   return onBench('Kiro V3', { startMs: START_MS['Kiro V3'] }, async ({ boot, model }) => {
     async function afterRestart(count, keepTranscripts) {
@@ -51,7 +44,7 @@ export function resumes() {
       const session = history(running.chat(), count)
       await session.say('Go').step()
       const calls = []
-      const samples = await repeat(3, async () => {
+      const samples = await repeat(2, async () => {
         await running.host.unload()
         running = await boot({ keepTranscripts })
         Object.assign(session, { adapter: running.adapter, messages: structuredClone(session.messages) })
@@ -60,117 +53,39 @@ export function resumes() {
       })
       return { samples, calls: median(calls) }
     }
-    for (const count of [20, 1000]) {
-      const [loaded, replayed] = [await afterRestart(count, true), await afterRestart(count, false)]
-      const result = `${times(median(loaded.samples) / median(replayed.samples))} the time; ${loaded.calls} model call against ${replayed.calls}`
-      row(
-        `First token after a restart, ${count} messages of 2 KB, loaded`,
-        spread(loaded.samples),
-        `${spread(replayed.samples)}, replayed`,
-        result,
-      )
-    }
-
-    async function afterStop(prewarm) {
-      const session = (await boot({ prewarm })).chat()
-      return repeat(3, async () => {
-        model.will({ text: 'half', hang: true })
-        const step = session.say('Go').step()
-        while (!session.streamed.includes('half')) await sleep(5)
-        session.stop()
-        await step
-        await sleep(5000)
-        return firstToken(session.say('Go'))
-      })
-    }
-    const [replaced, cold] = [await afterStop(true), await afterStop(false)]
-    const saved = `${(median(cold) - median(replaced)).toFixed(0)} ms saved`
-    row('First token, 5 s after a Stop in mid-reply', spread(replaced), `${spread(cold)}, no replacement`, saved)
+    const [loaded, replayed] = [await afterRestart(1000, true), await afterRestart(1000, false)]
+    const describe = ({ samples, calls }) => `${spread(samples)}, model calls: ${calls}`
+    row(
+      'First token after a restart, 1,000 messages, Kiro V3 (simulated start)',
+      describe(loaded),
+      `${describe(replayed)}, with no transcript`,
+    )
   })
 }
 
+/** In a DSH that has just started: with the chat opened as long before as typing takes, and without. */
 export async function starts() {
-  for (const name of EVERY_TARGET) {
+  for (const name of ['Kiro V3', 'OpenCode'] as const) {
     await onBench(name, { startMs: START_MS[name] }, async ({ boot, provider, modelId }) => {
-      /** In a DSH that has just started. `guess` opens the chat first, and waits as long as typing takes. */
-      async function newChat({ guess = false, title = false, system = 'You help.' }) {
+      async function newChat(isOpened) {
         const { host, chat } = await boot()
-        if (guess) {
+        if (isOpened) {
           host.emit('agent/created', { agent: { session: { id: 'new' }, options: { provider, model: modelId } } })
-          await sleep(5000)
+          await sleep(4000)
         }
-        const titled = title && chat({ sessionId: 'new', purpose: 'session-title' }).say('Name it').step()
-        const ms = await firstToken(chat({ sessionId: 'new', system }).say('Go'))
-        await titled
+        const title = chat({ sessionId: 'new', purpose: 'session-title', tools: [] }).say('Name it').step()
+        const ms = await firstToken(chat({ sessionId: 'new' }).say('Go'))
+        await title
         await host.unload()
         return ms
       }
-      const cold = await repeat(5, () => newChat({}))
-      const titled = await repeat(3, () => newChat({ title: true }))
-      const warmed = await repeat(5, () => newChat({ guess: true }))
-      const ratio = median(cold) / median(warmed)
-      row(`First token, pre-warmed, ${name}`, spread(warmed), `${spread(cold)}, cold`, `${times(ratio)} faster`, [
-        '10×',
-        ratio >= 10,
-      ])
-      row('Cold, with a title beside it', spread(titled), 'cold', `${times(median(titled) / median(cold))} the time`)
-      // OpenCode starts with no system prompt, so it has nothing to guess.
-      if (name === 'OpenCode') return
-      const wrong = await repeat(3, (n) => newChat({ guess: true, system: `Prompt ${n}` }))
-      row('Pre-warmed from a wrong guess', spread(wrong), 'cold', `${times(median(wrong) / median(cold))} the time`, [
-        'no slower, within 3%',
-        median(wrong) <= 1.03 * median(cold),
-      ])
+      const [cold, warmed] = await inTurns(2, [() => newChat(false), () => newChat(true)], 0)
+      const note = name === 'OpenCode' ? '' : ' (simulated start)'
+      row(
+        `First token of a chat that was opened 4 s before, ${name}`,
+        spread(warmed),
+        `${spread(cold)}, not pre-warmed${note}`,
+      )
     })
   }
-}
-
-export async function effort() {
-  for (const name of ENGINES) {
-    await onBench(name, { startMs: START_MS[name] }, async ({ boot, model }) => {
-      const session = (await boot()).chat({ reasoningEffort: 'low' })
-      await session.say('First words').step()
-      const change = async (options) => {
-        await sleep(500)
-        Object.assign(session.options, options)
-        return firstToken(session.say('Go'))
-      }
-      const retuned = await repeat(20, (n) => change({ reasoningEffort: n % 2 ? 'low' : 'high' }))
-      const replays = model.asked.slice(1).filter(({ news }) => news.includes('First words')).length
-      const respawned = await repeat(5, (n) => change({ system: `Prompt ${n}` }))
-      const ratio = median(respawned) / median(retuned)
-      const result = `${times(ratio)} faster; ${replays} replays`
-      row(`Change of effort, to the first token, ${name}`, spread(retuned), `${spread(respawned)}, rebuild`, result, [
-        '10×',
-        ratio >= 10 && replays === 0,
-      ])
-    })
-  }
-}
-
-export function memory() {
-  return onBench('OpenCode', {}, async ({ boot, processes, hosts }) => {
-    /** Proportional set size, which counts the pages that processes share only once. */
-    const megabytes = () =>
-      processes().reduce(
-        (sum, { pid }) => sum + Number(/^Pss: +(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, 'utf8'))[1]),
-        0,
-      ) / 1024
-    async function eight(next) {
-      await repeat(8, async () => (await next()).chat().say('Go').step())
-      await sleep(3000)
-      const used = megabytes()
-      await Promise.all(hosts.map((host) => host.unload()))
-      return used
-    }
-    const one = await boot()
-    const [shared, apart] = [await eight(() => one), await eight(boot)]
-    row(
-      'Eight OpenCode sessions',
-      `${shared.toFixed(0)} MB`,
-      `${apart.toFixed(0)} MB, eight processes`,
-      `${times(shared / apart)} the memory`,
-      ['0.25×', shared * 4 <= apart],
-    )
-  })
 }

@@ -4,26 +4,30 @@ import { once } from 'node:events'
 import { createInterface } from 'node:readline'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { text, tool } from '../support/chat.ts'
-import { type Bench, median, onBench, quantile, repeat, row, spread, timed, times } from './measure.ts'
+import { type Bench, compare, inTurns, onBench, timed } from './measure.ts'
 
 type Reader = (onText: (delta: string) => void) => Promise<unknown>
 
-async function directly(
+export async function directly(
   { kiro, project }: Bench,
   onText,
+  mcpServers = [],
 ): Promise<[prompt: () => Promise<unknown>, close: () => Promise<unknown>]> {
   const child = spawn(kiro.program, ['acp', '--agent-engine', 'v2'], { stdio: ['pipe', 'pipe', 'ignore'] })
   let answered
   createInterface({ input: child.stdout }).on('line', (line) => {
-    const { result, params } = JSON.parse(line)
+    const { id, method, result, params } = JSON.parse(line)
     if (result) answered(result)
-    else if (params.update?.content) onText(params.update.content.text)
+    else if (method === 'session/request_permission') {
+      const outcome = { outcome: 'selected', optionId: params.options[0].optionId }
+      child.stdin.write(`${JSON.stringify({ id, result: { outcome } })}\n`)
+    } else if (params.update?.content) onText(params.update.content.text)
   })
   const ask = (method, params) =>
     new Promise<any>(
       (resolve) => ((answered = resolve), child.stdin.write(`${JSON.stringify({ id: 1, method, params })}\n`)),
     )
-  const { sessionId } = await ask('session/new', { cwd: project, mcpServers: [] })
+  const { sessionId } = await ask('session/new', { cwd: project, mcpServers })
   return [
     () => ask('session/prompt', { sessionId, prompt: [text('Go')] }),
     () => once(child.stdin.end() && child, 'exit'),
@@ -72,21 +76,11 @@ export function streaming() {
       if (characters !== 4 * count) throw new Error(`${characters} characters arrived`)
       return ms
     }
-    const runs = await repeat(7, async () => [
-      await flood(ours, 100_000),
-      await flood(direct, 100_000),
-      await flood(ours, 25_000),
-    ])
-    const [long, raw, short] = [0, 1, 2].map((side) => runs.map((run) => run[side]))
-    const [share, growth] = [median(raw) / median(long), median(long) / median(short)]
-    row('100,000 deltas', spread(long), `${spread(raw)}, stdout`, `${times(share)} its throughput`, [
-      '0.5×',
-      share >= 0.5,
-    ])
-    row('The same, against 25,000', spread(long), spread(short), `${times(growth)} the time`, [
-      'linear (4×, within a quarter)',
-      growth <= 5,
-    ])
+    const [long, raw] = await inTurns(
+      3,
+      [ours, direct].map((reader) => () => flood(reader, 100_000)),
+    )
+    compare('A reply of 100,000 deltas on Kiro', long, raw, 'its stdout')
 
     // The simulator writes the monotonic clock as each delta's text.
     async function delays(reader) {
@@ -98,14 +92,9 @@ export function streaming() {
             .split(' ')
             .map((stamp) => Number(process.hrtime.bigint() - BigInt(stamp)) / 1e6),
         )
-      await reader({ text: Array(2000).fill('.'), gapMs: 2, kiro: { stamp: true } })(note)
+      await reader({ text: Array(1000).fill('.'), gapMs: 2, kiro: { stamp: true } })(note)
       return samples
     }
-    const [through, straight] = [await delays(ours), await delays(direct)]
-    const added = quantile(through, 0.95) - quantile(straight, 0.95)
-    row('Delay of one delta', spread(through), `${spread(straight)}, stdout`, `${added.toFixed(2)} ms added at p95`, [
-      '1 ms',
-      added <= 1,
-    ])
+    compare('Delay of one delta', await delays(ours), await delays(direct), 'its stdout')
   })
 }

@@ -15,14 +15,12 @@ const SOURCES = [
   ...'allowed checks provider-check providers window login own-setup program release set-up discovery/index'
     .split(' ')
     .map((name) => `src/backends/opencode/${name}.ts`),
-  ...[
-    'src/backends/kiro/cli.ts',
-    'src/backends/kiro/home.ts',
-    'src/doctor/checks.ts',
-    'src/doctor/compaction.ts',
-    'src/client/api.ts',
-    'src/page/calls.ts',
-  ],
+  'src/backends/kiro/cli.ts',
+  'src/backends/kiro/home.ts',
+  'src/doctor/checks.ts',
+  'src/doctor/compaction.ts',
+  'src/client/api.ts',
+  'src/page/calls.ts',
 ]
 const ELSEWHERE = /^(The conversation does not fit|The server cut|X Run "\/compact"|OpenCode was not found X)/
 

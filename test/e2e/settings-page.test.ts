@@ -46,7 +46,7 @@ const HOSTS = {
   },
   async 'a later DSH'(more) {
     const stage = await setStage('Kiro V3', { quickChecks: true })
-    const open = ({ page }, _ = false) => page.locator('[data-plugin-package] button').first().click()
+    const open = ({ page }) => page.locator('[data-plugin-package] button').first().click()
     async function reopen(tab) {
       await tab.page.locator('[data-plugin-detail] button').first().click()
       await open(tab)

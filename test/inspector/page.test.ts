@@ -170,6 +170,7 @@ describe.skipIf(NO_BROWSER)('the inspector’s page, in Chromium', () => {
     for (let n = 0; n < 50; n++) await first.say('Go').step()
     model.otherwise = { text: Array(20).fill('word '), gapMs: 50 }
     const busy = { isOver: false }
+    onTestFinished(() => void (busy.isOver = true))
     const chats = Array.from({ length: 32 }, async (_, n) => {
       while (!busy.isOver) {
         await chat({ sessionId: `busy-${n}` })

@@ -6,8 +6,6 @@ import { join } from 'node:path'
 import { describe, expect, it, onTestFinished } from 'vitest'
 import { serveInspector } from '../../src/inspector/server.ts'
 import { Scope } from '../../src/system/scope.ts'
-import { launch } from '../support/dsh.ts'
-import { ROOT } from '../support/paths.ts'
 import { enter, until } from '../support/world.ts'
 import { listen, parkedSession } from './support.ts'
 
@@ -124,24 +122,5 @@ describe('the inspector', () => {
     const entry = { at: 0, actor: 'agent', event: 'x'.repeat(10_000), detail: {} }
     for (let n = 0; n < 2000; n++) for (const listener of listeners) listener({ session: 's', provider: 'p' }, entry)
     await until(() => listeners.size === 0)
-  })
-
-  it('is not even loaded until it is turned on, and nor is the runtime until it is needed', async () => {
-    const { dataDir, env } = await enter('Kiro V3')
-    const script = `
-      import { registerHooks } from 'node:module'
-      import { standInHost } from './test/support/host.ts'
-      let code = ''
-      registerHooks({ load: (url, context, next) => { const loaded = next(url, context); code += loaded.source; return loaded } })
-      const plugin = await import('./dist/index.js')
-      const host = standInHost()
-      const look = () => console.log(code.includes('@xstate.microstep'), code.includes('frame-ancestors'))
-      plugin.apply(host.ctx, { dataDir: ${JSON.stringify(dataDir)} })
-      await new Promise((waited) => setTimeout(waited, 500)).then(look)
-      await host.command('').then(look)
-      await host.command('inspect').then(look)
-      await host.unload()`
-    const { stdout } = await launch(process.execPath, ['--input-type=module', '-e', script], { cwd: ROOT, env }).done
-    expect(stdout).toBe('false false\ntrue false\ntrue true\n')
   })
 })

@@ -3,7 +3,7 @@
  * listener: the SDK takes one message per event-loop task and answers log lines with errors.
  */
 import { type AnyMessage, PROTOCOL_VERSION, RequestError, client } from '@agentclientprotocol/sdk'
-import { z } from 'zod'
+import * as z from 'zod'
 import manifest from '../../../package.json' with { type: 'json' }
 import { Fault } from '../../conversation/failure.ts'
 import { type Command, type Exit, startChild } from '../../system/child.ts'

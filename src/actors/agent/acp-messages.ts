@@ -1,5 +1,5 @@
 /** The parts of ACP that every backend reads the same way. Unknown fields and kinds are ignored. */
-import { z } from 'zod'
+import * as z from 'zod'
 import type { Ending } from '../../../machines/protocol.ts'
 import { Fault } from '../../conversation/failure.ts'
 import type { Output } from '../../conversation/step.ts'

@@ -1,5 +1,5 @@
 /** Kiro's short commands: its version, its login and its model list. */
-import { z } from 'zod'
+import * as z from 'zod'
 import { Fault } from '../../conversation/failure.ts'
 import { type Exit, run } from '../../system/child.ts'
 import { maybe, parseObject } from '../../system/json.ts'

@@ -1,5 +1,5 @@
 /** What Kiro's two engines have in common on the wire, and the interface behind which they differ. */
-import { z } from 'zod'
+import * as z from 'zod'
 import type { Connection } from '../../actors/agent/acp-connection.ts'
 import { callUpdateIn, configOptions, outputIn, permissionReply, updateIn } from '../../actors/agent/acp-messages.ts'
 import type { Launch } from '../../actors/agent/driver.ts'

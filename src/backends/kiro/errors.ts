@@ -1,5 +1,5 @@
 /** Kiro's errors in DSH's codes, for both engines. */
-import { z } from 'zod'
+import * as z from 'zod'
 import { OVERFLOW_FIX } from '../../../machines/failures.ts'
 import { Fault, isRetried } from '../../conversation/failure.ts'
 import type { Exit } from '../../system/child.ts'

@@ -1,6 +1,6 @@
 /** What a V3 session has been sent and has said. A load is trusted only if the frames that it replays give the same. */
 import { createHash } from 'node:crypto'
-import { z } from 'zod'
+import * as z from 'zod'
 import { callUpdateIn } from '../../actors/agent/acp-messages.ts'
 import { isRecord } from '../../system/json.ts'
 

@@ -1,5 +1,5 @@
 /** What Kiro's answer to `initialize` says: which engine it is, whether it is signed in, and what it can do. */
-import { z } from 'zod'
+import * as z from 'zod'
 import { Fault } from '../../conversation/failure.ts'
 import { maybe } from '../../system/json.ts'
 import type { Installation } from './cli.ts'

@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, readFileSync } from 'node:fs'
 import { readdir } from 'node:fs/promises'
 import { join } from 'node:path'
-import { z } from 'zod'
+import * as z from 'zod'
 import { Fault, messageOf } from '../../conversation/failure.ts'
 import type { Command } from '../../system/child.ts'
 import { writePrivate } from '../../system/files.ts'

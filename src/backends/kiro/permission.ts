@@ -1,5 +1,5 @@
 /** Kiro's permission requests, on both engines. They are read from metadata only: the model writes part of a title. */
-import { z } from 'zod'
+import * as z from 'zod'
 import { BRIDGE_NAME } from '../../actors/bridge/route.ts'
 import { maybe } from '../../system/json.ts'
 

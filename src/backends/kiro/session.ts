@@ -1,5 +1,5 @@
 /** Starts one Kiro process with one verified session. Each session has its own, since the profile is the process's. */
-import { z } from 'zod'
+import * as z from 'zod'
 import { type Connection, connect } from '../../actors/agent/acp-connection.ts'
 import { endingOf } from '../../actors/agent/acp-messages.ts'
 import type { AgentSession, Launch } from '../../actors/agent/driver.ts'

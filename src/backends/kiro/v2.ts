@@ -1,5 +1,5 @@
 /** Kiro's V2 engine: the profile is a flag, and its extensions are `_kiro.dev/…`. */
-import { z } from 'zod'
+import * as z from 'zod'
 import type { Connection } from '../../actors/agent/acp-connection.ts'
 import { mcpServersOf, updateIn } from '../../actors/agent/acp-messages.ts'
 import { BRIDGE_NAME } from '../../actors/bridge/route.ts'

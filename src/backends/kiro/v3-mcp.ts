@@ -1,5 +1,5 @@
 /** What V3's notifications say of its connection to the bridge. */
-import { z } from 'zod'
+import * as z from 'zod'
 import { BRIDGE_NAME } from '../../actors/bridge/route.ts'
 import type { Fault } from '../../conversation/failure.ts'
 import { isRecord, maybe } from '../../system/json.ts'

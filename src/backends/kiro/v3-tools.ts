@@ -1,5 +1,5 @@
 /** Which of the tools that V3 lists or calls are DSH's, which are harmless, and which are its own. */
-import { z } from 'zod'
+import * as z from 'zod'
 import { BRIDGE_NAME } from '../../actors/bridge/route.ts'
 import type { Owner, ToolCall } from './engine.ts'
 

@@ -1,6 +1,6 @@
 /** Kiro's V3 engine: the profile is a session mode, settings are config options, and its extensions are `_kiro/…`. */
 import { EventEmitter, once } from 'node:events'
-import { z } from 'zod'
+import * as z from 'zod'
 import type { Connection } from '../../actors/agent/acp-connection.ts'
 import { type ConfigOptions, configOptions, mcpServersOf, updateIn } from '../../actors/agent/acp-messages.ts'
 import { BRIDGE_NAME } from '../../actors/bridge/route.ts'

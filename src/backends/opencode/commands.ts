@@ -2,7 +2,7 @@
 import { once } from 'node:events'
 import { renameSync } from 'node:fs'
 import { spawn } from 'cross-spawn'
-import { z } from 'zod'
+import * as z from 'zod'
 import { run } from '../../system/child.ts'
 import { shellWord } from '../../system/commands.ts'
 import { writePrivate } from '../../system/files.ts'

@@ -1,6 +1,5 @@
 /** The isolated home, environment and configuration that OpenCode runs in. */
-import { copyFileSync, mkdirSync, symlinkSync } from 'node:fs'
-import { createRequire } from 'node:module'
+import { mkdirSync, symlinkSync } from 'node:fs'
 import { basename, dirname, join } from 'node:path'
 import type { Command } from '../../system/child.ts'
 import { writePrivate } from '../../system/files.ts'
@@ -12,6 +11,7 @@ import { type Declared, USUAL_ADDRESSES } from './declared.ts'
 import { isDamaged, keptRoot, lastLogin, loginDatabase } from './login.ts'
 import type { OpenCodeEnvironment } from './options.ts'
 import { findOwnSetUp } from './own-setup.ts'
+import { PLUGIN_SOURCE } from './plugin-source.ts'
 import { AGENT, SLOT_PREFIX, TITLE_VARIABLE } from './plugin/protocol.ts'
 import { readProviders, variablesOf } from './providers.ts'
 
@@ -114,9 +114,7 @@ function linkOwnConfig(scratch: string, env: NodeJS.ProcessEnv): string | undefi
 
 /** OpenCode loads every file in this folder. */
 export function installPlugin({ scratch }: Home): void {
-  const folder = join(configFolder(scratch), 'plugins')
-  mkdirSync(folder, { recursive: true })
-  copyFileSync(createRequire(import.meta.url).resolve('#opencode-plugin'), join(folder, 'dsh.js'))
+  writePrivate(join(configFolder(scratch), 'plugins', 'dsh.js'), PLUGIN_SOURCE)
 }
 
 /**

@@ -1,11 +1,12 @@
 /** The OpenCode backend: a gateway that makes one model request for each step. */
 import type { GatewayBackend } from '../backend.ts'
+import type { Model } from '../catalog.ts'
 import { objection } from './allowed.ts'
 import { checksOf } from './checks.ts'
 import { type Secrets, adviceFor } from './errors.ts'
 import { hasLogin } from './home.ts'
 import { Inventory, MAX_AGE_MS, isConfigured, setupOf } from './inventory.ts'
-import { describe } from './models.ts'
+import type { Entry } from './models.ts'
 import type { OpenCodeEnvironment } from './options.ts'
 import { costOf } from './prices.ts'
 import { Programs } from './program.ts'
@@ -14,6 +15,18 @@ import { requestActor } from './request.ts'
 import { Servers } from './servers.ts'
 import { SetUp } from './set-up.ts'
 import { Translation } from './translation.ts'
+import { isTooSmall, tokens } from './window.ts'
+
+const LABELS = { 'own-server': 'On your own server', free: 'Free', unknown: 'Price unknown' }
+
+/** The entry as the picker shows it. */
+function describe(entry: Entry): Model {
+  const [tier] = entry.prices
+  const price =
+    entry.billing === 'priced' ? `$${tier?.input} in, $${tier?.output} out per million tokens` : LABELS[entry.billing]
+  const small = isTooSmall(entry) ? ` · a window of ${tokens(entry.contextWindow)} is too small` : ''
+  return { ...entry, description: price + small }
+}
 
 export function createBackend(environment: OpenCodeEnvironment): GatewayBackend {
   const { options, tap } = environment

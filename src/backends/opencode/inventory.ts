@@ -1,7 +1,7 @@
 /** The models on offer: OpenCode's list, brought up to date by what each server says of itself. */
 import { statSync } from 'node:fs'
 import { join } from 'node:path'
-import { z } from 'zod'
+import * as z from 'zod'
 import { digest } from '../../conversation/digest.ts'
 import { Fault } from '../../conversation/failure.ts'
 import { Catalog, type Freshness } from '../catalog.ts'

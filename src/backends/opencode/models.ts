@@ -1,12 +1,11 @@
 /** OpenCode's models, with their prices and windows. */
-import { z } from 'zod'
+import * as z from 'zod'
 import { maybe } from '../../system/json.ts'
-import { type Model, modelSchema } from '../catalog.ts'
+import { modelSchema } from '../catalog.ts'
 import { orderEfforts } from '../efforts.ts'
 import { isPrivate, withoutCredentials } from './address.ts'
 import { DEFAULT_LIMIT, type Declared } from './declared.ts'
 import { billingOf, billingSchema, pricesSchema } from './prices.ts'
-import { isTooSmall, tokens } from './window.ts'
 
 export const entrySchema = modelSchema.extend({
   provider: z.string(),
@@ -56,8 +55,6 @@ const served = z.object({
 })
 
 type Served = z.infer<typeof served>
-
-const LABELS = { 'own-server': 'On your own server', free: 'Free', unknown: 'Price unknown' }
 
 /** Too small a guess only makes DSH compact early. */
 export const assumedWindow = (address: string | undefined): number => (isPrivate(address) ? 32_768 : 128_000)
@@ -112,13 +109,4 @@ function toEntry(model: Served, declared: Declared | undefined): Entry {
     callsTools: model.capabilities.tools !== false,
     hosted: /^opencode(-go)?$/.test(provider) && billing !== 'priced',
   }
-}
-
-/** The entry as the picker shows it. */
-export function describe(entry: Entry): Model {
-  const [tier] = entry.prices
-  const price =
-    entry.billing === 'priced' ? `$${tier?.input} in, $${tier?.output} out per million tokens` : LABELS[entry.billing]
-  const small = isTooSmall(entry) ? ` · a window of ${tokens(entry.contextWindow)} is too small` : ''
-  return { ...entry, description: price + small }
 }

@@ -2,7 +2,7 @@
  * Whether a model is known to cost nothing. OpenCode's zeros prove nothing by themselves: it gives them to a model with
  * no price, and its catalog gives them to routers that bill at the routed model's rate and to plans that spend points.
  */
-import { z } from 'zod'
+import * as z from 'zod'
 import type { Usage } from '../../conversation/step.ts'
 import { isPrivate } from './address.ts'
 

@@ -2,7 +2,7 @@
 import { randomBytes } from 'node:crypto'
 import { createInterface } from 'node:readline'
 import { type CallbackActorLogic, fromCallback } from 'xstate'
-import { z } from 'zod'
+import * as z from 'zod'
 import type { ProcessCommand, ProcessFact } from '../../../machines/server-setup.ts'
 import { required } from '../../../machines/support.ts'
 import { failureOf } from '../../conversation/failure.ts'

@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs'
 import { basename, dirname, join } from 'node:path'
 import { buffer } from 'node:stream/consumers'
-import { z } from 'zod'
+import * as z from 'zod'
 import { maybe } from '../../system/json.ts'
 import { scratchRoot } from '../../system/scratch.ts'
 import { type Endpoint, call, getJson } from './http.ts'

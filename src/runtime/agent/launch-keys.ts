@@ -1,6 +1,6 @@
 /** The launch key last seen for each folder and model, from which a new chat's is guessed. */
 import { join } from 'node:path'
-import { z } from 'zod'
+import * as z from 'zod'
 import { keyChange } from '../../conversation/plan.ts'
 import type { LaunchKey } from '../../conversation/request.ts'
 import { readJson, writeJson } from '../../system/files.ts'

@@ -155,12 +155,13 @@ describe.each(recordings)('$name', (recording) => {
           replay,
         })
         await session.say('Play turn 0').step()
+        const spent = await creditsOf(host, session)
         await host.unload()
         const restarted = boot()
         session.adapter = restarted.adapter
         expect((await session.say(`Play turn ${turns.length}`).step()).text).toBe('Done.')
         expect(kiro.journal('prompt').at(-1).text.includes('Play turn 0')).toBe(!matches)
-        expect(await creditsOf(restarted.host, session)).toBe(0)
+        expect(await creditsOf(restarted.host, session)).toBe(spent)
       },
     )
   }

@@ -257,3 +257,18 @@ describe('neighbours', () => {
     expect([(await bystander).text, agents(), model.asked.length]).toEqual(['Unhurt.', before, 3])
   })
 })
+
+it('sends a title only once the model has answered the chat’s own request, even if DSH asks for it first', async () => {
+  const { chat, model } = await enter('OpenCode')
+  const release = model.willHold({ text: 'Hello', hang: true })
+  const title = chat({ sessionId: 'new', purpose: 'session-title', tools: [] }).say('Name it').step()
+  const session = chat({ sessionId: 'new' }).say('Hi')
+  const step = session.step()
+  await until(() => model.last)
+  await new Promise((waited) => setTimeout(waited, 1500))
+  expect(model.askedAside).toEqual([])
+  release()
+  expect((await title).text).toBe('A title')
+  session.stop()
+  await step
+})

@@ -1,6 +1,6 @@
 /** Asks model servers what they have, and remembers the answers for a moment. */
 import { isDeepStrictEqual } from 'node:util'
-import { z } from 'zod'
+import * as z from 'zod'
 import { required } from '../../../../machines/support.ts'
 import { messageOf } from '../../../conversation/failure.ts'
 import { isPrivate, withoutCredentials } from '../address.ts'

@@ -1,5 +1,5 @@
 /** LM Studio. A model has a window only once it is loaded, which is often far below its largest. */
-import { z } from 'zod'
+import * as z from 'zod'
 import { maybe } from '../../../system/json.ts'
 import { type Client, type Listing, type Offered, rootOf } from './listing.ts'
 

@@ -1,5 +1,5 @@
 /** Ollama. Its window is a model's `num_ctx`, else a default that shows only on a loaded model. */
-import { z } from 'zod'
+import * as z from 'zod'
 import { maybe } from '../../../system/json.ts'
 import { type Client, type Listing, type Offered, rootOf } from './listing.ts'
 

@@ -1,5 +1,5 @@
 /** OpenAI's list of models, with what vLLM, llama.cpp and hosted routers add to it. */
-import { z } from 'zod'
+import * as z from 'zod'
 import { maybe } from '../../../system/json.ts'
 import { type Client, type Listing, type Offered, rootOf } from './listing.ts'
 

@@ -1,0 +1,125 @@
+/** `install` and `uninstall`. DSH has one default model for all its profiles, so both act on every profile. */
+import { createHash } from 'node:crypto'
+import { existsSync, mkdirSync, readFileSync, readdirSync, rmSync, rmdirSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { buffer } from 'node:stream/consumers'
+import { fileURLToPath } from 'node:url'
+import { spawnSync } from 'cross-spawn'
+import { create } from 'tar'
+import { isMap, isSeq, parseDocument } from 'yaml'
+import * as z from 'zod'
+import manifest from '../../package.json' with { type: 'json' }
+import type { BackendDefinition } from '../backends/definition.ts'
+import { readJson } from '../system/files.ts'
+import { countOwners, scratchRoot } from '../system/scratch.ts'
+import { dshHome } from './settings.ts'
+
+const { name: NAME, version: VERSION } = manifest
+const DEFAULT_MODEL = 'agent-default-model'
+
+/** The data folder may be one that the user keeps other things in. */
+const OUR_DATA = [
+  'cache',
+  'chats',
+  'opencode',
+  'runtime',
+  'scratch',
+  'traces',
+  'transcripts',
+  'inspector-url',
+  'wire-trace.json',
+  'plugin.log',
+  'plugin.log.1',
+]
+
+const tarballs = (): string => join(dshHome(), 'packages', NAME)
+const folderOf = (profile: string): string => join(dshHome(), 'profiles', profile)
+const listed = (folder: string): string[] => (existsSync(folder) ? readdirSync(folder) : [])
+const profiles = (): string[] => listed(folderOf('')).filter((name) => existsSync(join(folderOf(name), 'package.json')))
+
+const profileManifest = z.object({ dependencies: z.record(z.string(), z.string()) })
+const specIn = (profile: string): string | undefined =>
+  readJson(join(folderOf(profile), 'package.json'), profileManifest)?.dependencies[NAME]
+
+/** Returns whether it worked, having said so. Desktop's profile belongs to its app, and an ordinary `dsh` refuses it. */
+function change(profile: string, verb: 'add' | 'remove', spec: string): boolean {
+  const { status, error, stdout, stderr } = spawnSync('dsh', ['plugin', '--profile', profile, verb, spec], {
+    encoding: 'utf8',
+  })
+  if (status === 0) console.log(`✓ ${profile}: ${verb === 'add' ? `${VERSION} is installed` : 'removed'}`)
+  else if (profile === 'desktop') console.log(`- desktop: open Plugins in DSH Desktop, and ${verb} ${spec}`)
+  else console.log(`✗ ${profile}: ${error ? 'there is no "dsh" on PATH' : (stdout + stderr).trim()}`)
+  return status === 0 || profile === 'desktop'
+}
+
+/** pnpm takes a tarball of a known name for the one that it has, so the name says what is in it. */
+async function pack(): Promise<string> {
+  const cwd = fileURLToPath(new URL('..', import.meta.url))
+  const bytes = await buffer(
+    create({ cwd, gzip: true, portable: true, mtime: new Date(0), prefix: 'package' }, [
+      'package.json',
+      'README.md',
+      'LICENSE',
+      ...manifest.files,
+    ]),
+  )
+  const file = join(tarballs(), `${VERSION}-${createHash('sha256').update(bytes).digest('hex').slice(0, 12)}.tgz`)
+  mkdirSync(tarballs(), { recursive: true })
+  writeFileSync(file, bytes)
+  return file
+}
+
+export async function install(): Promise<boolean> {
+  const file = await pack()
+  const hasOnlyDesktop = profiles().includes('desktop') && Boolean(spawnSync('dsh', ['--version']).error)
+  const targets = hasOnlyDesktop ? ['desktop'] : [...new Set(['web', 'headless', ...profiles()])]
+  const results = targets.map((profile) => change(profile, 'add', file))
+  if (!targets.includes('desktop')) console.log(`For DSH Desktop, open its Plugins page, and add ${file}`)
+  // pnpm needs a profile's tarball at every later change to that profile.
+  for (const old of listed(tarballs()).filter((name) => !file.endsWith(name))) {
+    if (!profiles().some((profile) => specIn(profile)?.endsWith(old))) rmSync(join(tarballs(), old))
+  }
+  console.log('A DSH that is running keeps its version until you restart it.')
+  return results.every(Boolean)
+}
+
+/** With a default model whose provider is gone, every new chat would fail. */
+function forgetDefaultModel(file: string, providers: string[]): void {
+  if (!existsSync(file)) return
+  const document = parseDocument(readFileSync(file, 'utf8'), { logLevel: 'silent' })
+  const { contents, errors } = document
+  const row = isSeq(contents)
+    ? contents.items.findIndex((item) => isMap(item) && String(item.get('id')) === DEFAULT_MODEL)
+    : -1
+  const path = row < 0 ? [DEFAULT_MODEL] : [row, 'config']
+  if (errors.length > 0 || !providers.includes(String(document.getIn([...path, 'provider'])))) return
+  document.deleteIn(path.slice(0, 1))
+  writeFileSync(file, document.toString())
+  console.log(`✓ ${file} no longer makes one of our models the default`)
+}
+
+/** With `dataDir`, also deletes what the plugin keeps there. */
+export async function uninstall(backends: readonly BackendDefinition[], dataDir: string | undefined): Promise<boolean> {
+  if (dataDir && existsSync(scratchRoot(dataDir)) && (await countOwners(scratchRoot(dataDir))) > 0) {
+    throw new Error('A DSH is using the data folder. Stop it first.')
+  }
+  const results = profiles()
+    .filter(specIn)
+    .map((profile) => change(profile, 'remove', NAME))
+  if (!results.every(Boolean)) return false
+  for (const file of [
+    join(dshHome(), 'settings.yaml'),
+    ...profiles().map((profile) => join(folderOf(profile), 'cordis.patch.yml')),
+  ]) {
+    forgetDefaultModel(
+      file,
+      backends.map(({ provider }) => provider),
+    )
+  }
+  if (!profiles().some(specIn)) rmSync(tarballs(), { recursive: true, force: true })
+  if (!dataDir || !existsSync(dataDir)) return true
+  for (const name of OUR_DATA) rmSync(join(dataDir, name), { recursive: true, force: true })
+  if (listed(dataDir).length === 0) rmdirSync(dataDir)
+  console.log(`✓ the plugin's data in ${dataDir} is deleted`)
+  return true
+}

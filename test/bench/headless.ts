@@ -1,0 +1,83 @@
+/** A whole `dsh --profile headless` run through OpenCode, beside one through DSH's own provider. */
+import { readFileSync, readdirSync } from 'node:fs'
+import { Scope } from '../../src/system/scope.ts'
+import { Chat } from '../support/chat.ts'
+import { realDsh } from '../support/dsh.ts'
+import { openAiServer } from '../support/local-servers.ts'
+import { bareOpenCode } from './gateway.ts'
+import { compare, inTurns, median, onBench, row, spread, timed, times } from './measure.ts'
+
+/** Proportional set size, which counts the pages that processes share only once. */
+function megabytesOf(pid) {
+  try {
+    const own = Number(/^Pss: +(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, 'utf8'))[1]) / 1024
+    const children = readdirSync(`/proc/${pid}/task`).flatMap((task) =>
+      readFileSync(`/proc/${pid}/task/${task}/children`, 'utf8').split(' ').filter(Boolean),
+    )
+    return children.reduce((sum, child) => sum + megabytesOf(child), own)
+  } catch {
+    return 0 // It has just ended.
+  }
+}
+
+export function headless() {
+  return onBench('OpenCode', {}, async (bench) => {
+    const { model, config, opencode } = bench
+    const dsh = realDsh(bench)
+    await dsh.add('headless')
+    model.front = openAiServer([{ id: 'one', context_length: 1e6 }]).front
+    const own = {
+      api: 'openai-completions',
+      baseURL: `${model.url}/v1`,
+      apiKeyEnv: 'KEY',
+      models: [{ id: 'one', contextWindow: 1e6 }],
+    }
+    const ours = { ...config, opencode: { ...opencode, providers: { local: model.url } } }
+    const SELECTIONS = [
+      { provider: 'opencode-cli', model: 'local/one' },
+      { provider: 'own', model: 'one' },
+    ]
+    async function task(selection, watch = (_pid) => {}) {
+      dsh.configure(selection, ours, { 'llm-pi-ai': { providers: { own } } })
+      const { child, done } = dsh.start(['--profile', 'headless', 'hi'], { KEY: 'key' })
+      const timer = setInterval(() => watch(child.pid), 100)
+      const { code, stderr } = await done
+      clearInterval(timer)
+      if (code !== 0) throw new Error(stderr)
+      model.asked.length = 0
+    }
+    const bareStep = () =>
+      new Scope(console.error).during((scope) =>
+        timed(async () =>
+          (await (await bareOpenCode(scope, bench))(new Chat(undefined, { model: 'one' }).say('hi')))(),
+        ),
+      )
+    const [through, direct, floor] = await inTurns(5, [
+      ...SELECTIONS.map((each) => () => timed(() => task(each))),
+      bareStep,
+    ])
+    compare('A headless "hi" through OpenCode', through, direct, 'DSH’s own provider')
+    row('Of that, OpenCode’s own start and first step', spread(floor))
+
+    async function peak(selection) {
+      const read = { calls: [['bash', { command: 'seq 4000', description: 'Count' }]] as [string, object][] }
+      model.will(...Array(60).fill(read))
+      const samples = []
+      await task(selection, (pid) => samples.push(megabytesOf(pid)))
+      return Math.max(...samples)
+    }
+    const [large, small] = (
+      await inTurns(
+        1,
+        SELECTIONS.map((each) => () => peak(each)),
+        0,
+      )
+    ).map(median)
+    row(
+      'Peak memory of a task of 60 steps',
+      `${large.toFixed(0)} MB`,
+      `${small.toFixed(0)} MB, DSH’s own provider`,
+      times(large / small),
+    )
+  })
+}
