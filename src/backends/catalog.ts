@@ -76,6 +76,10 @@ export class Catalog<Entry extends Model> {
     return attempt.result
   }
 
+  get isKnown(): boolean {
+    return this.#lastGood() !== undefined
+  }
+
   /** The last good copy, however old. */
   known(): Entry[] {
     return this.#lastGood()?.models ?? []

@@ -21,13 +21,15 @@ export async function diagnose(
     await examine('plugin', 'folders', () => checkFolders(runtime)),
     await examine('plugin', 'proxy', () => checkProxy(runtime.env)),
   ]
-  let usable = false
-  for (const definition of only ? [only] : backends) {
-    const unused = await whyUnused(runtime, definition, only !== undefined)
-    usable ||= !unused
-    if (unused) findings.push({ ...skipped(definition, 'backend', unused), ...(only && { status: 'failed' }) })
-    else findings.push(...(await checkBackend(await runtime.provider(definition), runtime.host, thorough)))
-  }
+  const sections = await Promise.all(
+    (only ? [only] : backends).map(async (definition): Promise<Finding[]> => {
+      const unused = await whyUnused(runtime, definition, only !== undefined)
+      if (!unused) return checkBackend(await runtime.provider(definition), runtime.host, thorough)
+      return [{ ...skipped(definition, 'backend', unused), ...(only && { status: 'failed' }) }]
+    }),
+  )
+  findings.push(...sections.flat())
+  const usable = sections.some(([first]) => first?.name !== 'backend')
   if (!usable && !only) {
     const detail = `None can be used. Turn on and set up one of ${backends.map(({ section }) => section).join(', ')}.`
     findings.push({ subject: 'plugin', name: 'backends', status: 'failed', detail })

@@ -162,11 +162,11 @@ export class Recorder implements Source {
     }
   }
 
-  /** A session with an agent or a request keeps its ring. */
+  /** A session with an agent or a request keeps its ring, and so do the most recent of the others. */
   #forgetOldest(newest: Recording): void {
     const ended = [...this.#rings.values()].filter((ring) => ring !== newest && !isInUse(ring))
     const lastHeard = ({ entries }: Recording): number => entries.last?.at ?? Infinity
-    const surplus = ended.sort((a, b) => lastHeard(a) - lastHeard(b)).slice(0, this.#rings.size - MAX_TRACES)
+    const surplus = ended.sort((a, b) => lastHeard(a) - lastHeard(b)).slice(0, Math.max(0, ended.length - MAX_TRACES))
     for (const { session } of surplus) this.#rings.delete(session)
   }
 }

@@ -126,7 +126,7 @@ export class Runtime {
   async close(): Promise<void> {
     await Promise.allSettled([...this.#loading.values()].map(async (provider) => (await provider).runner.close()))
     await this.scope.close()
-    this.chats.save()
+    await this.chats.save()
   }
 
   #labels(ids: string[]): Record<string, Label> {

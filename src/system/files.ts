@@ -1,6 +1,7 @@
 /** Small private files. `readJson` and `writeJson` are for caches, which are done without if they fail. */
 import { randomUUID } from 'node:crypto'
 import { mkdirSync, readFileSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import { mkdir, rename, rm, writeFile } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 
 export function readJson<Value>(file: string, schema: { parse(value: unknown): Value }): Value | undefined {
@@ -30,6 +31,14 @@ export function writePrivate(file: string, text: string): void {
   } finally {
     rmSync(draft, { force: true })
   }
+}
+
+export async function writePrivateAsync(file: string, text: string): Promise<void> {
+  await mkdir(dirname(file), { recursive: true, mode: 0o700 })
+  const draft = `${file}.${randomUUID()}.tmp`
+  await writeFile(draft, text, { mode: 0o600 })
+    .then(() => rename(draft, file))
+    .finally(() => rm(draft, { force: true }))
 }
 
 export function keepNewest(folder: string, count: number): void {

@@ -5,7 +5,7 @@ import { Chat } from '../support/chat.ts'
 import { realDsh } from '../support/dsh.ts'
 import { openAiServer } from '../support/local-servers.ts'
 import { bareOpenCode } from './gateway.ts'
-import { compare, inTurns, median, onBench, row, spread, timed, times } from './measure.ts'
+import { compare, inTurns, median, onBench, repeat, row, spread, timed, times } from './measure.ts'
 
 /** Proportional set size, which counts the pages that processes share only once. */
 function megabytesOf(pid) {
@@ -52,12 +52,17 @@ export function headless() {
           (await (await bareOpenCode(scope, bench))(new Chat(undefined, { model: 'one' }).say('hi')))(),
         ),
       )
-    const [through, direct, floor] = await inTurns(5, [
+    const [through, direct, floor] = await inTurns(4, [
       ...SELECTIONS.map((each) => () => timed(() => task(each))),
       bareStep,
     ])
     compare('A headless "hi" through OpenCode', through, direct, 'DSH’s own provider')
-    row('Of that, OpenCode’s own start and first step', spread(floor))
+    row(
+      'The floor: OpenCode’s own start and first step',
+      spread(floor),
+      'added to the same',
+      times(1 + median(floor) / median(direct)),
+    )
 
     async function peak(selection) {
       const read = { calls: [['bash', { command: 'seq 4000', description: 'Count' }]] as [string, object][] }
@@ -79,5 +84,12 @@ export function headless() {
       `${small.toFixed(0)} MB, DSH’s own provider`,
       times(large / small),
     )
+    const alone = await new Scope(console.error).during(async (scope) => {
+      const step = await (
+        await bareOpenCode(scope, bench)
+      )(new Chat(undefined, { model: 'one' }).say('word '.repeat(100_000)))
+      return Math.max(...(await repeat(60, () => step().then(() => megabytesOf(bench.processes()[0].pid)))))
+    })
+    row('OpenCode itself, over 60 steps', `${alone.toFixed(0)} MB`, 'added to the same', times(1 + alone / small))
   })
 }

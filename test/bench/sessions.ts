@@ -1,4 +1,5 @@
 /** What a turn and a start cost. */
+import { randomUUID } from 'node:crypto'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { text } from '../support/chat.ts'
 import { ENGINES } from '../support/stage.ts'
@@ -69,16 +70,18 @@ export async function starts() {
     await onBench(name, { startMs: START_MS[name] }, async ({ boot, provider, modelId }) => {
       async function newChat(isOpened) {
         const { host, chat } = await boot()
+        const id = randomUUID()
         if (isOpened) {
-          host.emit('agent/created', { agent: { session: { id: 'new' }, options: { provider, model: modelId } } })
+          host.emit('agent/created', { agent: { session: { id }, options: { provider, model: modelId } } })
           await sleep(4000)
         }
-        const title = chat({ sessionId: 'new', purpose: 'session-title', tools: [] }).say('Name it').step()
-        const ms = await firstToken(chat({ sessionId: 'new' }).say('Go'))
+        const title = chat({ sessionId: id, purpose: 'session-title', tools: [] }).say('Name it').step()
+        const ms = await firstToken(chat({ sessionId: id }).say('Go'))
         await title
         await host.unload()
         return ms
       }
+      await newChat(false)
       const [cold, warmed] = await inTurns(2, [() => newChat(false), () => newChat(true)], 0)
       const note = name === 'OpenCode' ? '' : ' (simulated start)'
       row(

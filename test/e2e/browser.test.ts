@@ -59,6 +59,9 @@ describe.skipIf(NO_BROWSER)('DSH’s own page, in Chromium', () => {
     })
     await inspector.see(/parked · \d+ s left/)
     expect(await inspector.page.locator('#about').innerText()).toMatch(/^Count the files .*project · kiro/)
+    await inspector.page
+      .locator('#about')
+      .evaluate(({ lastChild }) => (lastChild.data = lastChild.data.replace(/\S+/, '~/project')))
     await illustrate(inspector.page, 'inspector')
     await chat.cancel()
   })

@@ -112,6 +112,13 @@ function linkOwnConfig(scratch: string, env: NodeJS.ProcessEnv): string | undefi
   return first
 }
 
+/** The variables that give OpenCode an empty catalog of hosted models. */
+export function withoutCatalog({ scratch }: Home): NodeJS.ProcessEnv {
+  const file = join(scratch, 'catalog.json')
+  writePrivate(file, '{}')
+  return { OPENCODE_MODELS_PATH: file, OPENCODE_DISABLE_MODELS_FETCH: '1' }
+}
+
 /** OpenCode loads every file in this folder. */
 export function installPlugin({ scratch }: Home): void {
   writePrivate(join(configFolder(scratch), 'plugins', 'dsh.js'), PLUGIN_SOURCE)

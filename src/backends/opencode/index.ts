@@ -33,6 +33,7 @@ export function createBackend(environment: OpenCodeEnvironment): GatewayBackend 
   const programs = new Programs(environment)
   const servers = new Servers(environment, programs, () => setupOf(environment))
   const inventory = new Inventory(environment, servers)
+  servers.needsCatalog = () => inventory.needsCatalog()
   const sessionIds = new Set<string>()
   const secrets = (): Secrets => ({
     known: secretsOf(environment),

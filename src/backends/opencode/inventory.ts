@@ -9,7 +9,7 @@ import { isPrivate } from './address.ts'
 import { objection } from './allowed.ts'
 import type { Declared } from './declared.ts'
 import { type Answer, Discovery } from './discovery/index.ts'
-import type { Target } from './discovery/listing.ts'
+import type { Listing, Target } from './discovery/listing.ts'
 import { FREE_TIER, adviceFor } from './errors.ts'
 import { databaseOf, hasLogin } from './home.ts'
 import { getJson } from './http.ts'
@@ -56,6 +56,12 @@ export class Inventory {
   readonly #environment: OpenCodeEnvironment
   readonly #catalog: Catalog<Entry>
   readonly #discovery: Discovery
+  /** DSH asks about each model in turn, so a provider's list is joined once. */
+  readonly #joined = new WeakMap<
+    Listing,
+    { listed: Entry[]; setup: string | undefined; name: string; entries: Entry[] }
+  >()
+  #read: { setup: string; providers: Providers } | undefined
 
   constructor(environment: OpenCodeEnvironment, servers: Servers, cacheName = 'opencode-models') {
     this.#environment = environment
@@ -122,8 +128,13 @@ export class Inventory {
     return `OpenCode has no model "${id}". ${adviceFor(this.#environment)}`
   }
 
+  /** A mistake is looked at again each time, since its cure may be a new file. */
   #providers(): Providers {
-    return readProviders(this.#environment)
+    const setup = setupOf(this.#environment)
+    if (this.#read?.setup !== setup || this.#read.providers.faults.size > 0) {
+      this.#read = { setup, providers: readProviders(this.#environment) }
+    }
+    return this.#read.providers
   }
 
   #listed(freshness: Freshness): Promise<Entry[]> {
@@ -144,8 +155,26 @@ export class Inventory {
     }
     const target: Target = { address, headers: headersOf(declared, this.#environment) }
     const answer = await this.#discovery.ask(target, maxAgeMs > 0 && !isPrivate(address) ? MAX_AGE_MS.hosted : maxAgeMs)
-    const entries = answer.listing ? withListing(name, declared, own, answer.listing) : own
+    const { listing } = answer
+    const kept = listing && this.#joined.get(listing)
+    const setup = this.#read?.setup
+    const isCurrent = kept?.listed === listed && kept.setup === setup && kept.name === name
+    const entries = isCurrent ? kept.entries : listing ? withListing(name, declared, own, listing) : own
+    if (listing) this.#joined.set(listing, { listed, setup, name, entries })
     return { name, declared, entries, answer, target }
+  }
+
+  /** Whether OpenCode's catalog of hosted models may matter. Reading it is half of a start, and much of the memory. */
+  needsCatalog(): boolean {
+    const { usable } = this.#providers()
+    const isOwnServer = ({ address }: Declared): boolean => isPrivate(address)
+    const isAllOwn = usable.length > 0 && usable.every(isOwnServer) && !hasLogin(this.#environment)
+    // Only a list that was made with the catalog shows that a key or a provider's name brings nothing from it.
+    return (
+      !isAllOwn ||
+      !this.#catalog.isKnown ||
+      this.#catalog.known().some((entry) => entry.isFromCatalog || !isPrivate(entry.address))
+    )
   }
 
   /** A provider that has no address of its own, and no model either. */

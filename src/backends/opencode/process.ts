@@ -11,7 +11,7 @@ import { parseObject } from '../../system/json.ts'
 import type { Scope } from '../../system/scope.ts'
 import { excerpt } from '../error-table.ts'
 import { explainExit, isolationFault } from './errors.ts'
-import { databaseOf, installPlugin, makeHome } from './home.ts'
+import { databaseOf, installPlugin, makeHome, withoutCatalog } from './home.ts'
 import { type Endpoint, getJson } from './http.ts'
 import { compact } from './login.ts'
 import type { OpenCodeEnvironment } from './options.ts'
@@ -42,10 +42,12 @@ export class OpenCodeProcess {
   readonly actor: CallbackActorLogic<ProcessCommand>
   readonly #environment: OpenCodeEnvironment
   readonly #programs: Programs
+  readonly #needsCatalog: boolean
   #attempt: Attempt | undefined
   #exits = 0
 
-  constructor(scope: Scope, environment: OpenCodeEnvironment, programs: Programs) {
+  constructor(scope: Scope, environment: OpenCodeEnvironment, programs: Programs, needsCatalog: boolean) {
+    this.#needsCatalog = needsCatalog
     this.#environment = environment
     this.#programs = programs
     this.actor = fromCallback<ProcessCommand>(({ receive, sendBack }) =>
@@ -116,7 +118,12 @@ export class OpenCodeProcess {
       ...home,
       program: program.path,
       args: ['serve', '--stdio', '--hostname', '127.0.0.1', '--port', '0'],
-      env: { ...home.env, OPENCODE_SERVER_PASSWORD: password, [TOKEN_VARIABLE]: token },
+      env: {
+        ...home.env,
+        ...(!this.#needsCatalog && withoutCatalog(home)),
+        OPENCODE_SERVER_PASSWORD: password,
+        [TOKEN_VARIABLE]: token,
+      },
     })
 
     async function hear(line: object | undefined): Promise<void> {

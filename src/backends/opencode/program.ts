@@ -1,8 +1,11 @@
 /** Which OpenCode to run: the configured one, else a 2.x on PATH, else the managed copy. */
-import { existsSync } from 'node:fs'
+import { existsSync, statSync } from 'node:fs'
 import { join } from 'node:path'
+import * as z from 'zod'
+import { digest } from '../../conversation/digest.ts'
 import { Fault } from '../../conversation/failure.ts'
 import { run } from '../../system/child.ts'
+import { readJson, writeJson } from '../../system/files.ts'
 import { placesOf, thisComputer, whereSought } from '../../system/programs.ts'
 import type { Scope } from '../../system/scope.ts'
 import { makeScratch } from '../../system/scratch.ts'
@@ -34,8 +37,6 @@ export class Programs {
   readonly #environment: OpenCodeEnvironment
   /** Those on PATH that could not run our plugin. */
   readonly #rejected = new Set<string>()
-  /** Asking takes a start of the program, so a 2.x is asked only once. */
-  readonly #versions = new Map<string, string>()
 
   constructor(environment: OpenCodeEnvironment) {
     this.#environment = environment
@@ -51,9 +52,8 @@ export class Programs {
 
     for (const path of new Set(places.flatMap((place) => computer.executable(place) ?? []))) {
       if (!opencodePath && this.#rejected.has(path)) continue
-      const version = this.#versions.get(path) ?? (await this.#versionOf(path, scope))
+      const version = await this.#versionOf(path, scope)
       if (version?.startsWith('2.')) {
-        this.#versions.set(path, version)
         return { path, version, source: opencodePath ? 'settings' : useOwnSetup ? 'own' : 'path' }
       }
       if (opencodePath) {
@@ -100,7 +100,18 @@ export class Programs {
     return { path, version: VERSION, source: 'managed' }
   }
 
-  #versionOf(program: string, parent: Scope): Promise<string | undefined> {
+  /** Asking takes a start of the program, so the answer of a 2.x is kept until its file changes. */
+  async #versionOf(program: string, scope: Scope): Promise<string | undefined> {
+    const file = join(this.#environment.settings().dataDir, 'cache', 'opencode-version.json')
+    const { size, ctimeMs } = statSync(program)
+    const stamp = digest(program, size, ctimeMs)
+    const kept = readJson(file, z.object({ stamp: z.literal(stamp), version: z.string() }))?.version
+    const version = kept ?? (await this.#askVersion(program, scope))
+    if (!kept && version?.startsWith('2.')) writeJson(file, { stamp, version })
+    return version
+  }
+
+  #askVersion(program: string, parent: Scope): Promise<string | undefined> {
     return parent.during(async (scope) => {
       const command = { program, args: ['--version'], ...makeHome(scope, this.#environment) }
       const exit = await run(scope, command, 15_000).catch((error: unknown) => {

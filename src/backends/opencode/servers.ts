@@ -33,6 +33,7 @@ export class Servers {
   readonly #setup: () => string
   readonly #all = new Set<Server>()
   #clientCount = 0
+  needsCatalog = (): boolean => true
 
   /** `setup` gives a digest of the settings that a process is started with. */
   constructor(environment: OpenCodeEnvironment, programs: Programs, setup: () => string) {
@@ -103,7 +104,7 @@ export class Servers {
   #start(setup: string): Server {
     const { watch, reportBug } = this.#environment
     const scope = this.#environment.scope.child()
-    const process = new OpenCodeProcess(scope, this.#environment, this.#programs)
+    const process = new OpenCodeProcess(scope, this.#environment, this.#programs, this.needsCatalog())
     const logic = serverMachine.provide({ actors: { process: process.actor } })
     const clients: Server['clients'] = new Map()
     const gone = Promise.withResolvers<void>()

@@ -1,7 +1,7 @@
 /** @jsxImportSource preact */
 /** The open calls, and the list of events, with steps, rebuilds and failures picked out. */
 import type { VNode } from 'preact'
-import { useEffect, useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks'
+import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks'
 import { type Entry, GAP, eventName, isFailure, isRebuild, leafOf } from '../entry.ts'
 import type { Running, Session } from './session.ts'
 import { change, page } from './store.ts'
@@ -98,7 +98,7 @@ export function Timeline({ session }: { session: Session }): VNode {
     change({ cursor: undefined })
   }
 
-  useEffect(() => {
+  useLayoutEffect(() => {
     function onKey({ key, target }: KeyboardEvent): void {
       if (target instanceof Element && target.matches('[type=range], #diagram')) return
       if (key === 'ArrowLeft' || key === 'ArrowRight') step(key === 'ArrowLeft' ? -1 : 1)

@@ -233,3 +233,21 @@ describe.each([
     expect(agents()[0].args[0]).toBe(managed)
   })
 })
+
+it('starts without OpenCode’s catalog only once a list has shown that nothing comes from it', async () => {
+  const { boot, agents, model } = await enter('OpenCode', { catalog: true })
+  async function hasCatalog(more) {
+    const { chat, host } = boot(more)
+    expect((await chat().say('Go').step()).kind).toBe('stop')
+    const environment = readFileSync(`/proc/${agents()[0].pid}/environ`, 'utf8')
+    await host.unload()
+    return !environment.includes('OPENCODE_MODELS_PATH')
+  }
+  const proxied = { opencode: { providers: { zai: { url: model.url, apiKey: 'none' } } } }
+  expect([await hasCatalog({}), await hasCatalog({}), await hasCatalog(proxied), await hasCatalog(proxied)]).toEqual([
+    true,
+    false,
+    true,
+    true,
+  ])
+})
