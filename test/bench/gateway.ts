@@ -15,7 +15,7 @@ import { type Bench, compare, inTurns, onBench, timed } from './measure.ts'
 
 /** Bytes of history, and how many steps are timed at that size. */
 const SIZES: [label: string, bytes: number, steps: number][] = [
-  ['10 KB', 1e4, 50],
+  ['10 KB', 1e4, 120],
   ['1 MB', 1e6, 25],
 ]
 

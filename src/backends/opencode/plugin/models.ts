@@ -19,6 +19,7 @@ const OPENAI_COMPATIBLE = '@opencode/ai/providers/openai-compatible'
 export class Models {
   readonly #opencode: OpenCode
   readonly #served = new Map<string, Served>()
+  readonly #awaited = new Set<string>()
   #reloaded = Promise.resolve()
   #preparedAt = 0
 
@@ -56,9 +57,11 @@ export class Models {
       this.#reloaded = this.#opencode.provider.reload()
     }
     await this.#reloaded
+    if (served || this.#awaited.has(name)) return
     const isListed = async (): Promise<boolean> =>
       (await this.#opencode.model.list()).data.some((model) => model.providerID === providerID && model.id === id)
     while (this.#age < DISCOVERY_MS && !(await isListed())) await sleep(25)
+    this.#awaited.add(name)
   }
 
   get #age(): number {
