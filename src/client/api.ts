@@ -1,6 +1,6 @@
 /** The page's calls to the plugin. */
 import type * as z from 'zod/mini'
-import { type Call, ROUTE, refusalSchema } from '../page/protocol.ts'
+import { type Call, ROUTE, refusalSchema } from '../config/page-protocol.ts'
 
 /** Throws a message for the user. */
 export async function ask<Answer>(call: Call, schema: z.ZodMiniType<Answer>): Promise<Answer> {

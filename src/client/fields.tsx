@@ -1,6 +1,6 @@
 /** One option's row. */
 import type { ReactNode } from 'react'
-import type { ShownField } from '../page/protocol.ts'
+import type { ShownField } from '../config/page-protocol.ts'
 import { useLabels } from './labels.ts'
 import { edit, usePage } from './store.ts'
 

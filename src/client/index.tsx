@@ -1,6 +1,6 @@
 /** The plugin's browser half. All that differs between DSH's releases is here: the slot that the page goes in. */
 import { type ReactNode, useSyncExternalStore } from 'react'
-import { answers } from '../page/protocol.ts'
+import { answers } from '../config/page-protocol.ts'
 import { ask } from './api.ts'
 import { Language } from './labels.ts'
 import style from './page.css'

@@ -1,6 +1,6 @@
 /** Models with their windows and prices. With a `section`, each can be allowed by ticking it. */
 import { type ReactNode, useState } from 'react'
-import type { Offer } from '../page/protocol.ts'
+import type { Offer } from '../config/page-protocol.ts'
 import { useLabels } from './labels.ts'
 import { tick, usePage } from './store.ts'
 

@@ -1,6 +1,6 @@
 /** A backend's providers, and the editor for one of them. */
 import { type FormEvent, type ReactNode, useState } from 'react'
-import type { ShownProvider } from '../page/protocol.ts'
+import type { ShownProvider } from '../config/page-protocol.ts'
 import { KeyInput } from './fields.tsx'
 import { useLabels } from './labels.ts'
 import { Models } from './models.tsx'

@@ -1,6 +1,6 @@
 /** A backend's state, and the doctor's findings behind it. */
 import type { ReactNode } from 'react'
-import type { Answer } from '../page/protocol.ts'
+import type { Answer } from '../config/page-protocol.ts'
 import { useLabels } from './labels.ts'
 import { check, usePage } from './store.ts'
 

@@ -1,7 +1,14 @@
 /** The page's state, and what each button does. It outlives the components, so closing the page loses no edit. */
 import { useSyncExternalStore } from 'react'
+import {
+  type Answer,
+  type ProviderEdit,
+  type ShownField,
+  type Value,
+  type View,
+  answers,
+} from '../config/page-protocol.ts'
 import { messageOf } from '../conversation/failure.ts'
-import { type Answer, type ProviderEdit, type ShownField, type Value, type View, answers } from '../page/protocol.ts'
 import { ask } from './api.ts'
 
 export type Outcome<Result> = { kind: 'pending' } | { kind: 'failed'; message: string } | ({ kind: 'done' } & Result)

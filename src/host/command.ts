@@ -2,10 +2,10 @@
 import { closest } from 'fastest-levenshtein'
 import { diagnose } from '../doctor/checks.ts'
 import { formatReport } from '../doctor/report.ts'
+import type { Installation } from '../runtime/installation.ts'
 import { shellWord } from '../system/commands.ts'
 import { describeChat } from './chat-report.ts'
 import type { CommandResult } from './dsh.ts'
-import type { Installation } from './installation.ts'
 
 const VERBS = ['status', 'doctor', 'inspect', 'trace']
 

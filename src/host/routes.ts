@@ -1,9 +1,9 @@
 /** The settings page's one route, on a DSH with a login and on one without. */
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import { text } from 'node:stream/consumers'
+import type { Installation } from '../runtime/installation.ts'
 import type { Log } from '../system/log.ts'
 import type { Context, Services } from './dsh.ts'
-import type { Installation } from './installation.ts'
 
 const PATH = '/api/llm-local-agents'
 const HEADERS = { 'content-type': 'application/json', 'cache-control': 'no-store' }

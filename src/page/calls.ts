@@ -2,12 +2,12 @@
 import type { ProviderSetUp } from '../backends/backend.ts'
 import type { BackendDefinition } from '../backends/definition.ts'
 import { type Change, valueAt } from '../config/change.ts'
+import { type Answer, type Call, callSchema } from '../config/page-protocol.ts'
 import { describeError } from '../conversation/failure.ts'
-import type { Installation } from '../host/installation.ts'
+import type { Installation } from '../runtime/installation.ts'
 import type { Runtime } from '../runtime/runtime.ts'
 import { parseObject } from '../system/json.ts'
 import { changeFor, conflictsOf, readView } from './fields.ts'
-import { type Answer, type Call, callSchema } from './protocol.ts'
 import { checkStatus } from './status.ts'
 
 /** Never rejects: a failure is an answer too. */

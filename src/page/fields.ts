@@ -3,9 +3,9 @@ import type { BackendDefinition } from '../backends/definition.ts'
 import { type Change, applied, valueAt } from '../config/change.ts'
 import { checkSettings } from '../config/check.ts'
 import type { Field } from '../config/form.ts'
+import type { ShownField, Value, View } from '../config/page-protocol.ts'
 import { schemaFor } from '../config/schema.ts'
 import type { Runtime } from '../runtime/runtime.ts'
-import type { ShownField, Value, View } from './protocol.ts'
 
 const SHARED: Field[] = [
   {

@@ -1,9 +1,9 @@
 /** A backend's status on the settings page, which is the doctor's. */
 import type { BackendDefinition } from '../backends/definition.ts'
+import type { Answer, Offer } from '../config/page-protocol.ts'
 import { diagnose } from '../doctor/checks.ts'
 import { type Finding, examine, toReport } from '../doctor/report.ts'
 import type { Runtime } from '../runtime/runtime.ts'
-import type { Answer, Offer } from './protocol.ts'
 
 export async function checkStatus(
   runtime: Runtime,

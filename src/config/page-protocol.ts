@@ -1,6 +1,6 @@
 /** What passes between the settings page and the plugin. The browser reads this too, hence the small build of zod. */
 import * as z from 'zod/mini'
-import { fieldSchema } from '../config/form.ts'
+import { fieldSchema } from './form.ts'
 
 /** Relative to DSH's own address, which may have a prefix. Every call is a POST of one `Call`. */
 export const ROUTE = 'api/llm-local-agents'

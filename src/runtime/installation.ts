@@ -1,6 +1,6 @@
 import type { BackendDefinition } from '../backends/definition.ts'
 import type { Change } from '../config/change.ts'
-import type { Runtime } from '../runtime/runtime.ts'
+import type { Runtime } from './runtime.ts'
 
 /** The plugin as it stands in one DSH, for `/agents` and the settings page. */
 export interface Installation {
