@@ -167,7 +167,7 @@ describe.skipIf(NO_BROWSER)('the inspector’s page, in Chromium', () => {
     model.will({ error: 'quota' })
     const first = chat({ sessionId: 'first' }).say('Go')
     await first.step()
-    for (let n = 0; n < 50; n++) await first.say('Go').step()
+    for (let n = 0; n < 60; n++) await first.say('Go').step()
     model.otherwise = { text: Array(20).fill('word '), gapMs: 50 }
     const busy = { isOver: false }
     onTestFinished(() => void (busy.isOver = true))

@@ -147,13 +147,15 @@ export function Timeline({ session }: { session: Session }): VNode {
           (follows.current = scrollTop + clientHeight >= scrollHeight - 40)
         }
       >
-        {near.map((row) => {
+        {near.map((row, at) => {
+          const undrawn = rows.indexOf(row) - rows.indexOf(near[at - 1] ?? row) - 1
           const { entry } = row
           const [title, detail] = wordsFor(entry)
           return (
             <li
               key={entry}
               class={`${row.kind} ${row.position > position ? 'later' : ''}`}
+              data-undrawn={undrawn > 0 ? undrawn : undefined}
               aria-current={row === rows[current]}
               onClick={() => change({ cursor: entry })}
             >
