@@ -28,7 +28,7 @@ export const SENTENCES: Record<string, string> = {
   '" or "': '" 或 "',
   ' must be ': ' 必须是',
   'a whole number from {} to ': '整数，范围为 $1 到 ',
-  ', not the text "{}".': '，而不是文本“$1”。',
+  'the text "{}".': '文本“$1”。',
   ', not ': '，而不是 ',
   'true or false': ' true 或 false',
   'one of ': '以下之一：',

@@ -16,5 +16,5 @@ const RULES = Object.entries(SENTENCES)
 
 export function toChinese(message: string): string {
   const translated = RULES.reduce((text, { pattern, chinese }) => text.replace(pattern, chinese), message)
-  return translated.replaceAll(/\.(?= |$)/g, '。').replaceAll(/(?<=[。？：]) /g, '')
+  return translated.replaceAll(/\.(?= |$)/g, '。').replaceAll(/(?<=[。？：]) |(?<=\p{sc=Han}) (?=\p{sc=Han})/gu, '')
 }

@@ -6,7 +6,7 @@ import { Ring } from './ring.ts'
 import { deadlinesOf } from './timers.ts'
 
 export const RING_SIZE = 400
-export const MAX_TRACES = 32
+export const MAX_TRACES = 24
 
 export type Listener = (trace: Pick<Trace, 'session' | 'provider'>, entry: Entry) => void
 

@@ -1,21 +1,13 @@
 /** `test/support/acp-backend.ts` is one file and one line. The fault suites run on it too. */
-import { once } from 'node:events'
-import { createServer } from 'node:http'
-import type { AddressInfo } from 'node:net'
-import { expect, it, onTestFinished } from 'vitest'
+import { expect, it } from 'vitest'
 import { enter } from '../support/world.ts'
 
-it('gives a further backend its settings, its doctor, its part of the card and /agents, with no other change', async () => {
-  const server = createServer()
-  const webServer = { register: ({ handler }) => (server.on('request', handler), () => server.off('request', handler)) }
-  const { host, chat, boot } = await enter('a real ACP agent', { services: { webServer } })
-  await once(server.listen(0, '127.0.0.1'), 'listening')
-  onTestFinished(() => server.close().closeAllConnections())
-
-  const forms = await (
-    await fetch(`http://127.0.0.1:${(server.address() as AddressInfo).port}/llm-local-agents/form`)
-  ).json()
-  expect(forms.at(-1)).toMatchObject({
+it('gives a further backend its settings, its doctor, its part of the page and /agents, with no other change', async () => {
+  const routes = []
+  const connection = { fetch: { register: (route) => (routes.push(route), () => {}) } }
+  const { host, chat, boot } = await enter('a real ACP agent', { services: { connection } })
+  const answer = await routes[0].fetch(new Request('http://dsh', { method: 'POST', body: '{"action":"read"}' }))
+  expect((await answer.json()).backends.at(-1)).toMatchObject({
     name: 'ACP agent',
     fields: [{ key: 'acp.program', label: { zh: '智能体程序' } }],
   })

@@ -10,7 +10,9 @@ import { inRealDsh } from './support.ts'
 const commandIn = (message) => /(?:[Rr]un|with) "(.*?)"/.exec(message)[1]
 
 it('prints commands that work as pasted, takes a stored key, and sees a broken settings file', async () => {
-  const { web, dsh, config, model, kiro, project } = await inRealDsh('OpenCode', 'web')
+  const { web, dsh, config, model, kiro, project } = await inRealDsh('OpenCode', undefined)
+  // Not the copied profile, which pnpm would offer to install again.
+  await dsh.add('web')
   const local = { ...config.opencode.providers.local, env: ['LOCAL_KEY'], options: { baseURL: `${model.url}/v1` } }
   const keyed = { url: `${model.url}/v1`, apiKey: '{env:STORED_KEY}', models: ['m'] }
   const settings = {

@@ -10,6 +10,8 @@ const disk = vi.hoisted(() => new Map())
 vi.mock('../../src/system/files.ts', () => ({
   readJson: (file) => disk.get(file),
   writeJson: (file, value) => disk.set(file, value),
+  async writePrivateAsync() {},
+  keepNewest() {},
 }))
 vi.mock('../../src/actors/agent/transcripts.ts', () => ({
   transcriptsOf: (_settings, _provider, chat) => async (_scope, key, checkpoint) => {

@@ -79,7 +79,7 @@ const SEQUENCES: [name: string, moves: string, outcome: object][] = [
   [
     'changes the model in place between turns',
     'send reply changeKey:a:0 send settle reply',
-    { agents: 1, rebuilt: 'model' },
+    { agents: 1, rebuilt: undefined },
   ],
   [
     'keeps late output out of the next turn',
@@ -102,18 +102,18 @@ const SEQUENCES: [name: string, moves: string, outcome: object][] = [
   [
     'replays when the load fails',
     'send reply die damageTranscripts send reply',
-    { ended: 'stop', agents: 3, how: 'rebuild' },
+    { ended: 'stop', agents: 3, how: 'replay' },
   ],
   [
     'replays a chat that was edited after it was loaded',
     'send reply dispose:a:0 prewarm rewrite:a:0 send reply',
-    { agents: 3, how: 'rebuild' },
+    { agents: 3, how: 'replay' },
   ],
-  ['does not load what an agent wrote late', 'send reply trail die send reply', { ended: 'stop', how: 'rebuild' }],
+  ['does not load what an agent wrote late', 'send reply trail die send reply', { ended: 'stop', how: 'replay' }],
   [
     'does not keep a loaded agent that writes unasked',
     'send reply dispose:a:0 prewarm trail send reply',
-    { agents: 3, how: 'rebuild' },
+    { agents: 3, how: 'replay' },
   ],
   ['keeps the first answer when the agent compacts', 'send speak compact', { ended: 'stop' }],
   [
@@ -131,7 +131,7 @@ it.each(SEQUENCES)('%s', (_, moves, outcome) =>
       await move.run(system)
     }
     const [{ last, ran }] = system.seats
-    const { reason: rebuilt, kind: how } = system.runtime.chats.of('a').rebuild ?? {}
+    const { reason: rebuilt, kind: how } = system.runtime.chats.of('a').figures.last ?? {}
     expect({
       ended: last?.code ?? last?.kind,
       ran: ran.length,

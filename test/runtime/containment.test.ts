@@ -6,7 +6,7 @@ import { V3 } from '../../src/backends/kiro/v3.ts'
 import { Translation } from '../../src/backends/opencode/translation.ts'
 import { ChunkWriter } from '../../src/host/chunk-writer.ts'
 import { Recorder } from '../../src/inspector/recorder.ts'
-import { ChatStatuses } from '../../src/runtime/chat-status.ts'
+import { ChatStatuses } from '../../src/runtime/chat-statuses.ts'
 import { enter, until } from '../support/world.ts'
 
 const planted = vi.hoisted(() => ({ in: '' }))

@@ -124,6 +124,6 @@ export const acpBackend = defineBackend({
   section: 'acp',
   schema: Schema.object({ ...commonOptions, program: Schema.string(), providers: Schema.any(), env: Schema.any() }),
   programOption: 'program',
-  form: { fields: [{ key: 'program', control: 'text', label: { en: 'Agent program', zh: '智能体程序' } }] },
+  fields: [{ key: 'program', control: 'text', label: { en: 'Agent program', zh: '智能体程序' } }],
   load: async () => ({ createBackend }),
 })
