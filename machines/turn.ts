@@ -2,7 +2,7 @@
 import type { Failure } from '../src/conversation/failure.ts'
 import { failures } from './failures.ts'
 import { type CancelReason, turnSetup } from './turn-setup.ts'
-import { STEP_FAILS, waits } from './waiting.ts'
+import { BETWEEN_STEPS, STEP_FAILS, waits } from './waiting.ts'
 
 const because = (reason: CancelReason) => ({ type: 'noteCancelReason', params: reason }) as const
 const fail = (failure: Failure) =>
@@ -119,7 +119,7 @@ export const turnMachine = turnSetup.createMachine({
     },
     parked: {
       description: 'DSH is running the tools. Whatever comes now is held, and opens the next step.',
-      meta: waits('tools', 'a result, or your approval of the call', 'the result goes to the model'),
+      meta: BETWEEN_STEPS.tools,
       on: {
         'host.resumed': [
           { guard: 'holdsCalls', target: 'attached.settling', actions: ['answerCalls', 'offerHeld'] },

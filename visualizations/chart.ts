@@ -1,7 +1,6 @@
 /** Writes a machine as a Mermaid state diagram. */
 import type { AnyStateMachine, AnyStateNode, AnyTransitionDefinition } from 'xstate'
-
-export const statesOf = (node: AnyStateNode): AnyStateNode[] => [node, ...Object.values(node.states).flatMap(statesOf)]
+import { statesOf } from '../machines/states.ts'
 
 /** XState's own graph leaves out `always`. */
 export const transitionsOf = (node: AnyStateNode): AnyTransitionDefinition[] => [

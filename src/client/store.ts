@@ -7,11 +7,14 @@ import {
   type Value,
   type View,
   answers,
+  fieldsIn,
 } from '../config/page-protocol.ts'
 import { messageOf } from '../conversation/failure.ts'
 import { ask } from './api.ts'
 
-export type Outcome<Result> = { kind: 'pending' } | { kind: 'failed'; message: string } | ({ kind: 'done' } & Result)
+type Settled<Result> = { kind: 'failed'; message: string } | ({ kind: 'done' } & Result)
+
+type Outcome<Result> = { kind: 'pending' } | Settled<Result>
 
 interface State {
   view?: View
@@ -45,7 +48,7 @@ function subscribe(listener: () => void): () => void {
 
 export const usePage = (): State => useSyncExternalStore(subscribe, () => state)
 
-const settle = <Result extends object>(work: Promise<Result>): Promise<Outcome<Result>> =>
+const settle = <Result extends object>(work: Promise<Result>): Promise<Settled<Result>> =>
   work.then(
     (result) => ({ kind: 'done', ...result }),
     (error: unknown) => ({ kind: 'failed', message: messageOf(error) }),
@@ -68,7 +71,7 @@ async function withProgress<Result>(work: Promise<Result>): Promise<Result> {
 
 export async function load(): Promise<void> {
   const read = await settle(ask({ action: 'read' }, answers.read))
-  if (read.kind !== 'done') return set({ problem: read.kind === 'failed' ? read.message : undefined })
+  if (read.kind !== 'done') return set({ problem: read.message })
   set({ view: read, problem: undefined })
   for (const { section } of read.backends) void check(section, false)
 }
@@ -116,8 +119,9 @@ export async function save(): Promise<void> {
   const { view, conflicts } = saving
   if (conflicts.length > 0) {
     // The user has now been shown the other values, so the next save replaces them.
-    const fields = [...view.backends.flatMap((backend) => backend.fields), ...view.shared]
-    const rebased = fields.flatMap(({ key, value }) => (edits[key] ? [[key, { ...edits[key], from: value }]] : []))
+    const rebased = fieldsIn(view).flatMap(({ key, value }) =>
+      edits[key] ? [[key, { ...edits[key], from: value }]] : [],
+    )
     return set({ view, saving, edits: Object.fromEntries(rebased) })
   }
   const offers = Object.entries(state.offers).map(([section, list]) => [
@@ -154,7 +158,7 @@ export const saveProvider = (): Promise<void> =>
 
 export async function removeProvider(section: string, name: string): Promise<void> {
   const removed = await settle(ask({ action: 'remove', section, name }, answers.remove))
-  if (removed.kind !== 'done') return set({ problem: removed.kind === 'failed' ? removed.message : undefined })
+  if (removed.kind !== 'done') return set({ problem: removed.message })
   set({ view: removed, problem: undefined })
   await check(section, false)
 }

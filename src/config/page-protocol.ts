@@ -93,3 +93,8 @@ export type ShownField = z.infer<typeof shownField>
 export type ShownProvider = z.infer<typeof provider>
 export type ProviderEdit = z.infer<typeof providerEdit>
 export type Offer = z.infer<typeof offer>
+
+export const fieldsIn = ({ backends, shared }: View): ShownField[] => [
+  ...backends.flatMap(({ fields }) => fields),
+  ...shared,
+]

@@ -37,6 +37,9 @@ export interface Usage {
   reasoningTokens?: number
 }
 
+export const promptTokensOf = ({ inputTokens, cacheReadTokens = 0, cacheWriteTokens = 0 }: Usage): number =>
+  inputTokens + cacheReadTokens + cacheWriteTokens
+
 export interface StepEnd {
   reason: 'stop' | 'tool-calls' | 'max-tokens'
   /** Calls reach DSH only here, so a step that fails or is stopped has offered none. */

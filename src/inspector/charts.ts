@@ -1,11 +1,9 @@
 /** What the page must know of each state, read from the charts themselves. */
 import type { AnyStateNode } from 'xstate'
 import { MACHINES } from '../../machines/index.ts'
+import { statesOf } from '../../machines/states.ts'
 import { eventName } from './entry.ts'
 import type { Charts, StateFacts } from './feed.ts'
-
-const statesOf = (node: AnyStateNode): AnyStateNode[] =>
-  Object.values<AnyStateNode>(node.states).flatMap((child) => [child, ...statesOf(child)])
 
 function exitsOf(state: AnyStateNode): StateFacts['exits'] {
   const exits: StateFacts['exits'] = {}
@@ -26,10 +24,9 @@ export const CHARTS: Charts = Object.fromEntries(
   MACHINES.map(({ id, root }) => [
     id,
     Object.fromEntries(
-      statesOf(root).map((state) => [
-        state.key,
-        { description: state.description ?? '', wait: state.meta, exits: exitsOf(state) },
-      ]),
+      statesOf(root)
+        .slice(1)
+        .map((state) => [state.key, { description: state.description ?? '', wait: state.meta, exits: exitsOf(state) }]),
     ),
   ]),
 )

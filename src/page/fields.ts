@@ -3,7 +3,7 @@ import type { BackendDefinition } from '../backends/definition.ts'
 import { type Change, applied, valueAt } from '../config/change.ts'
 import { checkSettings } from '../config/check.ts'
 import type { Field } from '../config/form.ts'
-import type { ShownField, Value, View } from '../config/page-protocol.ts'
+import { type ShownField, type Value, type View, fieldsIn } from '../config/page-protocol.ts'
 import { schemaFor } from '../config/schema.ts'
 import type { Runtime } from '../runtime/runtime.ts'
 
@@ -45,8 +45,6 @@ export async function readView(runtime: Runtime, backends: readonly BackendDefin
     ),
   }
 }
-
-const fieldsIn = ({ backends, shared }: View): ShownField[] => [...backends.flatMap(({ fields }) => fields), ...shared]
 
 type Edits = Record<string, { from: Value; to: Value }>
 

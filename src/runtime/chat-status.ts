@@ -5,7 +5,7 @@ import type { UsableModel } from '../backends/backend.ts'
 import type { ImageStore } from '../conversation/images.ts'
 import type { Message } from '../conversation/message.ts'
 import type { RebuildReason } from '../conversation/plan.ts'
-import type { StepRequest, StepSink, Usage } from '../conversation/step.ts'
+import { type StepRequest, type StepSink, type Usage, promptTokensOf } from '../conversation/step.ts'
 
 const spendingSchema = z.object({
   credits: z.number().optional(),
@@ -148,8 +148,8 @@ export class ChatStatus {
 
   /** Returns the size of the prompt. An agent's usage is an estimate with no cache in it, and its credits come apart. */
   #count(usage: Usage, { costOf }: UsableModel): number {
-    const { inputTokens, outputTokens, cacheReadTokens = 0, cacheWriteTokens = 0 } = usage
-    const prompt = inputTokens + cacheReadTokens + cacheWriteTokens
+    const { outputTokens, cacheReadTokens = 0 } = usage
+    const prompt = promptTokensOf(usage)
     const payer = this.#parent ?? this
     if (costOf) {
       const dollars = costOf(usage)

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest'
 import { MACHINES } from '../../machines/index.ts'
+import { statesOf } from '../../machines/states.ts'
 import { PARTIES } from '../../machines/waiting.ts'
-import { statesOf } from '../../visualizations/chart.ts'
 
 it('has a description for each state of each machine', () => {
   expect(

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest'
-import { statesOf } from '../../visualizations/chart.ts'
+import { statesOf } from '../../machines/states.ts'
 import { type Subject, after, leaf, rig } from './rig.ts'
 
 export interface Row {

@@ -1,5 +1,5 @@
 import { type BackendDefinition, defineBackend } from '../definition.ts'
-import { ENGINES, optionsSchema } from './options.ts'
+import { API_KEY, ENGINES, optionsSchema } from './options.ts'
 
 export const kiro: BackendDefinition = defineBackend({
   provider: 'kiro',
@@ -13,7 +13,7 @@ export const kiro: BackendDefinition = defineBackend({
     { key: 'engine', control: [...ENGINES], label: { en: 'Engine', zh: '引擎' } },
     { key: 'maxSessions', control: 'count', label: { en: 'Sessions kept warm', zh: '常驻会话数' } },
     {
-      key: 'KIRO_API_KEY',
+      key: API_KEY,
       control: 'key',
       label: { en: 'API key (instead of a login)', zh: 'API 密钥（可代替登录）' },
     },

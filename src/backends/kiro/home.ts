@@ -9,11 +9,9 @@ import { writePrivate } from '../../system/files.ts'
 import { bypassProxyForLoopback, pickVariables, thisComputer } from '../../system/programs.ts'
 import type { Scope } from '../../system/scope.ts'
 import { makeScratch, remove } from '../../system/scratch.ts'
-import type { KiroEnvironment } from './options.ts'
+import { API_KEY, type KiroEnvironment } from './options.ts'
 
 export const PROFILE = 'dsh-local-agents'
-
-export const API_KEY = 'KIRO_API_KEY'
 
 export interface Home extends Omit<Command, 'program' | 'args'> {
   /** Whether the user has turned Kiro's telemetry off. */

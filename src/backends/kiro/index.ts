@@ -10,9 +10,8 @@ import type { AgentBackend } from '../backend.ts'
 import { Catalog, type Freshness, type Model, modelSchema } from '../catalog.ts'
 import { orderEfforts } from '../efforts.ts'
 import { type Installation, KiroCli } from './cli.ts'
-import { API_KEY } from './home.ts'
 import { FALLBACK_MODELS, toModel } from './models.ts'
-import type { KiroEnvironment } from './options.ts'
+import { API_KEY, type KiroEnvironment } from './options.ts'
 import { openSession } from './session.ts'
 
 const BUILT_INS = `code glob goal grep introspect knowledge read shell subagent todo_list use_aws web_fetch web_search write

@@ -3,6 +3,8 @@ import Schema from '@deepseek-ai/schemastery'
 import { type Parsed, commonOptions } from '../../config/schema.ts'
 import type { Environment } from '../backend.ts'
 
+export const API_KEY = 'KIRO_API_KEY'
+
 export const ENGINES = ['auto', 'v2', 'v3'] as const
 
 export const optionsSchema = Schema.object({

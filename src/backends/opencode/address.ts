@@ -14,6 +14,9 @@ export function isPrivate(address: string | undefined): boolean {
   return ipaddr.isValid(host) ? PRIVATE_RANGES.has(ipaddr.process(host).range()) : PRIVATE_NAME.test(host)
 }
 
+/** No path can be added to an address with a variable or a query in it. */
+export const takesPath = (address: string): boolean => !/\$\{|\?/.test(address)
+
 /** Gives nothing if the text is no address. */
 export function toAddress(text: string): string | undefined {
   const typed = text.trim()

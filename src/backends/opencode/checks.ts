@@ -6,7 +6,7 @@ import { objection, unmatched } from './allowed.ts'
 import { countLogins } from './commands.ts'
 import { databaseOf } from './home.ts'
 import { type Inventory, MAX_AGE_MS } from './inventory.ts'
-import { damagedLogin, isDamaged, lastLogin, loginDatabase } from './login.ts'
+import { damagedLogin, lastLogin } from './login.ts'
 import type { OpenCodeEnvironment } from './options.ts'
 import { ownSetUpHint } from './own-setup.ts'
 import type { Program, Programs } from './program.ts'
@@ -54,10 +54,8 @@ export function checksOf({ environment, programs, servers, inventory }: CheckPar
   async function login(): Promise<string> {
     const unset = passEnv.find((name) => !environment.key(name))
     if (unset) throw new Error(`opencode.passEnv: ${unsetVariable(unset)}`)
-    if (!useOwnSetup && lastLogin(settings) !== undefined && (await isDamaged(loginDatabase(settings)))) {
-      throw new Error(damagedLogin(settings))
-    }
     const database = await databaseOf(environment)
+    if (!database && !useOwnSetup && lastLogin(settings) !== undefined) throw new Error(damagedLogin(settings))
     const count = database ? await countLogins(environment, await find(), database) : 0
     const where = useOwnSetup ? ' in your own OpenCode' : ''
     return `${count || 'none'} stored${where}; variables passed: ${passEnv.length}.${ownSetUpHint(environment.env, useOwnSetup)}`

@@ -1,6 +1,7 @@
 /** The isolated home, environment and configuration that OpenCode runs in. */
-import { mkdirSync, symlinkSync } from 'node:fs'
+import { mkdirSync, statSync, symlinkSync } from 'node:fs'
 import { basename, dirname, join } from 'node:path'
+import { digest } from '../../conversation/digest.ts'
 import type { Command } from '../../system/child.ts'
 import { writePrivate } from '../../system/files.ts'
 import { bypassProxyForLoopback, pickVariables } from '../../system/programs.ts'
@@ -32,6 +33,17 @@ export async function databaseOf({ env, settings, options }: OpenCodeEnvironment
   if (options().useOwnSetup) return findOwnSetUp(env).database
   const file = loginDatabase(settings())
   return lastLogin(settings()) === undefined || (await isDamaged(file)) ? undefined : file
+}
+
+/** A digest of the settings that a process is started with. */
+export function setupOf(environment: OpenCodeEnvironment): string {
+  const { settings, options, env, key } = environment
+  const { opencodePath, providers, useOwnSetup } = options()
+  // The values too: one may be the address that makes a model free.
+  const passed = variablesOf(options()).map((name) => [name, key(name)])
+  const own = useOwnSetup && findOwnSetUp(env)
+  const login = own ? [own, own.configs.map((file) => statSync(file).mtimeMs)] : lastLogin(settings())
+  return digest(settings().dataDir, opencodePath, providers, passed, login)
 }
 
 export function makeHome(scope: Scope, environment: OpenCodeEnvironment, database?: string): Home {

@@ -5,7 +5,7 @@ import { objection } from './allowed.ts'
 import { checksOf } from './checks.ts'
 import { type Secrets, adviceFor } from './errors.ts'
 import { hasLogin } from './home.ts'
-import { Inventory, MAX_AGE_MS, isConfigured, setupOf } from './inventory.ts'
+import { Inventory, MAX_AGE_MS, isConfigured } from './inventory.ts'
 import type { Entry } from './models.ts'
 import type { OpenCodeEnvironment } from './options.ts'
 import { costOf } from './prices.ts'
@@ -31,9 +31,8 @@ function describe(entry: Entry): Model {
 export function createBackend(environment: OpenCodeEnvironment): GatewayBackend {
   const { options, tap } = environment
   const programs = new Programs(environment)
-  const servers = new Servers(environment, programs, () => setupOf(environment))
+  const servers: Servers = new Servers(environment, programs, () => inventory.needsCatalog())
   const inventory = new Inventory(environment, servers)
-  servers.needsCatalog = () => inventory.needsCatalog()
   const sessionIds = new Set<string>()
   const secrets = (): Secrets => ({
     known: secretsOf(environment),

@@ -1,23 +1,19 @@
 /** The models on offer: OpenCode's list, brought up to date by what each server says of itself. */
-import { statSync } from 'node:fs'
 import { join } from 'node:path'
 import * as z from 'zod'
-import { digest } from '../../conversation/digest.ts'
 import { Fault } from '../../conversation/failure.ts'
 import { Catalog, type Freshness } from '../catalog.ts'
-import { isPrivate } from './address.ts'
+import { isPrivate, takesPath } from './address.ts'
 import { objection } from './allowed.ts'
 import type { Declared } from './declared.ts'
 import { type Answer, Discovery } from './discovery/index.ts'
 import type { Listing, Target } from './discovery/listing.ts'
 import { FREE_TIER, adviceFor } from './errors.ts'
-import { databaseOf, hasLogin } from './home.ts'
+import { databaseOf, hasLogin, setupOf } from './home.ts'
 import { getJson } from './http.ts'
-import { lastLogin } from './login.ts'
 import { type Entry, entrySchema, toEntries } from './models.ts'
 import type { OpenCodeEnvironment } from './options.ts'
-import { findOwnSetUp } from './own-setup.ts'
-import { type Providers, entriesOf, headersOf, readProviders, variablesOf } from './providers.ts'
+import { type Providers, entriesOf, headersOf, readProviders } from './providers.ts'
 import { withListing } from './served.ts'
 import type { Servers } from './servers.ts'
 import { isTooSmall } from './window.ts'
@@ -37,17 +33,6 @@ const CATALOG_TTL_MS = { ours: 3_600_000, own: 60_000, incomplete: 10_000 }
 
 /** How old a server's answer may be before a caller waits for a new one. A hosted one changes seldom, and is slow. */
 export const MAX_AGE_MS = { now: 0, picker: 2000, step: 30_000, hosted: 3_600_000 }
-
-/** A digest of the settings that a process is started with. */
-export function setupOf(environment: OpenCodeEnvironment): string {
-  const { settings, options, env, key } = environment
-  const { opencodePath, providers, useOwnSetup } = options()
-  // The values too: one may be the address that makes a model free.
-  const passed = variablesOf(options()).map((name) => [name, key(name)])
-  const own = useOwnSetup && findOwnSetUp(env)
-  const login = own ? [own, own.configs.map((file) => statSync(file).mtimeMs)] : lastLogin(settings())
-  return digest(settings().dataDir, opencodePath, providers, passed, login)
-}
 
 export const isConfigured = (environment: OpenCodeEnvironment): boolean =>
   entriesOf(environment.options()).length > 0 || environment.options().passEnv.length > 0 || hasLogin(environment)
@@ -149,8 +134,7 @@ export class Inventory {
       declared?.speaksOpenAi === false
         ? undefined
         : (declared?.address ?? own.find((entry) => isPrivate(entry.address))?.address)
-    // An address with a variable or a query in it cannot be extended to a list of models.
-    if (!address || /\$\{|\?/.test(address)) {
+    if (!address || !takesPath(address)) {
       return { name, declared, entries: own, answer: undefined, target: undefined }
     }
     const target: Target = { address, headers: headersOf(declared, this.#environment) }

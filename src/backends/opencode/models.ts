@@ -56,6 +56,8 @@ const served = z.object({
 
 type Served = z.infer<typeof served>
 
+export const isHostedByOpenCode = (provider: string): boolean => /^opencode(-go)?$/.test(provider)
+
 /** Too small a guess only makes DSH compact early. */
 export const assumedWindow = (address: string | undefined): number => (isPrivate(address) ? 32_768 : 128_000)
 
@@ -107,6 +109,6 @@ function toEntry(model: Served, declared: Declared | undefined): Entry {
     isFromCatalog,
     usable: model.status !== 'deprecated' && model.capabilities.output.includes('text'),
     callsTools: model.capabilities.tools !== false,
-    hosted: /^opencode(-go)?$/.test(provider) && billing !== 'priced',
+    hosted: isHostedByOpenCode(provider) && billing !== 'priced',
   }
 }

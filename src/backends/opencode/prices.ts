@@ -3,7 +3,7 @@
  * no price, and its catalog gives them to routers that bill at the routed model's rate and to plans that spend points.
  */
 import * as z from 'zod'
-import type { Usage } from '../../conversation/step.ts'
+import { type Usage, promptTokensOf } from '../../conversation/step.ts'
 import { isPrivate } from './address.ts'
 
 export const billingSchema = z.enum(['own-server', 'free', 'priced', 'unknown'])
@@ -25,7 +25,7 @@ export const pricesSchema = z.array(
 export function costOf(billing: Billing, prices: z.infer<typeof pricesSchema>, usage: Usage): number | undefined {
   if (billing !== 'priced') return billing === 'unknown' ? undefined : 0
   const { inputTokens, outputTokens, cacheReadTokens = 0, cacheWriteTokens = 0 } = usage
-  const prompt = inputTokens + cacheReadTokens + cacheWriteTokens
+  const prompt = promptTokensOf(usage)
   const rates = prices.findLast(({ tier }) => prompt > (tier?.size ?? -1))
   if (!rates) return undefined
   // Where no price is stated for the cache, OpenCode gives 0, but no provider is known to give those tokens away.

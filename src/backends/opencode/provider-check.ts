@@ -1,6 +1,6 @@
 /** The doctor's check on one provider: its server answers, and its models have room for DSH. It spends nothing. */
 import type { Warning } from '../backend.ts'
-import { withoutCredentials } from './address.ts'
+import { takesPath, withoutCredentials } from './address.ts'
 import { objection } from './allowed.ts'
 import { type Failure, probe } from './discovery/index.ts'
 import { adviceFor } from './errors.ts'
@@ -72,7 +72,7 @@ async function failureOf(
   if (listingFailure && (listingFailure.kind !== 'unlisted' || entries.length === 0)) return listingFailure
   const headers = headersOf(declared, environment)
   const address = answer?.listing?.address ?? declared?.address ?? (headers.authorization && entries[0]?.address)
-  if (!address || /\$\{|\?/.test(address)) return undefined
+  if (!address || !takesPath(address)) return undefined
   // With another protocol than OpenAI's, any answer will do.
   if (declared?.speaksOpenAi === false) {
     const failure = await probe({ address, headers: {} }, '', signal)

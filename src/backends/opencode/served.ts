@@ -2,7 +2,7 @@
 import { isPrivate } from './address.ts'
 import { type Declared, USUAL_ADDRESSES } from './declared.ts'
 import type { Listing, Offered } from './discovery/listing.ts'
-import { type Entry, assumedWindow } from './models.ts'
+import { type Entry, assumedWindow, isHostedByOpenCode } from './models.ts'
 
 export function withListing(name: string, declared: Declared | undefined, known: Entry[], listing: Listing): Entry[] {
   const { kind, address, models } = listing
@@ -42,7 +42,7 @@ export function withListing(name: string, declared: Declared | undefined, known:
         prices: [],
         usable: true,
         callsTools: true,
-        hosted: /^opencode(-go)?$/.test(name),
+        hosted: isHostedByOpenCode(name),
         takesMaxTokens: true,
         isFromCatalog: false,
       }

@@ -4,6 +4,7 @@ import type { Admission, Client, ServerLimits } from '../../../machines/server-s
 import { serverMachine } from '../../../machines/server.ts'
 import { RootActor } from '../../actors/root.ts'
 import { Fault, failureOf } from '../../conversation/failure.ts'
+import { setupOf } from './home.ts'
 import type { Endpoint } from './http.ts'
 import type { OpenCodeEnvironment } from './options.ts'
 import { OpenCodeProcess } from './process.ts'
@@ -30,16 +31,14 @@ const QUERY_TIMEOUT_MS = 30_000
 export class Servers {
   readonly #environment: OpenCodeEnvironment
   readonly #programs: Programs
-  readonly #setup: () => string
+  readonly #needsCatalog: () => boolean
   readonly #all = new Set<Server>()
   #clientCount = 0
-  needsCatalog = (): boolean => true
 
-  /** `setup` gives a digest of the settings that a process is started with. */
-  constructor(environment: OpenCodeEnvironment, programs: Programs, setup: () => string) {
+  constructor(environment: OpenCodeEnvironment, programs: Programs, needsCatalog: () => boolean) {
     this.#environment = environment
     this.#programs = programs
-    this.#setup = setup
+    this.#needsCatalog = needsCatalog
   }
 
   get running(): number {
@@ -91,7 +90,7 @@ export class Servers {
   }
 
   #current(): Server {
-    const setup = this.#setup()
+    const setup = setupOf(this.#environment)
     const findOpen = (): Server | undefined =>
       [...this.#all].find(({ root }) => root.actor.getSnapshot().matches('open'))
     const open = findOpen()
@@ -104,7 +103,7 @@ export class Servers {
   #start(setup: string): Server {
     const { watch, reportBug } = this.#environment
     const scope = this.#environment.scope.child()
-    const process = new OpenCodeProcess(scope, this.#environment, this.#programs, this.needsCatalog())
+    const process = new OpenCodeProcess(scope, this.#environment, this.#programs, this.#needsCatalog())
     const logic = serverMachine.provide({ actors: { process: process.actor } })
     const clients: Server['clients'] = new Map()
     const gone = Promise.withResolvers<void>()

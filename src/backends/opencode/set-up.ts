@@ -9,7 +9,7 @@ import type { ProviderSetUp } from '../backend.ts'
 import { toAddress, withoutCredentials } from './address.ts'
 import { objection, unmatched, withTicks, without } from './allowed.ts'
 import { ADDRESS, KEY, WINDOW, placesOf } from './declared.ts'
-import { Inventory, MAX_AGE_MS, setupOf } from './inventory.ts'
+import { Inventory, MAX_AGE_MS } from './inventory.ts'
 import type { Entry } from './models.ts'
 import type { OpenCodeEnvironment, Options } from './options.ts'
 import type { Programs } from './program.ts'
@@ -121,7 +121,7 @@ export class SetUp implements ProviderSetUp {
     const trial = this.#after(edit.name, this.put(edit))
     return trial.scope.during(async (scope) => {
       const environment = { ...trial, scope, modelsChanged: () => {} }
-      const servers = new Servers(environment, this.#programs, () => setupOf(environment))
+      const servers = new Servers(environment, this.#programs, () => true)
       const inventory = new Inventory(environment, servers, 'opencode-test')
       const list = async (maxAgeMs: number): ReturnType<Inventory['byProvider']> =>
         (await inventory.byProvider(maxAgeMs)).filter(({ name }) => name === edit.name)

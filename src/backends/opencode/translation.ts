@@ -4,7 +4,7 @@ import { failures } from '../../../machines/failures.ts'
 import type { GatewayFact } from '../../../machines/request.ts'
 import { type ImageStore, Images } from '../../conversation/images.ts'
 import type { Part } from '../../conversation/message.ts'
-import type { StepRequest, Usage } from '../../conversation/step.ts'
+import { type StepRequest, type Usage, promptTokensOf } from '../../conversation/step.ts'
 import { withSuspects } from '../../conversation/suspects.ts'
 import { type AliasedTool, type ToolRules, aliasTools } from '../../conversation/tools.ts'
 import { type Secrets, explainFailure } from './errors.ts'
@@ -90,7 +90,7 @@ export class Translation {
       return this.#failed({ type: 'failed', error, tokens })
     }
     const usage = toUsage(tokens)
-    const prompt = tokens.input + tokens.cache.read + tokens.cache.write
+    const prompt = promptTokensOf(usage)
     const shortened = this.#size?.cutAt(prompt)
     if (shortened) return { type: 'gateway.failed', failure: shortened.failure, usage }
     // Some servers cut a prompt to fit the window, and then have no room to answer.

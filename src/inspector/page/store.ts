@@ -97,8 +97,9 @@ function connect(): void {
   // By itself, an EventSource gives up at the first refusal.
   events.addEventListener('error', () => {
     events.close()
-    if (page.connection !== 'replay') setTimeout(connect, RECONNECT_MS)
-    if (page.connection !== 'replay') change({ connection: 'lost' })
+    if (page.connection === 'replay') return
+    setTimeout(connect, RECONNECT_MS)
+    change({ connection: 'lost' })
   })
 }
 

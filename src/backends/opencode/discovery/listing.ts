@@ -3,8 +3,7 @@ import { Agent, EnvHttpProxyAgent, request } from 'undici'
 import type { z } from 'zod'
 import { parseObject } from '../../../system/json.ts'
 import { isPrivate } from '../address.ts'
-
-export type ServerKind = 'ollama' | 'lmstudio' | 'vllm' | 'llamacpp' | 'other'
+import type { Entry } from '../models.ts'
 
 export interface Offered {
   id: string
@@ -24,7 +23,7 @@ export interface Offered {
 }
 
 export interface Listing {
-  kind: ServerKind
+  kind: Entry['server']
   /** The address that requests go to. It may differ from the declared one by its `/v1`. */
   address: string
   models: Offered[]

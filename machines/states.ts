@@ -1,0 +1,7 @@
+import type { AnyStateNode } from 'xstate'
+
+/** The node itself, then every state under it. */
+export const statesOf = (node: AnyStateNode): AnyStateNode[] => [
+  node,
+  ...Object.values<AnyStateNode>(node.states).flatMap(statesOf),
+]
