@@ -20,6 +20,7 @@ describe.each(ENGINES)('turns on %s', (name) => {
     { askPermission: 'bare' },
     { commandsFirst: true },
     { ignoreModeId: true },
+    { ignoreModeId: 'confirmed first' },
     { ignoreModeId: 'unconfirmed' },
     { lateModelOption: true },
     { mcp: 'late' },

@@ -36,8 +36,8 @@ export class V3 extends Engine {
   readonly #changes = new EventEmitter()
   #options: ConfigOptions = []
   #mode: unknown
-  /** What is wrong with the last list of tools, if one has come. */
-  #toolList: { objection: string | undefined } | undefined
+  /** What is wrong with the last list of tools, if one has come, and the mode that was current then. */
+  #toolList: { objection: string | undefined; mode: unknown } | undefined
   #isVerified = false
   #marksTurnStart = false
   /** The prompt has been sent, and its turn has not begun. */
@@ -91,7 +91,7 @@ export class V3 extends Engine {
       // Not every build confirms that. This does, in its response.
       if (this.#mode !== PROFILE) await this.#set(acp, sessionId, 'mode', PROFILE)
       // The new mode's list may come before or after that response.
-      if (this.#toolList?.objection) this.#toolList = undefined
+      if (this.#toolList?.objection && this.#toolList.mode !== PROFILE) this.#toolList = undefined
     }
     await this.#until(() => this.#mode === PROFILE && this.#toolList !== undefined)
     if (this.#toolList?.objection) throw isolationFault(this.#toolList.objection)
@@ -163,7 +163,7 @@ export class V3 extends Engine {
   #noteTools(params: unknown): void {
     const objection = objectionTo(params)
     if (objection && this.#isVerified) this.fail(isolationFault(objection))
-    this.#toolList = { objection }
+    this.#toolList = { objection, mode: this.#mode }
     this.#changes.emit('change')
   }
 

@@ -160,10 +160,12 @@ export class Session {
 
   setMode(modeId) {
     if (modeId === this.#available?.name) this.profile = this.#available
-    setTimeout(() => {
+    const announce = () => {
       if (this.#switches.ignoreModeId !== 'unconfirmed') this.#announceOptions()
       this.#listTools()
-    }, 5)
+    }
+    if (this.#switches.ignoreModeId === 'confirmed first') announce()
+    else setTimeout(announce, 5)
     return {}
   }
 

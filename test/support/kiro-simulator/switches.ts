@@ -27,8 +27,8 @@ export interface Switches {
   ignoreProfile?: 'notice' | 'silent' | 'echo'
   /** V2 sends `commands/available` before the response to `session/new`. */
   commandsFirst?: boolean
-  /** V3 starts in `vibe`, whatever `modeId` says, and may not confirm `session/set_mode`. */
-  ignoreModeId?: true | 'unconfirmed'
+  /** V3 starts in `vibe`, whatever `modeId` says, and may confirm `session/set_mode` before its response, or never. */
+  ignoreModeId?: true | 'confirmed first' | 'unconfirmed'
   lateModelOption?: boolean
   /** The list of tools: not sent, without its entries, with one that cannot be read, or with built-ins under our profile. */
   toolList?: 'never' | 'empty frame' | 'odd entry' | 'shell' | 'read'
