@@ -91,8 +91,8 @@ export interface GatewayBackend extends Common {
   kind: 'gateway'
   /** The `gateway` actor of one request. Closing `scope` cancels the request. */
   requestActor(request: StepRequest, images: ImageStore, scope: Scope): CallbackActorLogic<GatewayCommand>
-  /** The process that all requests share. */
-  server: { readonly running: number; prewarm(): void; stop(): Promise<void> }
+  /** The process that all requests share. After `start` it runs for a few seconds, and after `prewarm` until it is idle. */
+  server: { readonly running: number; start(): void; prewarm(): void; stop(): Promise<void> }
 }
 
 export type Backend = AgentBackend | GatewayBackend

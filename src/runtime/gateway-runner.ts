@@ -4,7 +4,7 @@ import { type SinkCommand, requestMachine } from '../../machines/request.ts'
 import { RootActor } from '../actors/root.ts'
 import type { Check, GatewayBackend } from '../backends/backend.ts'
 import { failureOf } from '../conversation/failure.ts'
-import type { Question, Runner, RunnerContext, Step } from './runner.ts'
+import type { OpenedChat, Question, Runner, RunnerContext, Step } from './runner.ts'
 
 export class GatewayRunner implements Runner {
   readonly #context: RunnerContext
@@ -57,7 +57,11 @@ export class GatewayRunner implements Runner {
     return abort
   }
 
-  prewarm(): void {
+  async prewarm({ findModel }: OpenedChat): Promise<void> {
+    if (await this.#backend.missingSetUp()) return
+    // Finding the model asks its server, which the start need not wait for.
+    this.#backend.server.start()
+    await findModel()
     this.#backend.server.prewarm()
   }
 

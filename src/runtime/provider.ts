@@ -85,9 +85,8 @@ export class Provider {
   }
 
   async model(id: string, step?: AbortSignal): Promise<UsableModel> {
-    const problems = problemsOf(this.#context.checked(), this.definition.section).map(({ message }) => message)
-    if (problems.length === 0) return this.backend.model(id, step)
-    throw new Fault('INVALID_CONFIG', `Fix the llm-local-agents settings: ${problems.join(' ')}`)
+    this.#requireValidSettings()
+    return this.backend.model(id, step)
   }
 
   /** DSH asks this before each step, and does not say for which session. So this is where a first step waits. */
@@ -154,6 +153,15 @@ export class Provider {
   }
 
   async prewarm(id: string, modelId: string, effort: string | undefined): Promise<void> {
-    this.runner.prewarm({ id, model: await this.model(modelId), status: this.#context.statusOf(id) }, effort)
+    this.#requireValidSettings()
+    const findModel = (): Promise<UsableModel> => this.backend.model(modelId)
+    await this.runner.prewarm({ id, findModel, effort, status: this.#context.statusOf(id) })
+  }
+
+  #requireValidSettings(): void {
+    const problems = problemsOf(this.#context.checked(), this.definition.section).map(({ message }) => message)
+    if (problems.length > 0) {
+      throw new Fault('INVALID_CONFIG', `Fix the llm-local-agents settings: ${problems.join(' ')}`)
+    }
   }
 }

@@ -24,13 +24,19 @@ export interface Question extends Check {
   cost: { calls: number; tokens: number }
 }
 
+export interface OpenedChat extends Pick<Step, 'id' | 'status'> {
+  /** Rejects if the chat's model may not be used. */
+  findModel: () => Promise<UsableModel>
+  effort: string | undefined
+}
+
 export interface Runner {
   /** How many of the backend's processes are running. */
   readonly running: number
   /** Returns the function to call when DSH has stopped reading, whether or not the step has ended. */
   run(step: Step): () => void
   /** Gets ready for a chat that DSH has opened. It sends nothing to a model. */
-  prewarm(chat: Pick<Step, 'id' | 'model' | 'status'>, effort: string | undefined): void
+  prewarm(chat: OpenedChat): Promise<void>
   /** Ends what it holds for one session, or for all of them. */
   release(id: string): void
   releaseAll(): void

@@ -4,7 +4,7 @@ import type { Readable, Writable } from 'node:stream'
 import { stripVTControlCharacters } from 'node:util'
 import { spawn } from 'cross-spawn'
 import { Fault } from '../conversation/failure.ts'
-import { SCRATCH_VARIABLE, endIfOurs, groupsBelow, killTree } from './process-tree.ts'
+import { SCRATCH_VARIABLE, endIfOurs, groupsBelow, killTree, thisSystem } from './process-tree.ts'
 import { type Scope, abortable, withTimeout } from './scope.ts'
 import { recordProcess } from './scratch.ts'
 
@@ -14,6 +14,8 @@ export interface Command {
   env: NodeJS.ProcessEnv
   cwd: string
   scratch: string
+  /** It is killed at once, with no time to tidy up. */
+  hasNothingToSave?: boolean
 }
 
 export interface Exit {
@@ -43,7 +45,7 @@ export function spawnOptions(platform: NodeJS.Platform): SpawnOptions {
   return { detached: platform !== 'win32', windowsHide: true, stdio: 'pipe' }
 }
 
-export function startChild(scope: Scope, { program, args, env, cwd, scratch }: Command): Child {
+export function startChild(scope: Scope, { program, args, env, cwd, scratch, hasNothingToSave }: Command): Child {
   scope.signal.throwIfAborted()
   const child = spawn(program, args, {
     ...spawnOptions(process.platform),
@@ -78,7 +80,7 @@ export function startChild(scope: Scope, { program, args, env, cwd, scratch }: C
   scope.defer(async () => {
     // Windows has no groups: once the process is gone, its id may be another program's.
     const gone = process.platform === 'win32' && child.exitCode !== null
-    if (pid && !gone) await killTree(pid)
+    if (pid && !gone) await killTree(pid, thisSystem, hasNothingToSave)
     await Promise.all(strays.map((stray) => endIfOurs({ pid: stray, scratch })))
     for (const pipe of [stdin, stdout, stderr]) pipe.destroy()
     await exited

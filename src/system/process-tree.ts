@@ -6,8 +6,8 @@ import { setTimeout as sleep } from 'node:timers/promises'
 /** Every agent carries its scratch folder in this variable, which is how a later DSH recognises it. */
 export const SCRATCH_VARIABLE = 'LOCAL_AGENTS_SCRATCH'
 
-const TERM_GRACE_MS = 1500
-const KILL_GRACE_MS = 1000
+const TERM = { signal: 'SIGTERM', graceMs: 1500 } as const
+const KILL = { signal: 'SIGKILL', graceMs: 1000 } as const
 const POLL_MS = 5
 
 export interface System {
@@ -45,18 +45,15 @@ interface Row {
 }
 
 /** `pid` leads a process group. Launchers do not pass SIGTERM on, so each group below it is signalled. */
-export async function killTree(pid: number, system: System = thisSystem): Promise<void> {
+export async function killTree(pid: number, system: System = thisSystem, atOnce = false): Promise<void> {
   if (system.platform === 'win32') {
     await system.ask('taskkill', ['/pid', String(pid), '/T', '/F'])
     return
   }
   const groups = await groupsBelow(pid, system)
-  for (const [signal, grace] of [
-    ['SIGTERM', TERM_GRACE_MS],
-    ['SIGKILL', KILL_GRACE_MS],
-  ] as const) {
+  for (const { signal, graceMs } of atOnce ? [KILL] : [TERM, KILL]) {
     for (const group of groups) system.signal(-group, signal)
-    for (let waited = 0, pause = POLL_MS; waited < grace; waited += pause, pause = Math.min(pause * 2, 100)) {
+    for (let waited = 0, pause = POLL_MS; waited < graceMs; waited += pause, pause = Math.min(pause * 2, 100)) {
       await sleep(pause)
       if (!(await anyAlive(groups, system))) return
     }

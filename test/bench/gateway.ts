@@ -4,7 +4,8 @@ import { join } from 'node:path'
 import { createInterface } from 'node:readline'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { toGatewayMessages } from '../../src/backends/opencode/history.ts'
-import { makeHome, withoutCatalog } from '../../src/backends/opencode/home.ts'
+import { engineOptions, makeHome, withoutCatalog } from '../../src/backends/opencode/home.ts'
+import { VERSION } from '../../src/backends/opencode/release.ts'
 import { normalise } from '../../src/host/normalise.ts'
 import { startChild } from '../../src/system/child.ts'
 import { Scope } from '../../src/system/scope.ts'
@@ -71,8 +72,20 @@ export async function bareOpenCode(scope: Scope, { dataDir, opencode }: Bench) {
   const plugins = join(home.scratch, 'config/opencode/plugins')
   mkdirSync(plugins, { recursive: true })
   copyFileSync(join(import.meta.dirname, 'bare-opencode-plugin.js'), join(plugins, 'bare.js'))
-  const env = { ...home.env, ...withoutCatalog(home), OPENCODE_SERVER_PASSWORD: 'bare', TOOLS: JSON.stringify(TOOLS) }
-  const { stdout } = startChild(scope, { ...home, env, program: OPENCODE, args: ['serve', '--stdio', '--port', '0'] })
+  const env = {
+    ...home.env,
+    ...withoutCatalog(home),
+    ...engineOptions(VERSION),
+    OPENCODE_SERVER_PASSWORD: 'bare',
+    TOOLS: JSON.stringify(TOOLS),
+  }
+  const { stdout } = startChild(scope, {
+    ...home,
+    env,
+    hasNothingToSave: true,
+    program: OPENCODE,
+    args: ['serve', '--stdio', '--port', '0'],
+  })
   const lines = createInterface({ input: stdout })[Symbol.asyncIterator]()
   const next = async () => JSON.parse((await lines.next()).value)
   await fetch(`${(await next()).url}/api/plugin`, { headers: { authorization: `Basic ${btoa('opencode:bare')}` } })

@@ -5,7 +5,7 @@ import { Chat } from '../support/chat.ts'
 import { realDsh } from '../support/dsh.ts'
 import { openAiServer } from '../support/local-servers.ts'
 import { bareOpenCode } from './gateway.ts'
-import { compare, inTurns, median, onBench, repeat, row, spread, timed, times } from './measure.ts'
+import { compare, inTurns, median, onBench, row, spread, timed, times } from './measure.ts'
 
 /** Proportional set size, which counts the pages that processes share only once. */
 function megabytesOf(pid) {
@@ -52,7 +52,7 @@ export function headless() {
           (await (await bareOpenCode(scope, bench))(new Chat(undefined, { model: 'one' }).say('hi')))(),
         ),
       )
-    const [through, direct, floor] = await inTurns(4, [
+    const [through, direct, floor] = await inTurns(7, [
       ...SELECTIONS.map((each) => () => timed(() => task(each))),
       bareStep,
     ])
@@ -64,32 +64,21 @@ export function headless() {
       times(1 + median(floor) / median(direct)),
     )
 
-    async function peak(selection) {
+    async function longTask(selection) {
       const read = { calls: [['bash', { command: 'seq 4000', description: 'Count' }]] as [string, object][] }
       model.will(...Array(60).fill(read))
       const samples = []
-      await task(selection, (pid) => samples.push(megabytesOf(pid)))
-      return Math.max(...samples)
+      const ms = await timed(() => task(selection, (pid) => samples.push(megabytesOf(pid))))
+      return { ms, peak: Math.max(...samples) }
     }
-    const [large, small] = (
-      await inTurns(
-        1,
-        SELECTIONS.map((each) => () => peak(each)),
-        0,
-      )
-    ).map(median)
-    row(
-      'Peak memory of a task of 60 steps',
-      `${large.toFixed(0)} MB`,
-      `${small.toFixed(0)} MB, DSH’s own provider`,
-      times(large / small),
+    const runs = await inTurns(
+      3,
+      SELECTIONS.map((each) => () => longTask(each)),
+      0,
     )
-    const alone = await new Scope(console.error).during(async (scope) => {
-      const step = await (
-        await bareOpenCode(scope, bench)
-      )(new Chat(undefined, { model: 'one' }).say('word '.repeat(100_000)))
-      return Math.max(...(await repeat(60, () => step().then(() => megabytesOf(bench.processes()[0].pid)))))
-    })
-    row('OpenCode itself, over 60 steps', `${alone.toFixed(0)} MB`, 'added to the same', times(1 + alone / small))
+    const [slow, quick] = runs.map((side) => side.map(({ ms }) => ms))
+    compare('A headless task of 60 steps', slow, quick, 'DSH’s own provider')
+    const [large, small] = runs.map((side) => median(side.map(({ peak }) => peak)))
+    row('Its peak memory', `${large.toFixed(0)} MB`, `${small.toFixed(0)} MB, DSH’s own provider`, times(large / small))
   })
 }

@@ -1,4 +1,7 @@
-import { describe, expect, it } from 'vitest'
+import { once } from 'node:events'
+import { createServer } from 'node:http'
+import type { AddressInfo } from 'node:net'
+import { describe, expect, it, onTestFinished } from 'vitest'
 import { enter, until } from '../support/world.ts'
 
 const open = (host, id, provider = 'kiro', model = 'claude-sonnet-5') =>
@@ -67,5 +70,22 @@ describe('pre-warming', () => {
     const before = agents()
     await chat({ sessionId: 'new' }).say('Go').step()
     expect([agents(), model.asked.length, model.askedAside.length]).toEqual([before, 1, 0])
+  })
+
+  it('starts OpenCode without waiting for a model server that is slow to list its models', async () => {
+    const { boot, agents } = await enter('OpenCode')
+    const silent = createServer(() => {}).listen(0, '127.0.0.1')
+    onTestFinished(() => silent.close().closeAllConnections())
+    await once(silent, 'listening')
+    const config = { opencode: { providers: { slow: `127.0.0.1:${(silent.address() as AddressInfo).port}` } } }
+    // OpenCode's own list is then on disk, and is no reason to start it.
+    const first = boot(config)
+    await first.chat().say('Teach').step()
+    await first.host.unload()
+    let isGivenUp = false
+    silent.on('connection', (socket) => socket.resume().on('close', () => (isGivenUp = true)))
+    open(boot(config).host, 'new', 'opencode-cli', 'slow/one')
+    await until(() => agents().length === 1)
+    expect(isGivenUp).toBe(false)
   })
 })

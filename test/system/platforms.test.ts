@@ -37,6 +37,12 @@ describe('ending a process tree', () => {
     expect(mac.did).toEqual(['SIGTERM -40', 'SIGTERM -50', 'SIGKILL -40', 'SIGKILL -50'])
   })
 
+  it('gives no time to tidy up to a process that has nothing to save', async () => {
+    const mac = system('darwin', (_, did) => (did.length > 0 ? '' : '40 Ss 1 40\n'))
+    await killTree(40, mac, true)
+    expect(mac.did).toEqual(['SIGKILL -40'])
+  })
+
   it.each([
     ['darwin', 'kiro-cli LOCAL_AGENTS_SCRATCH=/s', 1],
     ['darwin', 'vim HOME=/', 0],

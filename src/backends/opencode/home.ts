@@ -13,8 +13,9 @@ import { isDamaged, keptRoot, lastLogin, loginDatabase } from './login.ts'
 import type { OpenCodeEnvironment } from './options.ts'
 import { findOwnSetUp } from './own-setup.ts'
 import { PLUGIN_SOURCE } from './plugin-source.ts'
-import { AGENT, SLOT_PREFIX, TITLE_VARIABLE } from './plugin/protocol.ts'
+import { AGENT, IN_MEMORY, SLOT_PREFIX, TITLE_VARIABLE } from './plugin/protocol.ts'
 import { readProviders, variablesOf } from './providers.ts'
+import { VERSION } from './release.ts'
 
 export type Home = Omit<Command, 'program' | 'args'>
 
@@ -91,11 +92,14 @@ export function makeHome(scope: Scope, environment: OpenCodeEnvironment, databas
       XDG_STATE_HOME: join(scratch, 'state'),
       GIT_CEILING_DIRECTORIES: dirname(base),
       [TITLE_VARIABLE]: `DSH ${basename(scratch)}`,
-      OPENCODE_DB: database ?? ':memory:',
+      OPENCODE_DB: database ?? IN_MEMORY,
       OPENCODE_DISABLE_AUTOUPDATE: '1',
       OPENCODE_DISABLE_PROJECT_CONFIG: '1',
       OPENCODE_DISABLE_CLAUDE_CODE: '1',
       OPENCODE_DISABLE_FREE_MODELS: '1',
+      // Nothing here searches or watches files.
+      OPENCODE_DISABLE_FFF: '1',
+      OPENCODE_DISABLE_FILEWATCHER: '1',
       OPENCODE_CONFIG_CONTENT: JSON.stringify({
         ...CONFIG,
         plugins: builtInPlugins(environment),
@@ -129,6 +133,16 @@ export function withoutCatalog({ scratch }: Home): NodeJS.ProcessEnv {
   const file = join(scratch, 'catalog.json')
   writePrivate(file, '{}')
   return { OPENCODE_MODELS_PATH: file, OPENCODE_DISABLE_MODELS_FETCH: '1' }
+}
+
+/**
+ * Has OpenCode's JavaScript engine collect garbage sooner and leave out its last compiler tier, which saves about 50 MB.
+ * Its runtime does not start with an option that it lacks, so only the tested version gets them.
+ */
+export function engineOptions(version: string): NodeJS.ProcessEnv {
+  if (version !== VERSION) return {}
+  // The growth factor is heeded only with less than 16 GiB of memory.
+  return { BUN_JSC_smallHeapGrowthFactor: '1.3', BUN_JSC_forceRAMSize: String(2 ** 31), BUN_JSC_useFTLJIT: '0' }
 }
 
 /** OpenCode loads every file in this folder. */

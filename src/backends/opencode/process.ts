@@ -11,7 +11,7 @@ import { parseObject } from '../../system/json.ts'
 import type { Scope } from '../../system/scope.ts'
 import { excerpt } from '../error-table.ts'
 import { explainExit, isolationFault } from './errors.ts'
-import { databaseOf, installPlugin, makeHome, withoutCatalog } from './home.ts'
+import { databaseOf, engineOptions, installPlugin, makeHome, withoutCatalog } from './home.ts'
 import { type Endpoint, getJson } from './http.ts'
 import { compact } from './login.ts'
 import type { OpenCodeEnvironment } from './options.ts'
@@ -117,9 +117,11 @@ export class OpenCodeProcess {
     const child = startChild(scope, {
       ...home,
       program: program.path,
+      hasNothingToSave: !database,
       args: ['serve', '--stdio', '--hostname', '127.0.0.1', '--port', '0'],
       env: {
         ...home.env,
+        ...engineOptions(program.version),
         ...(!this.#needsCatalog && withoutCatalog(home)),
         OPENCODE_SERVER_PASSWORD: password,
         [TOKEN_VARIABLE]: token,

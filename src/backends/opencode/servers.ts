@@ -74,6 +74,10 @@ export class Servers {
     })
   }
 
+  start(): void {
+    this.#current()
+  }
+
   prewarm(): void {
     this.#current().root.send({ type: 'host.opened' })
   }

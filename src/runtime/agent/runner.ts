@@ -4,7 +4,7 @@ import type { AgentBackend, Check, UsableModel } from '../../backends/backend.ts
 import { Fault } from '../../conversation/failure.ts'
 import type { LaunchKey } from '../../conversation/request.ts'
 import type { StepRequest } from '../../conversation/step.ts'
-import type { Question, Runner, RunnerContext, Step } from '../runner.ts'
+import type { OpenedChat, Question, Runner, RunnerContext, Step } from '../runner.ts'
 import { LaunchKeys } from './launch-keys.ts'
 import { Pool } from './pool.ts'
 import { type ProbeTarget, startChecks } from './probe.ts'
@@ -53,7 +53,8 @@ export class AgentRunner implements Runner {
     }
   }
 
-  prewarm({ id, model, status }: Pick<Step, 'id' | 'model' | 'status'>, effort: string | undefined): void {
+  async prewarm({ id, findModel, status, effort }: OpenedChat): Promise<void> {
+    const model = await findModel()
     const { cwd } = this.#context.chatFacts(id)
     const guess = this.#keys.recall(cwd, model.id)
     if (!guess || this.#pool.find(id)?.isCold === false) return

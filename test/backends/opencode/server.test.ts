@@ -1,20 +1,12 @@
 import { execFileSync, spawnSync } from 'node:child_process'
-import { existsSync, mkdirSync, readFileSync, readdirSync, readlinkSync, symlinkSync } from 'node:fs'
+import { existsSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { describe, expect, it, vi } from 'vitest'
 import { VERSION } from '../../../src/backends/opencode/release.ts'
 import { put } from '../../support/command-line.ts'
 import { OPENCODE } from '../../support/paths.ts'
 import { enter, until, untilRecorded } from '../../support/world.ts'
-
-function listeningPorts(pid) {
-  const sockets = readdirSync(`/proc/${pid}/fd`).map((fd) => readlinkSync(`/proc/${pid}/fd/${fd}`))
-  const rows = readFileSync('/proc/net/tcp', 'utf8')
-    .split('\n')
-    .map((row) => row.trim().split(/\s+/))
-  const listening = rows.filter((row) => row[3] === '0A' && sockets.includes(`socket:[${row[9]}]`))
-  return listening.map(([, address]) => Number.parseInt(address.replace('0100007F:', ''), 16))
-}
+import { listeningPorts } from './support.ts'
 
 const ids = async (adapter) => (await adapter.listModels('opencode-cli')).map(({ id }) => id).sort()
 

@@ -1,3 +1,4 @@
+import { readFileSync, readdirSync, readlinkSync } from 'node:fs'
 import { type WorldOptions, enter } from '../../support/world.ts'
 
 /** Real OpenCode with no provider yet. `use` boots the plugin with an `opencode` section. */
@@ -26,3 +27,12 @@ export async function bareOpenCode(options: WorldOptions = {}) {
 
 /** As long as DSH's system prompt and tools. */
 export const DSH_SIZED = { system: 'You help the user. '.repeat(1850) }
+
+export function listeningPorts(pid) {
+  const sockets = readdirSync(`/proc/${pid}/fd`).map((fd) => readlinkSync(`/proc/${pid}/fd/${fd}`))
+  const rows = readFileSync('/proc/net/tcp', 'utf8')
+    .split('\n')
+    .map((row) => row.trim().split(/\s+/))
+  const listening = rows.filter((row) => row[3] === '0A' && sockets.includes(`socket:[${row[9]}]`))
+  return listening.map(([, address]) => Number.parseInt(address.replace('0100007F:', ''), 16))
+}

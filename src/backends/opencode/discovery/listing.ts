@@ -1,5 +1,4 @@
 /** What a model server says that it has, and how it is asked. */
-import { Agent, EnvHttpProxyAgent, request } from 'undici'
 import type { z } from 'zod'
 import { parseObject } from '../../../system/json.ts'
 import { isPrivate } from '../address.ts'
@@ -48,6 +47,7 @@ export class Client {
 
   /** Gives nothing for an error or for another shape: that is how a server says that it is not of this kind. */
   async ask<Value>(url: string, schema: z.ZodType<Value>, sent?: object): Promise<Value | undefined> {
+    const { Agent, EnvHttpProxyAgent, request } = await import('./undici.ts')
     const { statusCode, body } = await request(url, {
       method: sent ? 'POST' : 'GET',
       headers: { ...this.#target.headers, ...(sent && { 'content-type': 'application/json' }) },

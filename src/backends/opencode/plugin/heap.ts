@@ -1,4 +1,4 @@
-/** Left alone, OpenCode's runtime lets 300 MB of garbage pile up over a few hundred requests. */
+/** Without `engineOptions`, OpenCode's runtime lets 300 MB of garbage pile up over a few hundred requests. */
 
 declare const Bun: { gc(full: boolean): void }
 

@@ -33,7 +33,7 @@ async function setup(opencode: OpenCode): Promise<() => void> {
       void response[event.type === 'finished' || event.type === 'failed' ? 'end' : 'write'](
         `${JSON.stringify(event)}\n`,
       )
-    await relay.run(asked, send, hungUp.signal)
+    await relay.run({ request: asked, send, hungUp: hungUp.signal })
     collectIfGrown()
   }
 

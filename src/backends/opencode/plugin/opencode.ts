@@ -26,6 +26,7 @@ interface Hooks {
   title: RequestDraft
   compaction: RequestDraft
   retry: { decision: { retry: boolean } }
+  'http.request': { readonly sessionID: string }
   'http.response': { readonly sessionID: string; response: Response }
 }
 
@@ -70,7 +71,7 @@ export interface OpenCode {
     transform(change: (tools: { add(tool: InertTool): void }) => void): Promise<unknown>
   }
   session: {
-    hook<Name extends keyof Hooks>(name: Name, run: (event: Hooks[Name]) => void): Promise<unknown>
+    hook<Name extends keyof Hooks>(name: Name, run: (event: Hooks[Name]) => unknown): Promise<unknown>
     /** Returns the existing session, if one has that id. */
     create(session: {
       id: string

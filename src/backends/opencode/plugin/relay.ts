@@ -1,48 +1,31 @@
-/** Makes each of DSH's requests as one model request, in an OpenCode session that lives only that long. */
+/** Makes each of DSH's requests as one model request, in an OpenCode session that is deleted after it. */
 import { randomUUID } from 'node:crypto'
 import * as z from 'zod/mini'
 import { messageOf } from '../../../conversation/failure.ts'
 import { Content } from './content.ts'
 import type { Models } from './models.ts'
 import type { OpenCode, RequestDraft } from './opencode.ts'
-import {
-  AGENT,
-  type Failed,
-  type Finished,
-  type GatewayEvent,
-  type GatewayRequest,
-  TITLE_VARIABLE,
-} from './protocol.ts'
-import { ReplyReader } from './reply.ts'
-
-type Send = (event: GatewayEvent) => void
-
-interface Exchange {
-  request: GatewayRequest
-  send: Send
-  reply: ReplyReader
-  end: PromiseWithResolvers<Finished | Failed>
-  /** The text of the session's prompt, until its one model request has been made. It never reaches the model. */
-  ticket: string | undefined
-  /** Events before `session.created` are late ones of an earlier session with the same id. */
-  created: boolean
-}
+import { AGENT, type Failed, type Finished, type GatewayRequest, IN_MEMORY, TITLE_VARIABLE } from './protocol.ts'
+import { type Exchange, Session, refuse } from './session.ts'
 
 const inSession = z.object({ sessionID: z.string() })
 
-const PROGRESS_INTERVAL_MS = 100
-
-function refuse(): never {
-  throw new Error('Only DSH makes model requests here')
-}
+/**
+ * Over half of OpenCode's time for a request comes before it asks for the content, so a chat's next session is taken
+ * that far while DSH runs the tools. Not with a database on disk: a login's token could expire meanwhile, and the
+ * user's own OpenCode would show the session as running.
+ */
+const MAX_SPARES = process.env.OPENCODE_DB === IN_MEMORY ? 16 : 0
 
 export class Relay {
   readonly #opencode: OpenCode
   readonly #models: Models
   readonly #content: Content
-  readonly #exchanges = new Map<string, Exchange>()
-  /** For each session id in use, when its last session will have been deleted. */
-  readonly #freed = new Map<string, Promise<void>>()
+  readonly #sessions = new Map<string, Session>()
+  /** The sessions that wait for their chat's next request, oldest first. */
+  readonly #spares = new Set<Session>()
+  /** For each session id, the end of the work that is queued on it. */
+  readonly #queues = new Map<string, Promise<void>>()
   readonly #metadataKeys = new Map<string, string>()
 
   constructor(opencode: OpenCode, models: Models) {
@@ -53,120 +36,127 @@ export class Relay {
 
   async attach(): Promise<void> {
     const { session } = this.#opencode
-    await session.hook('context', (draft) => this.#allowOnce(draft))
+    const find = ({ sessionID }: { sessionID: string }): Session => this.#sessions.get(sessionID) ?? refuse()
+    await session.hook('context', (draft) =>
+      find(draft).fillOnce(draft, (request) => this.#content.fill(draft, request)),
+    )
+    // In case an OpenCode stops waiting for that hook.
+    await session.hook('http.request', (event) => find(event).isFilled || refuse())
+    await session.hook('http.response', (event) => (event.response = find(event).watch(event.response)))
     await session.hook('generate', (draft) => this.#noteMetadataKey(draft))
     await session.hook('title', refuse)
     await session.hook('compaction', refuse)
     await session.hook('retry', (event) => (event.decision = { retry: false }))
-    await session.hook('http.response', (event) => (event.response = this.#watch(event.sessionID, event.response)))
     await this.#content.registerSlots()
   }
 
   async followEvents(): Promise<void> {
     for await (const { type, data } of this.#opencode.event.subscribe()) {
-      const exchange = this.#exchanges.get(inSession.safeParse(data).data?.sessionID ?? '')
-      if (!exchange || !(exchange.created ||= type === 'session.created')) continue
-      try {
-        const end = exchange.reply.read(type, data)
-        if (end) exchange.end.resolve(end)
-      } catch (error) {
-        exchange.end.reject(error)
-      }
+      this.#sessions.get(inSession.safeParse(data).data?.sessionID ?? '')?.hear(type, data)
     }
   }
 
   /** Resolves when the reply has been sent and its session deleted. */
-  async run(request: GatewayRequest, send: Send, hungUp: AbortSignal): Promise<void> {
-    const { sessionID } = request
-    send({ type: 'accepted' })
-    const freed = (this.#freed.get(sessionID) ?? Promise.resolve()).then(() => this.#exchange(request, send, hungUp))
-    this.#freed.set(sessionID, freed)
-    await freed
-    if (this.#freed.get(sessionID) === freed) this.#freed.delete(sessionID)
+  run(exchange: Exchange): Promise<void> {
+    exchange.send({ type: 'accepted' })
+    return this.#enqueue(exchange.request.sessionID, () => this.#answer(exchange))
   }
 
-  /** Resolves, to their number, when the sessions that exist now have been deleted. */
+  /** Resolves, to their number, when the requests that are under way now have had their sessions deleted. */
   async idle(): Promise<number> {
-    return (await Promise.all(this.#freed.values())).length
+    return (await Promise.all(this.#queues.values())).length
+  }
+
+  async #enqueue(id: string, work: () => Promise<void>): Promise<void> {
+    const done = (this.#queues.get(id) ?? Promise.resolve()).then(work)
+    this.#queues.set(id, done)
+    await done
+    if (this.#queues.get(id) === done) this.#queues.delete(id)
   }
 
   /** Never rejects. */
-  async #exchange(request: GatewayRequest, send: Send, hungUp: AbortSignal): Promise<void> {
-    const { session } = this.#opencode
-    const title = process.env[TITLE_VARIABLE] ?? ''
-    const { sessionID, model } = request
-    const ticket = randomUUID()
-    const end: Exchange['end'] = Promise.withResolvers()
-    const exchange: Exchange = { request, send, reply: new ReplyReader(send), end, ticket, created: false }
-    end.promise.catch(() => {}) // It is awaited only once the prompt has been taken.
-    hungUp.addEventListener('abort', () => {
-      exchange.ticket = undefined
-      end.reject(hungUp.reason)
-    })
-    this.#exchanges.set(sessionID, exchange)
+  async #answer(exchange: Exchange): Promise<void> {
+    const { request, send, hungUp } = exchange
+    let session: Session | undefined
+    let end: Finished | Failed
     try {
-      await this.#models.prepareFor(request)
-      const files = await this.#content.prepare(request)
       hungUp.throwIfAborted()
-      const created = await session.create({ id: sessionID, title, agent: AGENT, model })
-      // Processes with one login share a database. Another has a session of this id there, which must be left alone.
-      if (created.title !== title) {
-        this.#exchanges.delete(sessionID)
-        return await this.#exchange({ ...request, sessionID: `ses_${randomUUID()}` }, send, hungUp)
-      }
-      await session.prompt({ sessionID, text: ticket, files })
-      send(await this.#withMetadataKey(request, await end.promise))
+      session = await this.#sessionFor(request)
+      end = await this.#withMetadataKey(session, await session.ask(exchange))
     } catch (error) {
-      send({ type: 'failed', error: { type: 'gateway', message: messageOf(error) } })
+      end = { type: 'failed', error: { type: 'gateway', message: messageOf(error) } }
     }
-    this.#exchanges.delete(sessionID)
-    // A session that is left behind is swept at the next start.
-    await session.interrupt({ sessionID }).catch(() => {})
-    await session.remove({ sessionID }).catch(() => {})
+    send(end)
+    if (session) await this.#close(session)
+    // A title has no tools, and no request follows it.
+    if (end.type === 'finished' && request.tools.length > 0 && MAX_SPARES > 0) await this.#openSpare(request)
   }
 
-  /** After a tool call or a cut-off reply, OpenCode comes here again for a further request. */
-  #allowOnce(draft: RequestDraft): void {
-    const exchange = this.#exchanges.get(draft.sessionID)
-    if (!exchange?.ticket || draft.messages[0]?.content[0]?.text !== exchange.ticket) refuse()
-    exchange.ticket = undefined
-    this.#content.fill(draft, exchange.request)
+  async #openSpare(last: GatewayRequest): Promise<void> {
+    const spare = await this.#sessionFor(last).catch(() => undefined) // The next request tries again.
+    if (spare) this.#spares.add(spare)
+    for (const old of [...this.#spares].slice(0, -MAX_SPARES)) {
+      void this.#enqueue(old.id, async () => void (this.#spares.has(old) && (await this.#close(old))))
+    }
   }
 
-  /** OpenCode has no event for arguments that are streaming, or for a provider's keep-alive. */
-  #watch(sessionID: string, response: Response): Response {
-    const send = this.#exchanges.get(sessionID)?.send
-    let reportedAt = -Infinity
-    function report(): void {
-      if (performance.now() - reportedAt < PROGRESS_INTERVAL_MS) return
-      reportedAt = performance.now()
-      send?.({ type: 'progressed' })
+  /** The chat's spare if that fits, or else a new session. */
+  async #sessionFor(request: GatewayRequest): Promise<Session> {
+    const { sessionID, model, served } = request
+    await this.#models.prepareFor(request)
+    const { slots, files } = await this.#content.prepare(request)
+    const key = JSON.stringify([model, served, slots, files])
+    const spare = this.#sessions.get(sessionID)
+    if (spare && this.#spares.delete(spare)) {
+      if (spare.key === key && !spare.hasEnded) return spare
+      await this.#close(spare)
     }
-    report()
-    const watcher = new TransformStream<Uint8Array, Uint8Array>({
-      transform(chunk, stream) {
-        report()
-        stream.enqueue(chunk)
-      },
-    })
-    return new Response(response.body?.pipeThrough(watcher), response)
+    return this.#open(new Session(sessionID, key), model, files)
+  }
+
+  async #open(session: Session, model: GatewayRequest['model'], files: { uri: string }[]): Promise<Session> {
+    const { id, key, ticket } = session
+    const title = process.env[TITLE_VARIABLE] ?? ''
+    this.#sessions.set(id, session)
+    try {
+      if ((await this.#opencode.session.create({ id, title, agent: AGENT, model })).title === title) {
+        await this.#opencode.session.prompt({ sessionID: id, text: ticket, files })
+        return session
+      }
+    } catch (error) {
+      await this.#close(session)
+      throw error
+    }
+    // Processes with one login share a database. Another has a session of this id there, which must be left alone.
+    this.#sessions.delete(id)
+    return this.#open(new Session(`ses_${randomUUID()}`, key), model, files)
+  }
+
+  /** A session that is left behind is swept at the next start. */
+  async #close(session: Session): Promise<void> {
+    const sessionID = session.id
+    this.#sessions.delete(sessionID)
+    this.#spares.delete(session)
+    session.abandon()
+    await this.#opencode.session.interrupt({ sessionID }).catch(() => {})
+    await this.#opencode.session.remove({ sessionID }).catch(() => {})
   }
 
   /**
    * Events give `native` data without the key that it must come back under, which depends on the provider's package.
    * OpenCode shows the key in the draft of a further request, so the first such reply of a model asks for a draft.
    */
-  async #withMetadataKey({ sessionID, model }: GatewayRequest, end: Finished | Failed): Promise<Finished | Failed> {
-    if (end.type === 'failed' || !end.parts.some(({ native }) => native)) return end
+  async #withMetadataKey({ id, model }: Session, end: Finished | Failed): Promise<Finished | Failed> {
+    if (!model || end.type === 'failed' || !end.parts.some(({ native }) => native)) return end
     const name = `${model.providerID}/${model.id}`
     if (!this.#metadataKeys.has(name)) {
-      await this.#opencode.session.generate({ sessionID, prompt: name }).catch(() => {}) // Our hook refuses it.
+      await this.#opencode.session.generate({ sessionID: id, prompt: name }).catch(() => {}) // Our hook refuses it.
     }
     return { ...end, metadataKey: this.#metadataKeys.get(name) }
   }
 
   #noteMetadataKey({ sessionID, messages }: RequestDraft): never {
-    const model = this.#exchanges.get(sessionID)?.request.model
+    const model = this.#sessions.get(sessionID)?.model
     const [key] = messages.flatMap(({ content }) => content.flatMap((part) => Object.keys(part.providerMetadata ?? {})))
     if (model && key) this.#metadataKeys.set(`${model.providerID}/${model.id}`, key)
     refuse()

@@ -27,6 +27,8 @@ export class ReplyReader {
       return { type: 'finished', ...stepEndedSchema.parse(data), parts: [...this.#parts.values()] }
     } else if (type === 'session.step.failed' || type === 'session.execution.failed') {
       return { type: 'failed', ...stepFailedSchema.parse(data) }
+    } else if (type === 'session.execution.interrupted') {
+      return { type: 'failed', error: { type: 'gateway', message: 'OpenCode interrupted the request' } }
     }
     return undefined
   }
