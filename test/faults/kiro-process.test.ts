@@ -171,7 +171,7 @@ describe('Kiro', () => {
     [{ mcp: 'filtered' }, 'BRIDGE_UNREACHABLE', /organisation does not allow/],
     [{ mcp: 'policy' }, 'BRIDGE_UNREACHABLE', /organisation does not allow/],
     [{ ignoreModeId: true, toolList: 'shell' }, 'ISOLATION_FAILED', /shell, write/],
-    [{ ignoreModeId: 'confirmed first', toolList: 'shell' }, 'ISOLATION_FAILED', /shell, write/],
+    [{ ignoreModeId: 'confirmed first', toolList: 'shell', mcp: 'never' }, 'ISOLATION_FAILED', /shell, write/],
   ])('ends a start of V3 for good, with the cause and the fix: %o', async (switches, code, message) => {
     const { chat, kiro } = await enter('Kiro V3', { switches, config: { kiro: { requestTimeoutMs: 3000 } } })
     expect((await chat().say('Go').turn()).failure).toMatchObject({ code, message: expect.stringMatching(message) })
