@@ -4,6 +4,7 @@ import { describe, expect, it } from 'vitest'
 import { commandLineOf, put } from '../support/command-line.ts'
 import type { Switches } from '../support/kiro-simulator/switches.ts'
 import type { Asked, Reply } from '../support/model-server.ts'
+import { ROOT } from '../support/paths.ts'
 import { ENGINES, type TargetName } from '../support/stage.ts'
 import { enter } from '../support/world.ts'
 
@@ -193,6 +194,14 @@ describe('doctor --live', () => {
     const wire = readFileSync(join(dataDir, 'wire-trace.json'), 'utf8')
     expect(wire).toContain(name === 'OpenCode' ? 'tool-result' : 'session/prompt')
     expect(wire).not.toMatch(/Bearer|project number|alpha|127\.0\.0\.1/)
+  })
+
+  it('estimates what the docs say that it spends', async () => {
+    const { doctor, model } = await commandLine('Kiro V3')
+    model.otherwise = obliging
+    const { stderr } = await doctor('kiro', '--live')
+    const [, credits] = /an estimated ([\d.]+), for .* to claude-haiku/.exec(stderr)
+    expect(readFileSync(join(ROOT, 'docs/troubleshooting.md'), 'utf8')).toContain(`about ${credits} on a Haiku`)
   })
 
   it.each([

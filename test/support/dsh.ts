@@ -35,12 +35,13 @@ export function realDsh({ root, project, env: base, model }) {
     ...base,
     PATH: [join(HOST_MODULES, '.bin'), base.PATH].join(delimiter),
     DSH_HOME: home,
+    TMPDIR: join(root, 'tmp'), // DSH leaves a folder there at each start.
     DSH_TELEMETRY_DISABLED: '1',
     ...(model && { DEEPSEEK_BASE_URL: model.url, DEEPSEEK_SEARCH_BASE_URL: model.url }),
     NODE_COMPILE_CACHE: join(CACHE, 'compiled'),
     pnpm_config_update_notifier: 'false',
   }
-  mkdirSync(home, { recursive: true })
+  for (const folder of [home, env.TMPDIR]) mkdirSync(folder, { recursive: true })
   // DSH's own check of the chunk grammar, which is off by default.
   const checker = ['@deepseek-ai/dsh-invariants', '@deepseek-ai/dsh-llm/invariant'].map((name, at) => ({
     id: `checker-${at}`,

@@ -96,7 +96,9 @@ export class Relay {
     const spare = await this.#sessionFor(last).catch(() => undefined) // The next request tries again.
     if (spare) this.#spares.add(spare)
     for (const old of [...this.#spares].slice(0, -MAX_SPARES)) {
-      void this.#enqueue(old.id, async () => void (this.#spares.has(old) && (await this.#close(old))))
+      void this.#enqueue(old.id, async () => {
+        if (this.#spares.has(old)) await this.#close(old)
+      })
     }
   }
 
