@@ -1,6 +1,6 @@
 /** `install` and `uninstall`. DSH has one default model for all its profiles, so both act on every profile. */
 import { createHash } from 'node:crypto'
-import { existsSync, mkdirSync, readFileSync, readdirSync, rmSync, rmdirSync, writeFileSync } from 'node:fs'
+import { existsSync, globSync, mkdirSync, readFileSync, readdirSync, rmSync, rmdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { buffer } from 'node:stream/consumers'
 import { fileURLToPath } from 'node:url'
@@ -12,7 +12,7 @@ import manifest from '../../package.json' with { type: 'json' }
 import type { BackendDefinition } from '../backends/definition.ts'
 import { readJson } from '../system/files.ts'
 import { countOwners, scratchRoot } from '../system/scratch.ts'
-import { dshHome } from './settings.ts'
+import { type Place, dshHome, readDsh } from './settings.ts'
 
 const { name: NAME, version: VERSION } = manifest
 const DEFAULT_MODEL = 'agent-default-model'
@@ -60,7 +60,7 @@ async function pack(): Promise<string> {
       'package.json',
       'README.md',
       'LICENSE',
-      ...manifest.files,
+      ...globSync(manifest.files, { cwd }).sort(),
     ]),
   )
   const file = join(tarballs(), `${VERSION}-${createHash('sha256').update(bytes).digest('hex').slice(0, 12)}.tgz`)
@@ -79,7 +79,7 @@ export async function install(): Promise<boolean> {
   for (const old of listed(tarballs()).filter((name) => !file.endsWith(name))) {
     if (!profiles().some((profile) => specIn(profile)?.endsWith(old))) rmSync(join(tarballs(), old))
   }
-  console.log('A DSH that is running keeps its version until you restart it.')
+  if (results.some(Boolean)) console.log('A DSH that is running keeps its version until you restart it.')
   return results.every(Boolean)
 }
 
@@ -98,10 +98,27 @@ function forgetDefaultModel(file: string, providers: string[]): void {
   console.log(`✓ ${file} no longer makes one of our models the default`)
 }
 
-/** With `dataDir`, also deletes what the plugin keeps there. */
-export async function uninstall(backends: readonly BackendDefinition[], dataDir: string | undefined): Promise<boolean> {
-  if (dataDir && existsSync(scratchRoot(dataDir)) && (await countOwners(scratchRoot(dataDir))) > 0) {
-    throw new Error('A DSH is using the data folder. Stop it first.')
+/** Each profile may have its own. Desktop's config cannot be read from outside its app. */
+function dataFolders(backends: readonly BackendDefinition[], place: Place): string[] {
+  const others = place.profile ? [] : profiles().filter((profile) => profile !== 'desktop' && specIn(profile))
+  const places = [place, ...others.map((profile) => ({ ...place, profile }))]
+  return [...new Set(places.map((each) => readDsh(backends, each).settingsWith().settings.dataDir))].filter(existsSync)
+}
+
+function deleteData(dataDir: string): void {
+  for (const name of OUR_DATA) rmSync(join(dataDir, name), { recursive: true, force: true })
+  if (listed(dataDir).length === 0) rmdirSync(dataDir)
+  console.log(`✓ the plugin's data in ${dataDir} is deleted`)
+}
+
+export interface UninstallOptions extends Place {
+  deleteData?: boolean
+}
+
+export async function uninstall(backends: readonly BackendDefinition[], options: UninstallOptions): Promise<boolean> {
+  const folders = options.deleteData ? dataFolders(backends, options) : []
+  for (const folder of folders) {
+    if ((await countOwners(scratchRoot(folder))) > 0) throw new Error('A DSH is using the data folder. Stop it first.')
   }
   const results = profiles()
     .filter(specIn)
@@ -117,9 +134,7 @@ export async function uninstall(backends: readonly BackendDefinition[], dataDir:
     )
   }
   if (!profiles().some(specIn)) rmSync(tarballs(), { recursive: true, force: true })
-  if (!dataDir || !existsSync(dataDir)) return true
-  for (const name of OUR_DATA) rmSync(join(dataDir, name), { recursive: true, force: true })
-  if (listed(dataDir).length === 0) rmdirSync(dataDir)
-  console.log(`✓ the plugin's data in ${dataDir} is deleted`)
+  for (const folder of folders) deleteData(folder)
+  console.log('Restart any DSH that is running. Until then it offers models that the other profiles no longer have.')
   return true
 }

@@ -10,6 +10,7 @@ import { newToken } from '../inspector/address.ts'
 import { findTrace, loadTrace } from '../inspector/trace.ts'
 import { Scope } from '../system/scope.ts'
 import { type DoctorOptions, doctor } from './doctor.ts'
+import type { UninstallOptions } from './install.ts'
 import { withRuntime } from './lifetime.ts'
 import { type Place, readDsh } from './settings.ts'
 
@@ -47,9 +48,8 @@ program
 withPlace(program.command('uninstall'))
   .description('remove the plugin from every profile of DSH')
   .option('--delete-data', 'also delete the managed OpenCode, its login, transcripts and traces')
-  .action(async (options: Place & { deleteData?: boolean }) => {
-    const dataDir = options.deleteData ? readDsh(BACKENDS, options).settingsWith().settings.dataDir : undefined
-    if (!(await (await import('./install.ts')).uninstall(BACKENDS, dataDir))) process.exitCode = 1
+  .action(async (options: UninstallOptions) => {
+    if (!(await (await import('./install.ts')).uninstall(BACKENDS, options))) process.exitCode = 1
   })
 
 withPlace(program.command('doctor'))

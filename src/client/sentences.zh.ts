@@ -160,7 +160,7 @@ export const SENTENCES: Record<string, string> = {
   'Give a provider or its key under opencode.providers, or run "{}".': '请添加提供方或其密钥，或运行“$1”。',
   'is not set. Store it in DSH’s credential store, or export it before you start DSH.':
     '未设置。请将它存入 DSH 的凭据库，或在启动 DSH 前导出该变量。',
-  'there is no file ': '找不到文件 ',
+  'there is no readable file ': '无法读取文件 ',
 
   // A provider's entry
   'must be a section': '必须是一个配置节',

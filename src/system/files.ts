@@ -4,6 +4,14 @@ import { mkdirSync, readFileSync, readdirSync, renameSync, rmSync, statSync, wri
 import { mkdir, rename, rm, writeFile } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 
+export function readText(file: string): string | undefined {
+  try {
+    return readFileSync(file, 'utf8')
+  } catch {
+    return undefined
+  }
+}
+
 export function readJson<Value>(file: string, schema: { parse(value: unknown): Value }): Value | undefined {
   try {
     return schema.parse(JSON.parse(readFileSync(file, 'utf8')))

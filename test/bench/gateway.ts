@@ -28,21 +28,25 @@ const TOOLS = Array.from({ length: 25 }, (_, n) =>
   }),
 )
 
+export function addRound(chat: Chat, result: string) {
+  const n = chat.messages.length
+  const call = {
+    type: 'tool-call',
+    id: `call_${n}`,
+    name: TOOLS[0].name,
+    arguments: JSON.stringify({ command: `cat ${n}` }),
+  }
+  chat.add('assistant', [call], { kind: 'model', provider: 'other', model: 'other' })
+  chat.result(call, result)
+  return chat
+}
+
 /** Tool rounds with results of 2 KB, written like source code: quotes, line breaks and some Chinese. */
 function fill(chat: Chat, bytes: number) {
   chat.say('Go').options.tools = TOOLS
   for (let n = 0; n < bytes / 2000; n++) {
-    const call = {
-      type: 'tool-call',
-      id: `call_${n}`,
-      name: TOOLS[0].name,
-      arguments: JSON.stringify({ command: `cat ${n}` }),
-    }
-    chat.add('assistant', [call], { kind: 'model', provider: 'other', model: 'other' })
-    chat.result(
-      call,
-      Array.from({ length: 40 }, (_, line) => `\tconst v${line} = "${n}" // 注释 `.padEnd(45, 'x')).join('\n'),
-    )
+    const lines = Array.from({ length: 40 }, (_, line) => `\tconst v${line} = "${n}" // 注释 `.padEnd(45, 'x'))
+    addRound(chat, lines.join('\n'))
   }
   return chat
 }

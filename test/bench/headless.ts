@@ -4,8 +4,8 @@ import { Scope } from '../../src/system/scope.ts'
 import { Chat } from '../support/chat.ts'
 import { realDsh } from '../support/dsh.ts'
 import { openAiServer } from '../support/local-servers.ts'
-import { bareOpenCode } from './gateway.ts'
-import { compare, inTurns, median, onBench, row, spread, timed, times } from './measure.ts'
+import { addRound, bareOpenCode } from './gateway.ts'
+import { compare, inTurns, median, onBench, repeat, row, timed, times } from './measure.ts'
 
 /** Proportional set size, which counts the pages that processes share only once. */
 function megabytesOf(pid) {
@@ -44,23 +44,31 @@ export function headless() {
       const { code, stderr } = await done
       clearInterval(timer)
       if (code !== 0) throw new Error(stderr)
-      model.asked.length = 0
+      return model.asked.splice(0).at(-1).results
     }
-    const bareStep = () =>
-      new Scope(console.error).during((scope) =>
-        timed(async () =>
-          (await (await bareOpenCode(scope, bench))(new Chat(undefined, { model: 'one' }).say('hi')))(),
-        ),
-      )
+    /** OpenCode with no bridge to it: its start, then a request before each of the results and one after them. */
+    const bare = (results: string[]) =>
+      new Scope(console.error).during(async (scope) => {
+        const chat = new Chat(undefined, { model: 'one' }).say('hi')
+        const start = performance.now()
+        const hold = await bareOpenCode(scope, bench)
+        await (
+          await hold(chat)
+        )()
+        let ms = performance.now() - start
+        for (const result of results) ms += await timed(await hold(addRound(chat, result)))
+        model.asked.length = 0
+        return ms
+      })
     const [through, direct, floor] = await inTurns(7, [
       ...SELECTIONS.map((each) => () => timed(() => task(each))),
-      bareStep,
+      () => bare([]),
     ])
     compare('A headless "hi" through OpenCode', through, direct, 'DSH’s own provider')
     row(
-      'The floor: OpenCode’s own start and first step',
-      spread(floor),
-      'added to the same',
+      'Its floor: DSH’s own provider, plus OpenCode’s start and first step',
+      `${median(direct).toFixed(0)} + ${median(floor).toFixed(0)} ms`,
+      `${median(direct).toFixed(0)} ms`,
       times(1 + median(floor) / median(direct)),
     )
 
@@ -68,8 +76,9 @@ export function headless() {
       const read = { calls: [['bash', { command: 'seq 4000', description: 'Count' }]] as [string, object][] }
       model.will(...Array(60).fill(read))
       const samples = []
-      const ms = await timed(() => task(selection, (pid) => samples.push(megabytesOf(pid))))
-      return { ms, peak: Math.max(...samples) }
+      const start = performance.now()
+      const results = await task(selection, (pid) => samples.push(megabytesOf(pid)))
+      return { ms: performance.now() - start, peak: Math.max(...samples), results }
     }
     const runs = await inTurns(
       3,
@@ -78,7 +87,19 @@ export function headless() {
     )
     const [slow, quick] = runs.map((side) => side.map(({ ms }) => ms))
     compare('A headless task of 60 steps', slow, quick, 'DSH’s own provider')
+    const added = slow.map((ms) => ms - median(quick))
+    compare(
+      'The time that this adds',
+      added,
+      await repeat(3, () => bare(runs[0][0].results)),
+      'OpenCode itself, over those steps',
+    )
     const [large, small] = runs.map((side) => median(side.map(({ peak }) => peak)))
-    row('Its peak memory', `${large.toFixed(0)} MB`, `${small.toFixed(0)} MB, DSH’s own provider`, times(large / small))
+    row(
+      'That task’s peak memory',
+      `${large.toFixed(0)} MB`,
+      `${small.toFixed(0)} MB, DSH’s own provider`,
+      times(large / small),
+    )
   })
 }

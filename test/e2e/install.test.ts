@@ -1,7 +1,17 @@
 import { execFileSync } from 'node:child_process'
-import { cpSync, existsSync, mkdirSync, readFileSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
+import {
+  cpSync,
+  existsSync,
+  globSync,
+  mkdirSync,
+  readFileSync,
+  readdirSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs'
 import { homedir } from 'node:os'
-import { join } from 'node:path'
+import { dirname, join } from 'node:path'
 import { extract } from 'tar'
 import { describe, expect, it, onTestFinished } from 'vitest'
 import { put } from '../support/command-line.ts'
@@ -66,6 +76,10 @@ it(
       stdout: expect.stringMatching(/✓ web[^]*✓ headless[^]*DSH Desktop/),
     })
     expect(existsSync(join(cwd, 'test/node_modules'))).toBe(false)
+    const installed = join(dsh.home, 'profiles/web/node_modules/dsh-llm-local-agents')
+    expect(readdirSync(join(installed, 'visualizations')).sort()).toEqual(
+      globSync('*.svg', { cwd: join(ROOT, 'visualizations') }).sort(),
+    )
 
     dsh.configure({ provider: 'deepseek-official', model: 'deepseek-v4-flash' }, { ...config, opencode })
     const server = await web()
@@ -89,7 +103,7 @@ it(
     expect(readdirSync(join(dsh.home, 'packages/dsh-llm-local-agents'))).toHaveLength(1)
 
     put(join(dataDir, 'mine.txt'), '')
-    expect(await paste(removal)).toMatchObject({ code: 0 })
+    expect(await paste(removal)).toMatchObject({ code: 0, stdout: expect.stringContaining('Restart') })
     expect([
       readdirSync(dataDir),
       readFileSync(join(dsh.home, 'settings.yaml'), 'utf8').includes('agent-default-model'),
@@ -110,6 +124,13 @@ it('packs source maps, the docs, whole notices, and charts with their types', as
       (file) => !existsSync(join(ours, file)),
     ),
   ).toEqual([])
+  const targets = globSync('{.,docs}/*.md', { cwd: ours }).flatMap((page) =>
+    [...readFileSync(join(ours, page), 'utf8').matchAll(/\]\((?!https:)([^)#]+)/g)].map(([, target]) =>
+      join(dirname(page), target),
+    ),
+  )
+  expect(targets).toContain('visualizations/turn.svg')
+  expect(targets.filter((file) => !existsSync(join(ours, file)))).toEqual([])
   const notices = readFileSync(join(ours, 'dist/THIRD-PARTY-NOTICES.txt'), 'utf8').split('-'.repeat(80))
   expect(notices.filter((notice) => /\[object|undefined/.test(notice) || notice.length < 100)).toEqual([])
 
@@ -167,6 +188,21 @@ describe('installing (every other test uses the packed tarball)', () => {
       'DSH cannot read its config. Run "dsh --profile web --dump-config" to see why.\n',
     )
     expect((await doctor('--profile', 'wbe')).stderr).toContain('no profile "wbe"')
+  })
+
+  it('deletes the data folder of each profile', async () => {
+    const { dsh, root, project } = await inRealDsh('Kiro V3', undefined)
+    for (const profile of ['web', 'headless']) await dsh.add(profile)
+    rmSync(join(dsh.home, 'settings.yaml'))
+    const folders = [join(root, 'of web'), join(dsh.env.XDG_DATA_HOME, 'dsh-llm-local-agents')]
+    put(
+      join(dsh.home, 'profiles/web/cordis.patch.yml'),
+      `- { id: llm-local-agents, config: { dataDir: ${folders[0]} } }`,
+    )
+    for (const folder of folders) put(join(folder, 'transcripts/chat'), '')
+    const { done } = launch(process.execPath, [CLI, 'uninstall', '--delete-data'], { env: dsh.env, cwd: project })
+    expect(await done).toMatchObject({ code: 0, stderr: '' })
+    expect(folders.filter((folder) => existsSync(folder))).toEqual([])
   })
 
   it('offers the command in the profile, and leaves old sessions readable once removed', async () => {

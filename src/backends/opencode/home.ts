@@ -14,7 +14,7 @@ import type { OpenCodeEnvironment } from './options.ts'
 import { findOwnSetUp } from './own-setup.ts'
 import { PLUGIN_SOURCE } from './plugin-source.ts'
 import { AGENT, IN_MEMORY, SLOT_PREFIX, TITLE_VARIABLE } from './plugin/protocol.ts'
-import { readProviders, variablesOf } from './providers.ts'
+import { readProviders, secretsOf, variablesOf } from './providers.ts'
 import { VERSION } from './release.ts'
 
 export type Home = Omit<Command, 'program' | 'args'>
@@ -44,7 +44,8 @@ export function setupOf(environment: OpenCodeEnvironment): string {
   const passed = variablesOf(options()).map((name) => [name, key(name)])
   const own = useOwnSetup && findOwnSetUp(env)
   const login = own ? [own, own.configs.map((file) => statSync(file).mtimeMs)] : lastLogin(settings())
-  return digest(settings().dataDir, opencodePath, providers, passed, login)
+  // OpenCode reads a key's file only when it starts.
+  return digest(settings().dataDir, opencodePath, providers, passed, secretsOf(environment), login)
 }
 
 export function makeHome(scope: Scope, environment: OpenCodeEnvironment, database?: string): Home {

@@ -1,9 +1,9 @@
 /** The user's providers as a whole, and the keys that they name. */
-import { existsSync, readFileSync } from 'node:fs'
 import { isMapping } from '../../config/check.ts'
 import { toBoolean } from '../../config/coerce.ts'
 import { expandHome } from '../../config/paths.ts'
 import { Fault } from '../../conversation/failure.ts'
+import { readText } from '../../system/files.ts'
 import { thisComputer } from '../../system/programs.ts'
 import { suggestsSecret } from '../../system/secrets.ts'
 import { type Declared, readProvider } from './declared.ts'
@@ -34,8 +34,7 @@ export const unsetVariable = (name: string): string =>
 function expand(text: string, { env, key }: OpenCodeEnvironment): string {
   return text.replaceAll(PLACEHOLDER, (_, kind: string, name: string) => {
     if (kind === 'env') return key(name) ?? ''
-    const file = expandHome(name, thisComputer(env).home)
-    return existsSync(file) ? readFileSync(file, 'utf8').trim() : ''
+    return readText(expandHome(name, thisComputer(env).home))?.trim() ?? ''
   })
 }
 
@@ -59,6 +58,12 @@ export function readProviders(environment: OpenCodeEnvironment): Providers {
   return providers
 }
 
+/** Without quotes, YAML reads `{env:NAME}` as a section. */
+function asIfQuoted(value: unknown): unknown {
+  const [entry, ...more] = isMapping(value) ? Object.entries(value) : []
+  return entry?.[1] === null && more.length === 0 && /^(env|file):/.test(entry[0]) ? `{${entry[0]}}` : value
+}
+
 /** OpenCode would send an empty key for a variable that is not set, and would look for `~` in its isolated home. */
 function withPlaceholdersChecked(typed: unknown, provider: string, { env, key }: OpenCodeEnvironment): unknown {
   const lacking = (fault: string): Fault => new Fault('INVALID_CONFIG', `opencode.providers.${provider}: ${fault}`)
@@ -66,20 +71,19 @@ function withPlaceholdersChecked(typed: unknown, provider: string, { env, key }:
     if (kind === 'env' && !key(name)) throw lacking(unsetVariable(name))
     if (kind === 'env') return whole
     const file = expandHome(name, thisComputer(env).home)
-    if (!existsSync(file)) throw lacking(`there is no file ${file}.`)
+    if (readText(file) === undefined) throw lacking(`there is no readable file ${file}.`)
     return `{file:${file}}`
   }
   return JSON.parse(JSON.stringify(typed ?? null), (_, value: unknown) => {
-    // Without quotes, YAML reads {env:NAME} as a section.
-    const unquoted = isMapping(value) && /^\{"((?:env|file):.*)":null\}$/.exec(JSON.stringify(value))?.[1]
-    const text = unquoted ? `{${unquoted}}` : value
+    const text = asIfQuoted(value)
     return typeof text === 'string' ? text.replaceAll(PLACEHOLDER, check) : text
   })
 }
 
 /** The keys that the settings give OpenCode: those in the providers, the files that they name, and the variables. */
 export function secretsOf(environment: OpenCodeEnvironment): string[] {
-  const valuesIn = (value: unknown, name: string): string[] => {
+  const valuesIn = (typed: unknown, name: string): string[] => {
+    const value = asIfQuoted(typed)
     if (isMapping(value)) return Object.entries(value).flatMap(([key, inner]) => valuesIn(inner, key))
     if (typeof value !== 'string') return []
     const filled = [...value.matchAll(PLACEHOLDER)].map(([placeholder]) => expand(placeholder, environment))

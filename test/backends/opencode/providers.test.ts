@@ -44,7 +44,8 @@ describe('a provider’s entry', () => {
     ['p: { models: { m: { cost: 3 } } }', 'p.models.m.cost must give "input" and "output"'],
     ['p: { models: { m: { tool_call: maybe } } }', 'tool_call must be true or false'],
     ['p: { apiKey: "{env:NONE}" }', 'NONE is not set'],
-    ['p: { apiKey: "{file:/none}" }', 'there is no file /none'],
+    ['p: { apiKey: "{file:/none}" }', 'there is no readable file /none'],
+    ['p: { apiKey: "{file:/}" }', 'there is no readable file /'],
     ['p: sk-canary', 'put a key under "apiKey"'],
     ['a/b: localhost', 'cannot have "/" in its name'],
     ['p: [1]', 'opencode.providers.p must be a section'],
@@ -82,6 +83,16 @@ describe('real OpenCode', () => {
       ids.map(() => 'abc'),
     )
     expect(await doctor()).toMatch(/^All checks passed/)
+  })
+
+  it('sends the key that a file holds now', async () => {
+    const { use, model, home } = await bareOpenCode()
+    const { ask } = use({ providers: { p: { baseURL: model.url, apiKey: '{file:~/.key}', contextWindow: 40_000 } } })
+    for (const key of ['old-key', 'new-key']) {
+      put(`${home}/.key`, key)
+      model.front = openAiServer([{ id: 'm' }], { key }).front
+      expect([(await ask('p/m')).failure, model.last.authorization]).toEqual([undefined, `Bearer ${key}`])
+    }
   })
 
   it('runs a model as soon as it is pulled, in the same process, and stops offering one that is removed', async () => {

@@ -2,7 +2,7 @@
 import { randomBytes } from 'node:crypto'
 import { writeFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { describe, expect, it } from 'vitest'
+import { describe, expect, it, vi } from 'vitest'
 import { TEST_IMAGE } from '../../../src/conversation/test-material.ts'
 import { text, tool } from '../../support/chat.ts'
 import { enter, until } from '../../support/world.ts'
@@ -172,7 +172,10 @@ describe('what DSH is given', () => {
     expect(steps.map(({ code, kind }) => code ?? kind)).toEqual(['UNSUPPORTED', 'UNSUPPORTED', 'stop'])
   })
 
-  it.each(['typed-canary', '{file:~/key}'])('never holds a key that the server quotes: %s', async (apiKey) => {
+  // The last two are how YAML reads a placeholder with no quotes.
+  const KEYS = ['typed-canary', '{file:~/key}', { 'file:~/key': null }, { 'env:MY_KEY': null }]
+  it.each(KEYS)('never holds a key that the server quotes: %j', async (apiKey) => {
+    vi.stubEnv('MY_KEY', 'correct-horse-staple')
     const { chat, model, home } = await enter('OpenCode', {
       config: { opencode: { providers: { local: { options: { apiKey } } } } },
     })

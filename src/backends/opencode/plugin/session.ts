@@ -26,8 +26,8 @@ export class Session {
   readonly #asked = Promise.withResolvers<Exchange | undefined>()
   readonly #end = Promise.withResolvers<Finished | Failed>()
   #exchange: Exchange | undefined
-  /** Events before `session.created` are late ones of an earlier session with the same id. */
-  #isCreated = false
+  /** Events before the one that quotes the ticket may be late ones of an earlier session with the same id. */
+  #hasBegun = false
   #draft: 'none' | 'held' | 'filled' = 'none'
   #hasEnded = false
 
@@ -74,7 +74,7 @@ export class Session {
   }
 
   hear(type: string, data: unknown): void {
-    if (!(this.#isCreated ||= type === 'session.created')) return
+    if (!(this.#hasBegun ||= JSON.stringify(data).includes(this.ticket))) return
     try {
       const end = this.#reply.read(type, data)
       if (end) this.#end.resolve(end)

@@ -1,0 +1,31 @@
+import { expect, it } from 'vitest'
+import { Session } from '../../../src/backends/opencode/plugin/session.ts'
+
+/** What OpenCode 2.2.5 says of a session, up to its request. */
+const opening = ({ ticket }: Session): [string, object][] => [
+  ['session.created', {}],
+  ['session.inbox.enqueued', { item: { type: 'user', payload: { text: ticket, files: [] } } }],
+  ['session.execution.started', {}],
+]
+
+it('ignores the late events of the session that had its id before', async () => {
+  const [replaced, session] = [new Session('ses_1', 'one'), new Session('ses_1', 'two')]
+  const sent = []
+  const end = session.ask({
+    request: {} as never,
+    send: (event) => sent.push(event),
+    hungUp: new AbortController().signal,
+  })
+  for (const [type, data] of [
+    ...opening(replaced),
+    ['session.text.delta', { ordinal: 0, delta: 'Old' }],
+    ['session.execution.interrupted', { reason: 'user' }],
+    ['session.deleted', {}],
+    ...opening(session),
+    ['session.text.delta', { ordinal: 0, delta: 'New' }],
+    ['session.step.failed', { error: { type: 'provider', message: 'Its own end' } }],
+  ] as [string, object][]) {
+    session.hear(type, data)
+  }
+  expect([sent, await end]).toMatchObject([[{ text: 'New' }], { error: { message: 'Its own end' } }])
+})
