@@ -1,7 +1,8 @@
 /** Ending a process and all that it started, and telling whether a recorded process is still ours, on each system. */
 import { execFile } from 'node:child_process'
-import { readFileSync, readdirSync } from 'node:fs'
+import { readdirSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { readText } from './files.ts'
 
 /** Every agent carries its scratch folder in this variable, which is how a later DSH recognises it. */
 export const SCRATCH_VARIABLE = 'LOCAL_AGENTS_SCRATCH'
@@ -108,10 +109,7 @@ async function livingProcesses(system: System): Promise<Row[]> {
   })
 }
 
+/** Empty for a process that has just exited, or is another user's. */
 function readProc(pid: number, file: string): string {
-  try {
-    return readFileSync(`/proc/${pid}/${file}`, 'utf8')
-  } catch {
-    return '' // It has just exited, or it is another user's.
-  }
+  return readText(`/proc/${pid}/${file}`) ?? ''
 }
