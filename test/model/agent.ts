@@ -18,6 +18,8 @@ export class Agent {
   prompt: PromiseWithResolvers<any> | undefined
   /** The calls of its current batch. */
   batch: { id: string; announced: boolean; answer?: string }[] = []
+  /** Until it has, all that it writes is a load's replay, which Kiro's driver checks and never reports. */
+  hasStarted = false
   used = false
   cancelled = false
   /** It has missed a result, so whatever it does next is wrong, and a call is a repeat. */

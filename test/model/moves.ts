@@ -131,7 +131,7 @@ export const MOVES: Record<string, Move> = {
   ignoreCancel: [1, prompted, ({ agent }) => (agent.ignoresCancel = true)],
   trail: [
     1,
-    ({ agent }) => agent?.own.size && !agent.prompt,
+    ({ agent }) => agent?.hasStarted && agent.own.size && !agent.prompt,
     ({ system, agent }) => {
       const token = system.token('t')
       system.forbidden.add(token)

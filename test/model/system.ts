@@ -59,6 +59,7 @@ export class System {
           if (this.loadsFail) throw new Fault('SERVER', 'It is damaged.')
         }
         if (this.slowStarts) await new Promise<void>((start) => this.slowStarts.push(start))
+        agent.hasStarted = true
         return agent.session
       },
     }
