@@ -32,7 +32,12 @@ const atMost =
     Math.min(context.requestTimeoutMs, ms)
 
 export const rebuildSetup = setup({
-  types: machineTypes<{ context: RebuildContext; input: RebuildInput; output: RebuildOutput; events: LaunchFact }>(),
+  types: machineTypes<{
+    context: RebuildContext
+    input: RebuildInput
+    output: RebuildOutput
+    events: LaunchFact | { type: 'agent.compacted' }
+  }>(),
   delays: {
     drainWindow: 250,
     retuneTimeout: atMost(10_000),

@@ -34,6 +34,7 @@ export const rebuildMachine = rebuildSetup.createMachine({
       on: {
         'agent.ready': { target: 'done', actions: { type: 'succeed', params: true } },
         'agent.failed': 'draining',
+        'agent.compacted': 'draining',
       },
     },
     draining: {
@@ -49,6 +50,7 @@ export const rebuildMachine = rebuildSetup.createMachine({
       on: {
         'agent.ready': { target: 'done', actions: { type: 'succeed', params: false } },
         'agent.failed': [ifLoading, { target: 'failed', actions: 'adoptFailure' }],
+        'agent.compacted': ifLoading,
       },
       initial: 'checking',
       states: {

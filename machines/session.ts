@@ -80,6 +80,7 @@ export const sessionMachine = sessionSetup.createMachine({
             'start.*': { actions: 'tellRebuild' },
             'agent.stopped': { actions: 'tellRebuild' },
             'agent.failed': { actions: 'tellRebuild' },
+            'agent.compacted': { actions: 'tellRebuild' },
             'host.requested': { guard: 'guessedWrong', target: 'planning', actions: 'takeStep' },
             'host.aborted': { guard: 'hasStep', target: '#session.stopping', actions: [abortStep, stopped] },
           },

@@ -9,7 +9,7 @@ const STATES = ['checking', 'launching', 'creating', 'verifying', 'connecting', 
 
 const LOADING = ['failed', 'stopped', 'checked', 'loading']
 const afresh = 'draining; agent.stop'
-const whileLoading = { ready: 'done; output new', failed: afresh }
+const whileLoading = { ready: 'done; output new', failed: afresh, compacted: afresh }
 
 const stage = (at, given): Row => ({
   given,
@@ -25,7 +25,7 @@ const stage = (at, given): Row => ({
 checkTable(rebuild('retune'), {
   retuning: {
     given: [],
-    on: { ready: 'done; output retuned', failed: 'draining; agent.stop' },
+    on: { ready: 'done; output retuned', failed: afresh, compacted: afresh },
     after: [10_000, 'draining; agent.stop'],
   },
   draining: { given: ['failed'], on: { stopped: respawning }, after: [250, respawning] },

@@ -37,6 +37,7 @@ const rebuilding = {
   launched: 'starting; rebuild<-start.launched',
   stopped: 'starting; rebuild<-agent.stopped',
   died: 'starting; rebuild<-agent.failed TRANSPORT',
+  compacted: 'starting; rebuild<-agent.compacted',
 }
 
 const inTurn = {
@@ -75,6 +76,7 @@ checkTable(session, {
     on: {
       ...rebuilding,
       ...withStep('starting'),
+      compacted: rebuilding.compacted,
       aborted: stopping('ABORTED'),
       built: prompting(1),
       builtMarkingEnds: prompting(1),

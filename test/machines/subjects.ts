@@ -110,6 +110,7 @@ export const rebuild = (method, requestTimeoutMs = LIMITS.requestTimeoutMs): Sub
     ready: { type: 'agent.ready', traits: TRAITS },
     stopped: { type: 'agent.stopped' },
     loading: { type: 'start.loading' },
+    compacted: { type: 'agent.compacted' },
     authenticating: { type: 'start.authenticating', failure: failure('LOGIN_REQUIRED') },
     ...Object.fromEntries(STAGES.map((stage) => [stage, { type: `start.${stage}` }])),
     failed: failed('QUOTA'),

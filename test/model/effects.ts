@@ -68,7 +68,7 @@ function session({ from, to, event, context: { step, plan }, next }) {
   const stays = from === to
   const endsChild = type.startsWith('xstate.done') && from === (type.endsWith('turn') ? 'prompting' : 'starting')
   const hadStep = Boolean(step) || type === 'host.requested'
-  const forRebuild = from === 'starting' && /^(start\.|agent\.(ready|stopped|failed))/.test(type)
+  const forRebuild = from === 'starting' && /^(start\.|agent\.(ready|stopped|failed|compacted))/.test(type)
   const forTurn = from === 'prompting' && /^(bridge\.|host\.aborted|agent\.(?!measured))/.test(type)
   // A step leaves the session in one of three ways: it is committed, truncated or failed.
   const truncates = endsChild && output.outcome === 'truncated'
@@ -78,7 +78,7 @@ function session({ from, to, event, context: { step, plan }, next }) {
   const restarts = stays && (endsChild || replans)
   return [
     type === 'agent.measured' && live && 'step.measure {"fraction":0.5}',
-    type === 'agent.compacted' && live && step && 'step.measure {"full":true}',
+    type === 'agent.compacted' && live && !forRebuild && step && 'step.measure {"full":true}',
     type === 'bridge.called' && live && !forTurn && 'bridge.release a',
     type === 'host.finished' && from === 'prompting' && event.checkpoint && 'agent.save at c',
     truncates && 'step.truncate',

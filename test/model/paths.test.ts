@@ -29,7 +29,6 @@ const POSSIBLE = {
     // Tried on a first step alone, since it would double the graph.
     if (name === 'builtMarkingEnds') return !prewarm && plan?.reason === 'first' && step?.messages.length === 1
     if (name === 'retuned') return plan?.kind === 'retune'
-    if (name === 'compacted') return leaf(value) !== 'starting'
     return !/^(finished|truncated|turnFailedLate)/.test(name) || Boolean(step)
   },
 }

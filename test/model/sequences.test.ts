@@ -115,6 +115,11 @@ const SEQUENCES: [name: string, moves: string, outcome: object][] = [
     'send reply dispose:a:0 prewarm trail send reply',
     { agents: 3, how: 'replay' },
   ],
+  [
+    'does not keep a loaded agent that compacts before it is ready',
+    'send reply slowStarts die send compact finishStarts reply',
+    { ended: 'stop', agents: 3, how: 'replay' },
+  ],
   ['keeps the first answer when the agent compacts', 'send speak compact', { ended: 'stop' }],
   [
     'sends a long replay in parts',
