@@ -3,8 +3,9 @@ import { createHash } from 'node:crypto'
 import { readFileSync, readdirSync, writeFileSync } from 'node:fs'
 import { fileURLToPath } from 'node:url'
 import { MACHINES } from '../machines/index.ts'
+import { statesOf } from '../machines/states.ts'
 import { openBrowser } from '../test/support/browser.ts'
-import { statesOf, toMermaid } from './chart.ts'
+import { toMermaid } from './chart.ts'
 
 const here = (name: string): string => fileURLToPath(new URL(name, import.meta.url))
 
