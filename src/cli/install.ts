@@ -100,9 +100,13 @@ function forgetDefaultModel(file: string, providers: string[]): void {
 
 /** Each profile may have its own. Desktop's config cannot be read from outside its app. */
 function dataFolders(backends: readonly BackendDefinition[], place: Place): string[] {
-  const others = place.profile ? [] : profiles().filter((profile) => profile !== 'desktop' && specIn(profile))
-  const places = [place, ...others.map((profile) => ({ ...place, profile }))]
-  return [...new Set(places.map((each) => readDsh(backends, each).settingsWith().settings.dataDir))].filter(existsSync)
+  const current = readDsh(backends, place)
+  const others = (place.profile ? [] : profiles())
+    .filter((profile) => profile !== current.host.profile && profile !== 'desktop' && specIn(profile))
+    .map((profile) => readDsh(backends, { ...place, profile }))
+  return [...new Set([current, ...others].map(({ settingsWith }) => settingsWith().settings.dataDir))].filter(
+    existsSync,
+  )
 }
 
 function deleteData(dataDir: string): void {

@@ -52,9 +52,8 @@ export function headless() {
         const chat = new Chat(undefined, { model: 'one' }).say('hi')
         const start = performance.now()
         const hold = await bareOpenCode(scope, bench)
-        await (
-          await hold(chat)
-        )()
+        const firstStep = await hold(chat)
+        await firstStep()
         let ms = performance.now() - start
         for (const result of results) ms += await timed(await hold(addRound(chat, result)))
         model.asked.length = 0
