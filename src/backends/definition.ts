@@ -2,7 +2,7 @@
 import type Schema from '@deepseek-ai/schemastery'
 import type { Checked } from '../config/check.ts'
 import type { Field } from '../config/form.ts'
-import type { CommonOptions } from '../config/schema.ts'
+import type { CommonOptions, Settings } from '../config/schema.ts'
 import type { Backend, Environment } from './backend.ts'
 
 interface Identity {
@@ -17,6 +17,8 @@ interface Identity {
   fields: Field[]
   /** `doctor --live` also tries a start with these options, and reports the answer to the question. */
   alternative?: { question: string; options: object }
+  /** The backend's own files and folders in the data folder, which `uninstall --delete-data` deletes. */
+  storedPaths?: (settings: Settings) => Promise<string[]>
 }
 
 /** `dsh-llm-local-agents <section> <name>`. `run` returns whether it succeeded. */

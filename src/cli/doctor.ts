@@ -9,7 +9,7 @@ import { type Finding, examine, formatReport, toReport } from '../doctor/report.
 import { WireTrace } from '../doctor/wire-trace.ts'
 import type { HostFacts } from '../runtime/host-facts.ts'
 import type { Provider } from '../runtime/provider.ts'
-import { writePrivate } from '../system/files.ts'
+import { writeData } from '../system/files.ts'
 import { withRuntime } from './lifetime.ts'
 import { type Place, readDsh } from './settings.ts'
 
@@ -47,9 +47,11 @@ export async function doctor(
     const startWith = (more: object, model: string): Promise<string> => start(settingsWith(more), host, subject, model)
     const findings = await checkLive(await runtime.provider(subject), options.model, slowMs, startWith)
     const file = join(checked.settings.dataDir, 'wire-trace.json')
-    writePrivate(file, JSON.stringify({ format: 1, about: basic.about, messages: wire.messages }, null, 1))
-    const saved: Finding = { subject: subject.section, name: 'wire trace', status: 'noted', detail: file }
-    return toReport([...basic.checks, ...findings, saved], runtime)
+    const saved = await examine(subject.section, 'wire trace', () => {
+      writeData(file, JSON.stringify({ format: 1, about: basic.about, messages: wire.messages }, null, 1))
+      return file
+    })
+    return toReport([...basic.checks, ...findings, { ...saved, status: 'noted' }], runtime)
   })
   console.log(options.json ? JSON.stringify(report, null, 2) : formatReport(report))
   return report.ok

@@ -1,6 +1,7 @@
 /** `install` and `uninstall`. DSH has one default model for all its profiles, so both act on every profile. */
 import { createHash } from 'node:crypto'
-import { existsSync, globSync, mkdirSync, readFileSync, readdirSync, rmSync, rmdirSync, writeFileSync } from 'node:fs'
+import { existsSync, globSync, mkdirSync, readFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
+import { rmdir } from 'node:fs/promises'
 import { join } from 'node:path'
 import { buffer } from 'node:stream/consumers'
 import { fileURLToPath } from 'node:url'
@@ -10,27 +11,14 @@ import { isMap, isSeq, parseDocument } from 'yaml'
 import * as z from 'zod'
 import manifest from '../../package.json' with { type: 'json' }
 import type { BackendDefinition } from '../backends/definition.ts'
+import type { Settings } from '../config/schema.ts'
 import { readJson } from '../system/files.ts'
 import { countOwners, scratchRoot } from '../system/scratch.ts'
+import { deleteData } from './delete-data.ts'
 import { type Place, dshHome, readDsh } from './settings.ts'
 
 const { name: NAME, version: VERSION } = manifest
 const DEFAULT_MODEL = 'agent-default-model'
-
-/** The data folder may be one that the user keeps other things in. */
-const OUR_DATA = [
-  'cache',
-  'chats',
-  'opencode',
-  'runtime',
-  'scratch',
-  'traces',
-  'transcripts',
-  'inspector-url',
-  'wire-trace.json',
-  'plugin.log',
-  'plugin.log.1',
-]
 
 const tarballs = (): string => join(dshHome(), 'packages', NAME)
 const folderOf = (profile: string): string => join(dshHome(), 'profiles', profile)
@@ -69,16 +57,21 @@ async function pack(): Promise<string> {
   return file
 }
 
+/** pnpm needs a profile's tarball at every later change to that profile. */
+function removeUnusedTarballs(newest = ''): void {
+  const isUsed = (name: string): boolean => [newest, ...profiles().map(specIn)].some((spec) => spec?.endsWith(name))
+  for (const name of listed(tarballs())) {
+    if (/^\d+\.\d+\.\d.*-[\da-f]{12}\.tgz$/.test(name) && !isUsed(name)) rmSync(join(tarballs(), name))
+  }
+}
+
 export async function install(): Promise<boolean> {
   const file = await pack()
   const hasOnlyDesktop = profiles().includes('desktop') && Boolean(spawnSync('dsh', ['--version']).error)
   const targets = hasOnlyDesktop ? ['desktop'] : [...new Set(['web', 'headless', ...profiles()])]
   const results = targets.map((profile) => change(profile, 'add', file))
   if (!targets.includes('desktop')) console.log(`For DSH Desktop, open its Plugins page, and add ${file}`)
-  // pnpm needs a profile's tarball at every later change to that profile.
-  for (const old of listed(tarballs()).filter((name) => !file.endsWith(name))) {
-    if (!profiles().some((profile) => specIn(profile)?.endsWith(old))) rmSync(join(tarballs(), old))
-  }
+  removeUnusedTarballs(file)
   if (results.some(Boolean)) console.log('A DSH that is running keeps its version until you restart it.')
   return results.every(Boolean)
 }
@@ -99,20 +92,13 @@ function forgetDefaultModel(file: string, providers: string[]): void {
 }
 
 /** Each profile may have its own. Desktop's config cannot be read from outside its app. */
-function dataFolders(backends: readonly BackendDefinition[], place: Place): string[] {
+function dataFolders(backends: readonly BackendDefinition[], place: Place): Settings[] {
   const current = readDsh(backends, place)
   const others = (place.profile ? [] : profiles())
     .filter((profile) => profile !== current.host.profile && profile !== 'desktop' && specIn(profile))
     .map((profile) => readDsh(backends, { ...place, profile }))
-  return [...new Set([current, ...others].map(({ settingsWith }) => settingsWith().settings.dataDir))].filter(
-    existsSync,
-  )
-}
-
-function deleteData(dataDir: string): void {
-  for (const name of OUR_DATA) rmSync(join(dataDir, name), { recursive: true, force: true })
-  if (listed(dataDir).length === 0) rmdirSync(dataDir)
-  console.log(`✓ the plugin's data in ${dataDir} is deleted`)
+  const all = [current, ...others].map(({ settingsWith }) => settingsWith().settings)
+  return [...new Map(all.map((each) => [each.dataDir, each])).values()].filter(({ dataDir }) => existsSync(dataDir))
 }
 
 export interface UninstallOptions extends Place {
@@ -121,8 +107,8 @@ export interface UninstallOptions extends Place {
 
 export async function uninstall(backends: readonly BackendDefinition[], options: UninstallOptions): Promise<boolean> {
   const folders = options.deleteData ? dataFolders(backends, options) : []
-  for (const folder of folders) {
-    if ((await countOwners(scratchRoot(folder))) > 0) throw new Error('A DSH is using the data folder. Stop it first.')
+  for (const { dataDir } of folders) {
+    if ((await countOwners(scratchRoot(dataDir))) > 0) throw new Error('A DSH is using the data folder. Stop it first.')
   }
   const results = profiles()
     .filter(specIn)
@@ -137,8 +123,9 @@ export async function uninstall(backends: readonly BackendDefinition[], options:
       backends.map(({ provider }) => provider),
     )
   }
-  if (!profiles().some(specIn)) rmSync(tarballs(), { recursive: true, force: true })
-  for (const folder of folders) deleteData(folder)
+  removeUnusedTarballs()
+  await rmdir(tarballs()).catch(() => {}) // Desktop still uses one.
+  for (const settings of folders) await deleteData(backends, settings)
   console.log('Restart any DSH that is running. Until then it offers models that the other profiles no longer have.')
   return true
 }

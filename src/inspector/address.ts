@@ -1,9 +1,10 @@
 /** The inspector's address. It stays the same over a restart, so that an open tab finds its way back. */
 import { randomBytes } from 'node:crypto'
-import { readFileSync, rmSync, statSync } from 'node:fs'
+import { readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import * as z from 'zod/mini'
 import { readJson, writeJson, writePrivate } from '../system/files.ts'
+import { isOurFile, isTaken, removeOurFile } from '../system/ownership.ts'
 
 const addressSchema = z.object({
   version: z.literal(1),
@@ -23,22 +24,22 @@ export function lastAddress(dataDir: string): { port: number; token: string } {
 /** Returns the function that takes it down. */
 export function publish(dataDir: string, url: string): () => void {
   const { port, pathname } = new URL(url)
-  writePrivate(urlFile(dataDir), `${url}\n`)
+  if (!isTaken(urlFile(dataDir))) writePrivate(urlFile(dataDir), `${url}\n`)
   writeJson(keptFile(dataDir), { version: 1, port: Number(port), token: pathname.slice(1, -1) })
-  return () => rmSync(urlFile(dataDir), { force: true })
+  return () => removeOurFile(urlFile(dataDir))
 }
 
-export const forgetAddress = (dataDir: string): void => rmSync(keptFile(dataDir), { force: true })
+export const forgetAddress = (dataDir: string): void => removeOurFile(keptFile(dataDir))
 
 /** Removes the file that a killed DSH left. Another DSH may be serving it, so the address is tried. */
 export async function removeDeadUrl(dataDir: string): Promise<void> {
   const file = urlFile(dataDir)
   const written = (): number | undefined => statSync(file, { throwIfNoEntry: false })?.mtimeMs
   const before = written()
-  if (before === undefined) return
+  if (!isOurFile(file)) return
   const response = await fetch(readFileSync(file, 'utf8').trim(), {
     method: 'HEAD',
     signal: AbortSignal.timeout(1000),
   }).catch(() => undefined)
-  if (!response?.ok && written() === before) rmSync(file, { force: true })
+  if (!response?.ok && written() === before) removeOurFile(file)
 }

@@ -1,8 +1,9 @@
 /** Saved traces, for a bug report. */
-import { existsSync, readFileSync, readdirSync } from 'node:fs'
-import { join, resolve } from 'node:path'
+import { existsSync, readFileSync } from 'node:fs'
+import { basename, join, resolve } from 'node:path'
 import { messageOf } from '../conversation/failure.ts'
 import { keepNewest, writePrivate } from '../system/files.ts'
+import { isOurFile, pathsIn } from '../system/ownership.ts'
 import { type Trace, parseTrace } from './entry.ts'
 
 const KEPT_TRACES = 20
@@ -12,7 +13,7 @@ export function saveTrace(dataDir: string, trace: Trace): string {
   const time = new Date().toISOString().replaceAll(/[:.]/g, '-')
   const file = join(folder, `${time}-${trace.session.replaceAll(/[^\w-]/g, '_').slice(0, 60)}.json`)
   writePrivate(file, JSON.stringify(trace))
-  keepNewest(folder, KEPT_TRACES)
+  keepNewest(pathsIn(folder).filter(isOurFile), KEPT_TRACES)
   return file
 }
 
@@ -25,14 +26,13 @@ export function findTrace(name: string | undefined, dataDir: () => string): stri
   const given = name && folders.map((folder) => resolve(folder, name)).find((file) => existsSync(file))
   if (given) return given
   const folder = join(dataDir(), 'traces')
-  // A name begins with its time.
-  const saved = existsSync(folder)
-    ? readdirSync(folder)
-        .filter((each) => each.endsWith('.json'))
-        .sort()
-    : []
-  const found = saved.findLast((each) => name === undefined || each === name || each === `${name}.json`)
-  if (found) return join(folder, found)
+  // The names of our traces begin with their time.
+  const saved = pathsIn(folder).filter((file) => file.endsWith('.json'))
+  const found =
+    name === undefined
+      ? saved.filter(isOurFile).sort().at(-1)
+      : saved.find((file) => [name, `${name}.json`].includes(basename(file)))
+  if (found) return found
   throw new Error(
     name === undefined
       ? `There is no trace in ${folder}. Type "/agents trace" in a chat to save one.`

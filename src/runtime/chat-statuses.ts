@@ -3,6 +3,7 @@ import { join } from 'node:path'
 import { digest } from '../conversation/digest.ts'
 import { keepNewest, readJson, writePrivateAsync } from '../system/files.ts'
 import type { Log } from '../system/log.ts'
+import { pathsIn } from '../system/ownership.ts'
 import { ChatStatus, figuresSchema } from './chat-status.ts'
 
 const MAX_IN_MEMORY = 1000
@@ -10,6 +11,8 @@ const MAX_ON_DISK = 5000
 
 /** Long enough to keep the write out of a step's way. */
 const SAVE_DELAY_MS = 250
+
+const hasOurName = (file: string): boolean => /[\\/][\da-f]{16}\.json$/.test(file)
 
 export class ChatStatuses {
   readonly #dataDir: () => string
@@ -47,7 +50,7 @@ export class ChatStatuses {
       )
       if (unsaved.length === 0 || this.#isPruned) return
       this.#isPruned = true
-      this.#log.attempt(() => keepNewest(join(this.#dataDir(), 'chats'), MAX_ON_DISK))
+      this.#log.attempt(() => keepNewest(pathsIn(join(this.#dataDir(), 'chats')).filter(hasOurName), MAX_ON_DISK))
     }))
   }
 

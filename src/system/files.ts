@@ -1,8 +1,9 @@
 /** Small private files. `readJson` and `writeJson` are for caches, which are done without if they fail. */
 import { randomUUID } from 'node:crypto'
-import { mkdirSync, readFileSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import { mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { mkdir, rename, rm, writeFile } from 'node:fs/promises'
-import { dirname, join } from 'node:path'
+import { dirname } from 'node:path'
+import { isTaken, removeOurFile } from './ownership.ts'
 
 export function readText(file: string): string | undefined {
   try {
@@ -23,11 +24,17 @@ export function readJson<Value>(file: string, schema: { parse(value: unknown): V
 /** Atomic, since several DSH processes may share the folder. Returns whether it was written. */
 export function writeJson(file: string, value: unknown): boolean {
   try {
-    writePrivate(file, JSON.stringify(value))
+    writeData(file, JSON.stringify(value))
     return true
   } catch {
     return false
   }
+}
+
+/** Writes a file in the data folder, unless the user has one of that name. */
+export function writeData(file: string, text: string): void {
+  if (isTaken(file)) throw new Error(`${file} is not the plugin’s. Move it, or set dataDir to another folder.`)
+  writePrivate(file, text)
 }
 
 export function writePrivate(file: string, text: string): void {
@@ -49,10 +56,9 @@ export async function writePrivateAsync(file: string, text: string): Promise<voi
     .finally(() => rm(draft, { force: true }))
 }
 
-export function keepNewest(folder: string, count: number): void {
-  const age = (file: string): number => -(statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0)
-  const files = readdirSync(folder).map((name) => ({ file: join(folder, name), age: age(join(folder, name)) }))
-  for (const { file } of files.sort((a, b) => a.age - b.age).slice(count)) {
-    rmSync(file, { force: true, recursive: true })
-  }
+/** Deletes all but the newest of these files. A file that is not ours is never deleted. */
+export function keepNewest(files: string[], count: number): void {
+  if (files.length <= count) return
+  const dated = files.map((file) => ({ file, at: statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0 }))
+  for (const { file } of dated.sort((a, b) => b.at - a.at).slice(count)) removeOurFile(file)
 }

@@ -1,6 +1,7 @@
 /** The plugin's own log, since DSH shows none. Callers give it no conversation text and no secrets. */
-import { appendFileSync, mkdirSync, renameSync, statSync } from 'node:fs'
+import { appendFileSync, mkdirSync, renameSync, rmSync, statSync } from 'node:fs'
 import { join } from 'node:path'
+import { LOG_HEADER, isTaken } from './ownership.ts'
 
 const MAX_BYTES = 256 * 1024
 
@@ -18,11 +19,15 @@ export class Log {
   write(line: string): void {
     try {
       mkdirSync(this.#dataDir(), { recursive: true, mode: 0o700 })
-      const size = statSync(this.file, { throwIfNoEntry: false })?.size ?? 0
-      if (size > MAX_BYTES) renameSync(this.file, `${this.file}.1`)
-      appendFileSync(this.file, `${new Date().toISOString()} ${line.replaceAll(/\s+/g, ' ').slice(0, 1000)}\n`, {
-        mode: 0o600,
-      })
+      const { file } = this
+      if (isTaken(file)) return
+      const size = statSync(file, { throwIfNoEntry: false })?.size ?? 0
+      const isFull = size > MAX_BYTES
+      if (isFull && isTaken(`${file}.1`)) rmSync(file)
+      else if (isFull) renameSync(file, `${file}.1`)
+      const header = size === 0 || isFull ? LOG_HEADER : ''
+      const text = line.replaceAll(/\s+/g, ' ').slice(0, 1000)
+      appendFileSync(file, `${header}${new Date().toISOString()} ${text}\n`, { mode: 0o600 })
     } catch {
       // There is nowhere else to say it, and the doctor reports a folder that cannot be written.
     }

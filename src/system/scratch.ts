@@ -2,9 +2,10 @@
 import { mkdirSync, mkdtempSync, readlinkSync, writeFileSync } from 'node:fs'
 import { readdir, rm, stat, utimes } from 'node:fs/promises'
 import { hostname } from 'node:os'
-import { join } from 'node:path'
+import { basename, join } from 'node:path'
 import { digest } from '../conversation/digest.ts'
 import { Fault, isDiskFull, messageOf } from '../conversation/failure.ts'
+import { pathsIn } from './ownership.ts'
 import { endIfOurs, thisSystem } from './process-tree.ts'
 import type { Scope } from './scope.ts'
 
@@ -14,7 +15,10 @@ const PID_SPACE = digest(hostname(), process.platform === 'linux' && readlinkSyn
 /** With the start time, since a DSH in a container has the same process id at every start. */
 const OWNER = `${process.pid}-${Math.round(performance.timeOrigin).toString(36)}.${PID_SPACE}-`
 
-const FOLDER_NAME = /^(?<pid>\d+)-[\da-z]+(\.(?<space>\w+))?-\w{6}$/
+/** The process id, the start time, the id space and six random characters. Version 0.1 left out the id space. */
+const FOLDER_NAME = /^(?<pid>\d+)-[\da-z]{8,9}(\.(?<space>[\da-f]{8}))?-[\dA-Za-z]{6}$/
+
+const PROCESS_RECORD = /^group-(\d+)$/
 
 /** An owner elsewhere cannot be seen, so it shows that it is alive by touching its folders. */
 const TOUCH_INTERVAL_MS = 600_000
@@ -58,32 +62,38 @@ export function recordProcess(scratch: string, pid: number): void {
   writeFileSync(join(scratch, `group-${pid}`), '')
 }
 
-/** How many folders in `root` have a living owner. */
+/** How many of our folders in `root` have a living owner. */
 export async function countOwners(root: string): Promise<number> {
-  const names = await readdir(root).catch(() => [])
-  const orphans = await Promise.all(names.map((name) => isOrphan(root, name)))
-  return names.length - orphans.filter(Boolean).length
+  const orphans = await Promise.all(ownedFoldersIn(root).map(isOrphan))
+  return orphans.filter((orphan) => !orphan).length
 }
 
 export async function reap(dataDir: string): Promise<void> {
-  const root = scratchRoot(dataDir)
-  const names = await readdir(root).catch(() => [])
-  await Promise.all(names.map(async (name) => (await isOrphan(root, name)) && reapFolder(join(root, name))))
+  const folders = ownedFoldersIn(scratchRoot(dataDir))
+  await Promise.all(folders.map(async (folder) => (await isOrphan(folder)) && reapFolder(folder)))
 }
 
-async function isOrphan(root: string, name: string): Promise<boolean> {
+/** A name with no id space could be one of the user's, such as "2026-meetings-backup", so it needs a process record too. */
+function ownedFoldersIn(root: string): string[] {
+  return pathsIn(root).filter((folder) => {
+    const { pid, space } = FOLDER_NAME.exec(basename(folder))?.groups ?? {}
+    return pid && (space || pathsIn(folder).some((file) => PROCESS_RECORD.test(basename(file))))
+  })
+}
+
+async function isOrphan(folder: string): Promise<boolean> {
+  const name = basename(folder)
   const { pid, space } = FOLDER_NAME.exec(name)?.groups ?? {}
-  if (!pid) return false
   if (space === PID_SPACE) {
     return Number(pid) === process.pid ? !name.startsWith(OWNER) : !thisSystem.signal(Number(pid), 0)
   }
-  const touched = await stat(join(root, name)).catch(() => undefined) // Its owner has just removed it.
+  const touched = await stat(folder).catch(() => undefined) // Its owner has just removed it.
   return touched !== undefined && Date.now() - touched.mtimeMs > ABANDONED_AFTER_MS
 }
 
 async function reapFolder(scratch: string): Promise<void> {
   for (const name of await readdir(scratch)) {
-    const pid = Number(/^group-(\d+)$/.exec(name)?.[1])
+    const pid = Number(PROCESS_RECORD.exec(name)?.[1])
     if (!(pid > 1)) continue
     const { mtimeMs: startedAt } = await stat(join(scratch, name))
     await endIfOurs({ pid, scratch, startedAt })

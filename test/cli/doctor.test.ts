@@ -1,6 +1,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, it } from 'vitest'
+import { isOurFile } from '../../src/system/ownership.ts'
 import { commandLineOf, put } from '../support/command-line.ts'
 import type { Switches } from '../support/kiro-simulator/switches.ts'
 import type { Asked, Reply } from '../support/model-server.ts'
@@ -193,6 +194,7 @@ describe('doctor --live', () => {
     expect(Object.keys(details).filter((check) => check.startsWith('live'))).toHaveLength(6)
     const wire = readFileSync(join(dataDir, 'wire-trace.json'), 'utf8')
     expect(wire).toContain(name === 'OpenCode' ? 'tool-result' : 'session/prompt')
+    expect(isOurFile(join(dataDir, 'wire-trace.json'))).toBe(true)
     expect(wire).not.toMatch(/Bearer|project number|alpha|127\.0\.0\.1/)
   })
 

@@ -199,7 +199,7 @@ describe('installing (every other test uses the packed tarball)', () => {
       join(dsh.home, 'profiles/web/cordis.patch.yml'),
       `- { id: llm-local-agents, config: { dataDir: ${folders[0]} } }`,
     )
-    for (const folder of folders) put(join(folder, 'transcripts/chat'), '')
+    for (const folder of folders) put(join(folder, 'plugin.log'), '# dsh-llm-local-agents\n')
     const { done } = launch(process.execPath, [CLI, 'uninstall', '--delete-data'], { env: dsh.env, cwd: project })
     expect(await done).toMatchObject({ code: 0, stderr: '' })
     expect(folders.filter((folder) => existsSync(folder))).toEqual([])

@@ -199,13 +199,13 @@ describe('what is kept', () => {
     await host.unload()
     const saved = JSON.parse(readFileSync(find('*/checkpoint.json')[0], 'utf8'))
     for (const [name, days, megabytes] of [
-      ['big', 1, 200],
-      ['bigger', 2, 100],
-      ['recent', 6.9, 1],
-      ['old', 7.1, 1],
+      ['a', 1, 200],
+      ['b', 2, 100],
+      ['c', 6.9, 1],
+      ['d', 7.1, 1],
     ] as const) {
-      const file = join(dataDir, 'transcripts', name, saved.folder, 'session')
-      mkdirSync(dirname(file), { recursive: true })
+      const file = join(dataDir, 'transcripts', name.repeat(16), saved.folder, 'session')
+      mkdirSync(join(dirname(file), 'owners'), { recursive: true })
       writeFileSync(file, '')
       truncateSync(file, megabytes * 2 ** 20)
       writeFileSync(
@@ -217,9 +217,9 @@ describe('what is kept', () => {
     await boot().host.unload()
     expect(
       readdirSync(join(dataDir, 'transcripts'))
-        .filter((name) => /^[a-z]{3,6}$/.test(name))
+        .filter((name) => /^(.)\1{15}$/.test(name))
         .sort(),
-    ).toEqual(['big', 'recent'])
+    ).toEqual(['a'.repeat(16), 'c'.repeat(16)])
     await boot({ keepTranscripts: false }).host.unload()
     expect(find('*')).toEqual([])
   })

@@ -79,7 +79,7 @@ describe('the inspector', () => {
     await inspect()
     await boot().host.unload()
     expect(existsSync(file)).toBe(true)
-    writeFileSync(file, 'http://127.0.0.1:9/gone/\n')
+    writeFileSync(file, `http://127.0.0.1:9/${'gone'.repeat(8)}/\n`)
     await boot().host.unload()
     expect(existsSync(file)).toBe(false)
   })

@@ -22,7 +22,7 @@ async function dataFolder() {
     deadPid: gone.child.pid,
     add,
     /** A folder of another DSH on this computer, outside any container. */
-    addBeside: (pid) => add(basename(ours).replace(/^\d+-\w+/, `${pid}-a`)),
+    addBeside: (pid) => add(basename(ours).replace(/^\d+-\w+/, `${pid}-mfa1b2c3`)),
     left: () =>
       reap(dataDir).then(() =>
         readdirSync(join(dataDir, 'scratch'))
@@ -44,8 +44,8 @@ it('reaps a dead owner’s folder, but not a stranger who has its process id, or
 
 it('judges a folder of a DSH in another container by its last touch, and not by its process id', async () => {
   const { ours, deadPid, add, left } = await dataFolder()
-  const kept = [ours, add(`${deadPid}-a.elsewhere-abcdef`), add(`${process.pid}-a.elsewhere-abcdef`)]
-  utimesSync(add('1-a.elsewhere-abcdef'), twoDaysAgo, twoDaysAgo)
+  const kept = [ours, add(`${deadPid}-mfa1b2c3.0123abcd-abcdef`), add(`${process.pid}-mfa1b2c3.0123abcd-abcdef`)]
+  utimesSync(add('1-mfa1b2c3.0123abcd-abcdef'), twoDaysAgo, twoDaysAgo)
   expect(await left()).toEqual(kept.sort())
 })
 

@@ -3,7 +3,7 @@
  * one `checkpoint.json`, which names the folder that matches DSH's history. Any other folder is removed once unused.
  */
 import { createHash, randomUUID } from 'node:crypto'
-import { rmSync } from 'node:fs'
+import { existsSync, rmSync } from 'node:fs'
 import { readFile, readdir, rmdir, stat } from 'node:fs/promises'
 import { basename, join } from 'node:path'
 import * as z from 'zod/mini'
@@ -12,6 +12,7 @@ import { LATEST, keyDigest } from '../../conversation/checkpoint.ts'
 import { digest } from '../../conversation/digest.ts'
 import type { LaunchKey } from '../../conversation/request.ts'
 import { readJson, writeJson } from '../../system/files.ts'
+import { pathsIn, removeOurFile } from '../../system/ownership.ts'
 import type { Scope } from '../../system/scope.ts'
 import { countOwners, makeOwnedFolder, remove } from '../../system/scratch.ts'
 
@@ -103,9 +104,12 @@ async function tryToHold(scope: Scope, folder: string, filesHash: string | undef
 }
 
 /** Removes all that no process holds and that cannot be loaded, is too old, or does not fit beside newer ones. */
-export async function sweepTranscripts({ dataDir, keepTranscripts }: Settings): Promise<void> {
+export async function sweepTranscripts({
+  dataDir,
+  keepTranscripts,
+}: Pick<Settings, 'dataDir' | 'keepTranscripts'>): Promise<void> {
   const startedAt = (sweptAt = Date.now())
-  const chats = (await foldersIn(rootOf(dataDir))).map((chat) => ({ chat, savedAt: storedIn(chat)?.savedAt ?? 0 }))
+  const chats = chatsIn(dataDir).map((chat) => ({ chat, savedAt: storedIn(chat)?.savedAt ?? 0 }))
   let total = 0
   for (const { chat, savedAt } of chats.sort((a, b) => b.savedAt - a.savedAt)) {
     const size = startedAt - savedAt < MAX_AGE_MS ? await sizeOf(chat) : Infinity
@@ -117,22 +121,24 @@ export async function sweepTranscripts({ dataDir, keepTranscripts }: Settings): 
 
 /** The checkpoint is read last, since an agent may save and stop at any moment. */
 async function clear(chat: string, keeps: (savedAt: number) => boolean): Promise<void> {
-  for (const folder of await foldersIn(chat)) {
+  for (const folder of transcriptsIn(chat)) {
     if ((await countOwners(ownersOf(folder))) > 0) continue
     const stored = storedIn(chat)
     if (stored?.folder !== basename(folder) || !keeps(stored.savedAt)) await remove(folder)
   }
-  if ((await foldersIn(chat)).length > 0) return
-  await remove(fileOf(chat))
-  await rmdir(chat).catch(() => {}) // An agent has just started there.
+  if (transcriptsIn(chat).length > 0) return
+  for (const file of pathsIn(chat)) removeOurFile(file)
+  await rmdir(chat).catch(() => {}) // An agent has just started there, or the user keeps something there.
 }
 
 // What these list may be removed at any moment, by the user or by another DSH.
 
-async function foldersIn(parent: string): Promise<string[]> {
-  const entries = await readdir(parent, { withFileTypes: true }).catch(() => [])
-  return entries.filter((entry) => entry.isDirectory()).map(({ name }) => join(parent, name))
-}
+/** The user may have folders of their own here, so ours are known by their names and their `owners` folder. */
+const chatsIn = (dataDir: string): string[] =>
+  pathsIn(rootOf(dataDir)).filter((chat) => /^[\da-f]{16}$/.test(basename(chat)))
+
+const transcriptsIn = (chat: string): string[] =>
+  pathsIn(chat).filter((folder) => z.uuid().safeParse(basename(folder)).success && existsSync(ownersOf(folder)))
 
 async function filesBelow(folder: string): Promise<string[]> {
   const entries = await readdir(folder, { withFileTypes: true, recursive: true }).catch(() => [])

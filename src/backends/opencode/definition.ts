@@ -41,5 +41,6 @@ export const openCode: BackendDefinition = defineBackend({
     authCommand('login'),
     authCommand('logout'),
   ],
+  storedPaths: async (settings) => (await import('./stored.ts')).storedPaths(settings),
   load: () => import('./index.ts'),
 })

@@ -4,6 +4,7 @@ import { basename, dirname, join } from 'node:path'
 import { digest } from '../../conversation/digest.ts'
 import type { Command } from '../../system/child.ts'
 import { writePrivate } from '../../system/files.ts'
+import { makeMarkedFolder } from '../../system/ownership.ts'
 import { bypassProxyForLoopback, pickVariables } from '../../system/programs.ts'
 import type { Scope } from '../../system/scope.ts'
 import { makeScratch } from '../../system/scratch.ts'
@@ -16,6 +17,7 @@ import { PLUGIN_SOURCE } from './plugin-source.ts'
 import { AGENT, IN_MEMORY, SLOT_PREFIX, TITLE_VARIABLE } from './plugin/protocol.ts'
 import { readProviders, secretsOf, variablesOf } from './providers.ts'
 import { VERSION } from './release.ts'
+import type { KEPT_FOLDERS } from './stored.ts'
 
 export type Home = Omit<Command, 'program' | 'args'>
 
@@ -56,9 +58,10 @@ export function makeHome(scope: Scope, environment: OpenCodeEnvironment, databas
     mkdirSync(join(...path), { recursive: true, mode: 0o700 })
     return join(...path)
   }
-  const home = folder(keptRoot(settings), 'home')
+  const kept = (name: (typeof KEPT_FOLDERS)[number]): string => makeMarkedFolder(join(keptRoot(settings), name))
+  const home = kept('home')
   // OpenCode records each folder that it has worked in as a project. The user's own database is to get only one.
-  const base = options().useOwnSetup ? folder(keptRoot(settings), 'DSH') : scratch
+  const base = options().useOwnSetup ? kept('DSH') : scratch
   const temporary = folder(base, 'tmp')
   // OpenCode and git look upwards for a repository, and must not find the user's dotfiles or project.
   folder(base, '.git')
@@ -87,7 +90,7 @@ export function makeHome(scope: Scope, environment: OpenCodeEnvironment, databas
       TMPDIR: temporary,
       TEMP: temporary,
       TMP: temporary,
-      XDG_CACHE_HOME: folder(keptRoot(settings), 'cache'),
+      XDG_CACHE_HOME: kept('cache'),
       XDG_CONFIG_HOME: join(scratch, 'config'),
       XDG_DATA_HOME: join(scratch, 'data'),
       XDG_STATE_HOME: join(scratch, 'state'),

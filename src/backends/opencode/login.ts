@@ -62,9 +62,11 @@ export async function compact(file: string): Promise<void> {
 export const filesOf = (database: string): string[] =>
   ['', '-wal', '-shm'].map((suffix) => database + suffix).filter((file) => existsSync(file))
 
-export function forgetLogin(settings: Settings): void {
+export function loginFiles(settings: Settings): string[] {
   const database = loginDatabase(settings)
-  for (const file of [loginStamp(settings), ...filesOf(database), ...filesOf(`${database}.damaged`)]) {
-    rmSync(file, { force: true })
-  }
+  return [loginStamp(settings), ...filesOf(database), ...filesOf(`${database}.damaged`)]
+}
+
+export function forgetLogin(settings: Settings): void {
+  for (const file of loginFiles(settings)) rmSync(file, { force: true })
 }

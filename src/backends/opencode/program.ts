@@ -11,7 +11,7 @@ import type { Scope } from '../../system/scope.ts'
 import { makeScratch } from '../../system/scratch.ts'
 import { makeHome } from './home.ts'
 import type { OpenCodeEnvironment } from './options.ts'
-import { USUAL_BYTES, VERSION, releaseFor, thisHardware } from './release.ts'
+import { USUAL_BYTES, VERSION, managedProgram, releaseFor, thisHardware } from './release.ts'
 
 export interface Program {
   path: string
@@ -95,9 +95,7 @@ export class Programs {
   }
 
   #managed(): Program {
-    const name = process.platform === 'win32' ? 'opencode.exe' : 'opencode'
-    const path = join(this.#environment.settings().dataDir, 'runtime', VERSION, name)
-    return { path, version: VERSION, source: 'managed' }
+    return { path: managedProgram(this.#environment.settings().dataDir), version: VERSION, source: 'managed' }
   }
 
   /** Asking takes a start of the program, so the answer of a 2.x is kept until its file changes. */

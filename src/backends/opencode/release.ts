@@ -1,10 +1,14 @@
 /** The OpenCode release that the plugin fetches, and which of its builds suits a machine. */
 import { readFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { MUSL, family } from 'detect-libc'
 import { Fault } from '../../conversation/failure.ts'
 import { thisSystem } from '../../system/process-tree.ts'
 
 export const VERSION = '2.2.5'
+
+export const managedProgram = (dataDir: string): string =>
+  join(dataDir, 'runtime', VERSION, process.platform === 'win32' ? 'opencode.exe' : 'opencode')
 
 /** About how large each package is. */
 export const USUAL_BYTES = 120e6
