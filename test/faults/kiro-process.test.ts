@@ -46,6 +46,24 @@ describe.each(ENGINES)('the process on %s', (name) => {
     expect(readFileSync(join(home, '.kiro/settings/cli.json'), 'utf8')).toBe(settings)
   })
 
+  it('sends the next step to the account of a key that was changed or removed, even in mid-turn', async () => {
+    let value = 'first-key'
+    const services = { credentials: { resolve: async () => value && { value } } }
+    const { chat, kiro, model, agents } = await enter(name, { services })
+    const keys = () => kiro.runs('acp').map(({ env }) => env.KIRO_API_KEY)
+    const session = chat()
+    for (const words of ['One', 'Two']) await session.say(words).turn()
+    expect(keys()).toEqual(['first-key'])
+
+    model.will({ calls: [['bash', {}]] })
+    await session.say('Three').turn(() => ((value = 'second-key'), 'the result'))
+    expect([keys(), session.ran.length]).toEqual([['first-key', 'second-key'], 1])
+    value = ''
+    expect((await session.say('Four').turn()).text).toBe('Done.')
+    expect([keys(), model.last.text]).toEqual([['first-key', 'second-key', undefined], expect.stringContaining('One')])
+    await until(() => agents().length === 1)
+  })
+
   it('uses the user’s home when the login needs it, and deletes its transcript there', async () => {
     const { chat, kiro, home, host, model } = await enter(name, { switches: { loginNeedsOwnHome: true } })
     expect((await chat().say('Go').step()).kind).toBe('stop')

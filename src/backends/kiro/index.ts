@@ -22,12 +22,14 @@ export function createBackend(environment: KiroEnvironment): AgentBackend {
   const cli = new KiroCli(environment)
   const { settings, options } = environment
   const ttlMs = (): number => options().modelCacheTtlSeconds * 1000
-  const setup = (): string => digest(settings().dataDir, options().cliPath, options().engine)
+  // The key decides which account pays, and which models it has. A login has no key, and adds nothing to the digests.
+  const account = (): string[] => [environment.key(API_KEY) ?? []].flat()
+  const setup = (): string => digest(settings().dataDir, options().cliPath, options().engine, ...account())
 
   const catalog: Catalog<Model> = new Catalog({
     entry: modelSchema,
     file: () => join(settings().dataDir, 'cache', 'kiro-models.json'),
-    setup: () => digest(options().cliPath),
+    setup: () => digest(options().cliPath, ...account()),
     ttlMs,
     fetch: async () => (await cli.listModels()).map((listed) => toModel(listed, catalog.known())),
     changed: environment.modelsChanged,
