@@ -1,21 +1,34 @@
 /** Saved traces, for a bug report. */
 import { existsSync, readFileSync } from 'node:fs'
-import { basename, join, resolve } from 'node:path'
+import { basename, dirname, join, resolve } from 'node:path'
 import { messageOf } from '../conversation/failure.ts'
 import { keepNewest, writePrivate } from '../system/files.ts'
-import { isOurFile, pathsIn } from '../system/ownership.ts'
+import { isOurFile, pathsIn, removeOurFile } from '../system/ownership.ts'
 import { type Trace, parseTrace } from './entry.ts'
 
-const KEPT_TRACES = 20
+const KEPT_FAILURES = 20
 
-export function saveTrace(dataDir: string, trace: Trace): string {
-  const folder = join(dataDir, 'traces')
+const FAILURE_SUFFIX = '.failed.json'
+
+/** Saves a trace that the user asked for. It stays until the user deletes it. */
+export function saveTrace(dataDir: string, trace: Trace, suffix = '.json'): string {
   const time = new Date().toISOString().replaceAll(/[:.]/g, '-')
-  const file = join(folder, `${time}-${trace.session.replaceAll(/[^\w-]/g, '_').slice(0, 60)}.json`)
+  const file = join(dataDir, 'traces', time + nameOf(trace) + suffix)
   writePrivate(file, JSON.stringify(trace))
-  keepNewest(pathsIn(folder).filter(isOurFile), KEPT_TRACES)
   return file
 }
+
+/** Saves the trace of a failed step. It replaces the session's earlier one, so that DSH's retries crowd out no other chat's. */
+export function saveFailure(dataDir: string, trace: Trace): void {
+  const file = saveTrace(dataDir, trace, FAILURE_SUFFIX)
+  const failures = (): string[] => pathsIn(dirname(file)).filter((each) => each.endsWith(FAILURE_SUFFIX))
+  for (const earlier of failures()) {
+    if (earlier !== file && earlier.endsWith(`Z${nameOf(trace)}${FAILURE_SUFFIX}`)) removeOurFile(earlier)
+  }
+  keepNewest(failures().filter(isOurFile), KEPT_FAILURES)
+}
+
+const nameOf = ({ session }: Trace): string => `-${session.replaceAll(/[^\w-]/g, '_').slice(0, 60)}`
 
 /** A path, a name in the traces folder, or with no name the newest there. */
 export function findTrace(name: string | undefined, dataDir: () => string): string {

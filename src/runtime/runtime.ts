@@ -4,11 +4,11 @@ import type { BackendDefinition, SharedEnvironment } from '../backends/definitio
 import type { Checked } from '../config/check.ts'
 import type { Settings } from '../config/schema.ts'
 import type { ReadImage } from '../conversation/images.ts'
-import { GAP, isFailure } from '../inspector/entry.ts'
+import { GAP, type Trace, isFailure } from '../inspector/entry.ts'
 import type { Label } from '../inspector/feed.ts'
 import { Recorder } from '../inspector/recorder.ts'
 import { InspectorSwitch } from '../inspector/switch.ts'
-import { saveTrace } from '../inspector/trace.ts'
+import { saveFailure, saveTrace } from '../inspector/trace.ts'
 import { ownCommand, withRunnableCommands } from '../system/commands.ts'
 import type { Tap } from '../system/json.ts'
 import { Log } from '../system/log.ts'
@@ -58,7 +58,7 @@ export class Runtime {
       if (!isFailure(entry)) return
       this.#log.write(`${session} failed ${detail.code}`)
       // After the transitions that the failure causes have been recorded too.
-      queueMicrotask(() => this.#log.attempt(() => this.saveTrace(session)))
+      queueMicrotask(() => this.#log.attempt(() => this.#saveFailure(session)))
     })
   }
 
@@ -104,13 +104,8 @@ export class Runtime {
 
   /** Returns the file, if the session has a record. */
   saveTrace(sessionId: string): string | undefined {
-    const trace = this.#recorder.traceOf(sessionId)
-    if (!trace) return undefined
-    // A request that waits for its server shows why only there.
-    const server =
-      this.#recorder.traceOf(`server-${trace.provider}`)?.entries.filter(({ event }) => event !== GAP) ?? []
-    const entries = [...server, ...trace.entries].sort((a, b) => a.at - b.at)
-    return saveTrace(this.settings().dataDir, { ...trace, entries })
+    const trace = this.#traceOf(sessionId)
+    return trace && saveTrace(this.settings().dataDir, trace)
   }
 
   /** Ends what every provider, or every provider but one, holds for a session. */
@@ -127,6 +122,20 @@ export class Runtime {
     await Promise.allSettled([...this.#loading.values()].map(async (provider) => (await provider).runner.close()))
     await this.scope.close()
     await this.chats.save()
+  }
+
+  #saveFailure(sessionId: string): void {
+    const trace = this.#traceOf(sessionId)
+    if (trace) saveFailure(this.settings().dataDir, trace)
+  }
+
+  #traceOf(sessionId: string): Trace | undefined {
+    const trace = this.#recorder.traceOf(sessionId)
+    if (!trace) return undefined
+    // A request that waits for its server shows why only there.
+    const server =
+      this.#recorder.traceOf(`server-${trace.provider}`)?.entries.filter(({ event }) => event !== GAP) ?? []
+    return { ...trace, entries: [...server, ...trace.entries].sort((a, b) => a.at - b.at) }
   }
 
   #labels(ids: string[]): Record<string, Label> {

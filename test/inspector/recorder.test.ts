@@ -5,7 +5,7 @@ import { createActor } from 'xstate'
 import { poolMachine } from '../../machines/pool.ts'
 import { MAX_TRACES, RING_SIZE, Recorder } from '../../src/inspector/recorder.ts'
 import { Ring } from '../../src/inspector/ring.ts'
-import { loadTrace, saveTrace } from '../../src/inspector/trace.ts'
+import { loadTrace, saveFailure, saveTrace } from '../../src/inspector/trace.ts'
 import { Log } from '../../src/system/log.ts'
 import { scratchFolder } from '../support/paths.ts'
 
@@ -42,8 +42,9 @@ it('bounds the saved traces and the log, and keeps them inside the data folder',
   const dataDir = scratchFolder()
   onTestFinished(() => rmSync(dataDir, { recursive: true }))
   const trace = (n) => ({ format: 1 as const, session: `../../${n}`, provider: 'p', entries: [] })
-  for (let n = 0; n < 30; n++) expect(loadTrace(saveTrace(dataDir, trace(n)))).toEqual(trace(n))
-  expect(readdirSync(join(dataDir, 'traces'))).toHaveLength(20)
+  expect(loadTrace(saveTrace(dataDir, trace(0)))).toEqual(trace(0))
+  for (let n = 0; n < 30; n++) saveFailure(dataDir, trace(n))
+  expect(readdirSync(join(dataDir, 'traces'))).toHaveLength(21)
 
   const log = new Log(() => dataDir)
   for (let n = 0; n < 1000; n++) log.write('x'.repeat(5000))

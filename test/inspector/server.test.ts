@@ -73,6 +73,15 @@ describe('the inspector', () => {
     expect(readFileSync(join(dataDir, 'traces', name), 'utf8')).toContain('INVALID_CONFIG')
   })
 
+  it('keeps a trace that the user saved, and one for each chat that fails however often', async () => {
+    const { chat, dataDir, host } = await enter('Kiro V3', { config: { prewam: false } })
+    await chat({ sessionId: 'mine' }).say('Go').step()
+    await host.command('trace', 'mine')
+    for (const sessionId of [...Array(25).fill('other'), 'mine']) await chat({ sessionId }).say('Go').step()
+    const names = readdirSync(join(dataDir, 'traces')).map((name) => name.replace(/.*Z-/, ''))
+    expect(names.sort()).toEqual(['mine.failed.json', 'mine.json', 'other.failed.json'])
+  })
+
   it('removes the address that a killed DSH left, and not that of a living one', async () => {
     const { inspect, boot, dataDir } = await parkedSession()
     const file = join(dataDir, 'inspector-url')
