@@ -177,6 +177,8 @@ function builtInPlugins(environment: OpenCodeEnvironment): string[] {
 
 const CONFIG = {
   autoupdate: false,
+  // With `useOwnSetup` we share the user's database, and would run the prompts and commands that they have scheduled.
+  automations: false,
   share: 'disabled',
   snapshot: false,
   lsp: false,

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, statSync, symlinkSync } from 'node:fs'
+import { existsSync, readFileSync, readdirSync, statSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { DatabaseSync } from 'node:sqlite'
 import { expect, it, vi } from 'vitest'
@@ -92,6 +92,8 @@ it(
       ['their-login', 'filed-key', 'exported-key'].map((key) => `Bearer ${key}`),
     )
     expect(JSON.stringify(model.last.body)).not.toContain('their-rules')
+    // Automations came after the OpenCode that the tests run, so this can show only that it is told, and still works.
+    expect(readFileSync(`/proc/${agents()[0].pid}/environ`, 'utf8')).toContain('"automations":false')
     expect(await doctor()).toMatch(/\.opencode\/bin\/opencode \(your own\)[^]*1 stored in your own OpenCode/)
     await host.unload()
     expect(existsSync(`${root}/started`)).toBe(false)
