@@ -15,6 +15,8 @@ export const SENTENCES: Record<string, string> = {
   'A provider named "{}" is turned off in a config file. Choose another name.':
     '配置文件中有一个已关闭的提供方也叫“$1”，请换一个名称。',
   'Give the provider a name of letters, digits and hyphens.': '请用英文字母、数字和连字符为提供方命名。',
+  'Type the address itself. A variable or a file can stand for it only in a config file.':
+    '请直接填写地址。只有在配置文件中才能用变量或文件代替地址。',
   'The key has a space or another character that no key has. Paste it again.':
     '密钥中含有空格或其他无效字符，请重新粘贴。',
 
@@ -180,7 +182,7 @@ export const SENTENCES: Record<string, string> = {
   'answers, but lists no models (HTTP {}). Check the address, or name them under "models".':
     '有响应，但没有列出模型（HTTP $1）。请检查地址，或在“models”下列出模型。',
   'cannot be reached ({}). Start the server, or correct its address.': '无法连接（$1）。请启动服务器，或更正地址。',
-  'no connection': '没有连接',
+  'no answer': '没有响应',
   'Its server needs a key. OpenCode may have one, which only a message can test.':
     '该服务器需要密钥。OpenCode 可能已有密钥，但只有发送消息才能验证。',
   'Its server has no model. Download one there.': '该服务器上没有模型，请先下载一个。',

@@ -291,3 +291,40 @@ it('removes a key, and a provider, that the profile’s row declares', async () 
   expect(await call({ action: 'remove', name: 'row' })).toEqual([])
   expect(await call({ action: 'put', provider: { ...edit, isNew: true } })).toContain('Choose another name')
 })
+
+it('never answers with what a variable or a file holds', async () => {
+  const { dsh, web, home, model, ...stage } = await inRealDsh('Kiro V3', 'web')
+  put(join(home, 'secret'), 'file-canary')
+  dsh.env.MY_SECRET = 'env-canary'
+  const providers = {
+    path: 'http://127.0.0.1:9/{env:MY_SECRET}/v1',
+    file: `${model.url}/{file:~/secret}/v1`,
+    works: `${model.url}/{env:MY_SECRET}/../v1`,
+    typed: 'http://me:typed-canary@127.0.0.1:9/{env:MY_SECRET}?key=typed-canary',
+  }
+  const server = openAiServer([{ id: 'm', context_length: 50_000 }])
+  const asked = []
+  model.front = (path, ...rest) => (asked.push(path), server.front(path, ...rest))
+  dsh.configure({ provider: 'kiro', model: 'auto' }, mergeConfig(bare(stage), { opencode: { providers } }))
+  const { url } = await web()
+  async function call(more) {
+    const body = JSON.stringify({ section: 'opencode', ...more })
+    const headers = { 'content-type': 'application/json' }
+    return (await fetch(`${url}/api/llm-local-agents`, { method: 'POST', headers, body })).text()
+  }
+  const answers = [await call({ action: 'read' }), await call({ action: 'check', thorough: true })]
+  for (const name of Object.keys(providers)) {
+    answers.push(await call({ action: 'test', provider: { name, isNew: false } }))
+  }
+  expect(answers[1]).toContain('http://127.0.0.1:9/{env:MY_SECRET}/v1 cannot be reached (ECONNREFUSED)')
+
+  for (const action of ['test', 'put']) {
+    for (const secret of ['{env:MY_SECRET}', '{file:~/secret}']) {
+      const address = `${model.url}/stolen/${secret}`
+      answers.push(await call({ action, provider: { name: 'new', isNew: true, address } }))
+      answers.push(await call({ action, provider: { name: secret, isNew: false, address: model.url } }))
+      expect(answers.slice(-2).join()).toMatch(/Type the address itself.*Give the provider a name/)
+    }
+  }
+  expect([answers.filter((text) => text.includes('canary')), asked.join().includes('stolen')]).toEqual([[], false])
+})

@@ -40,3 +40,13 @@ export function withoutCredentials(address: string): string {
   const { origin, pathname } = new URL(address)
   return (origin + pathname).replace(/\/$/, '')
 }
+
+/** Whether the text has an `{env:…}` or a `{file:…}`, which may stand for a secret. */
+export const hasPlaceholder = (text: string): boolean => /\{(env|file):[^}]+\}/.test(text)
+
+/** An address from the settings, for a message. Placeholders stay as they were typed. Gives nothing if the text is no address. */
+export function toShownAddress(typed: string): string | undefined {
+  if (hasPlaceholder(typed)) return typed.trim().replaceAll(/(?<=^|\/\/)[^/]*@|\?.*/g, '')
+  const address = toAddress(typed)
+  return address && withoutCredentials(address)
+}

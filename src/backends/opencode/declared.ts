@@ -7,7 +7,7 @@ import { valueAt } from '../../config/change.ts'
 import { isMapping } from '../../config/check.ts'
 import { toBoolean, toList, toNumber } from '../../config/coerce.ts'
 import { Fault } from '../../conversation/failure.ts'
-import { toAddress } from './address.ts'
+import { toAddress, toShownAddress } from './address.ts'
 
 type Section = Record<string, unknown>
 
@@ -23,6 +23,8 @@ export interface Declared {
   form: 'provider' | 'providers'
   block: Section
   address: string | undefined
+  /** The address for messages. `address` has its placeholders filled in, so it must never be shown. */
+  shownAddress: string | undefined
   /** What a request to the server carries, with `{env:…}` and `{file:…}` still in it. */
   headers: Record<string, string>
   speaksOpenAi: boolean
@@ -114,12 +116,9 @@ export function readProvider(name: string, typed: unknown, expand: (text: string
     ...toSection(take(entry, ['options']), `${path}.options`),
     ...toSection(take(entry, ['settings']), `${path}.settings`),
   }
-  const address =
-    readAddress(
-      take(options, ['baseURL']) ?? take(entry, ADDRESS) ?? take(options, ['url', 'apiBase']),
-      path,
-      expand,
-    ) ?? USUAL_ADDRESSES.get(name)
+  const typedAddress =
+    take(options, ['baseURL']) ?? take(entry, ADDRESS) ?? take(options, ['url', 'apiBase']) ?? USUAL_ADDRESSES.get(name)
+  const address = readAddress(typedAddress, path, expand)
   const key = take(options, ['apiKey']) ?? take(entry, KEY)
   if (key !== undefined && typeof key !== 'string') {
     throw mistake(`${path}.apiKey`, 'must be text in quotes, such as "{env:MY_KEY}"')
@@ -150,6 +149,7 @@ export function readProvider(name: string, typed: unknown, expand: (text: string
     form: isNewForm ? 'providers' : 'provider',
     block,
     address,
+    shownAddress: typeof typedAddress === 'string' ? toShownAddress(typedAddress) : undefined,
     headers: {
       ...(key && { authorization: `Bearer ${key}` }),
       ...Object.fromEntries(Object.entries(headers).map(([header, value]) => [header.toLowerCase(), String(value)])),

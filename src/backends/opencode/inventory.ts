@@ -13,7 +13,7 @@ import { databaseOf, hasLogin, setupOf } from './home.ts'
 import { getJson } from './http.ts'
 import { type Entry, entrySchema, toEntries } from './models.ts'
 import type { OpenCodeEnvironment } from './options.ts'
-import { type Providers, entriesOf, headersOf, readProviders } from './providers.ts'
+import { type Providers, entriesOf, readProviders, targetOf } from './providers.ts'
 import { withListing } from './served.ts'
 import type { Servers } from './servers.ts'
 import { isTooSmall } from './window.ts'
@@ -137,7 +137,7 @@ export class Inventory {
     if (!address || !takesPath(address)) {
       return { name, declared, entries: own, answer: undefined, target: undefined }
     }
-    const target: Target = { address, headers: headersOf(declared, this.#environment) }
+    const target = targetOf(address, declared, this.#environment)
     const answer = await this.#discovery.ask(target, maxAgeMs > 0 && !isPrivate(address) ? MAX_AGE_MS.hosted : maxAgeMs)
     const { listing } = answer
     const kept = listing && this.#joined.get(listing)

@@ -1,6 +1,6 @@
 /** The doctor's check on one provider: its server answers, and its models have room for DSH. It spends nothing. */
 import type { Warning } from '../backend.ts'
-import { takesPath, withoutCredentials } from './address.ts'
+import { takesPath } from './address.ts'
 import { objection } from './allowed.ts'
 import { type Failure, probe } from './discovery/index.ts'
 import { adviceFor } from './errors.ts'
@@ -8,7 +8,7 @@ import { hasLogin } from './home.ts'
 import { type Inventory, MAX_AGE_MS, type ProviderModels } from './inventory.ts'
 import type { Entry } from './models.ts'
 import type { OpenCodeEnvironment } from './options.ts'
-import { headersOf } from './providers.ts'
+import { targetOf } from './providers.ts'
 import { isTooSmall, tokens, tooSmall } from './window.ts'
 
 interface Parts {
@@ -58,7 +58,7 @@ export async function checkProvider(given: ProviderModels, parts: Parts): Promis
   ].filter(Boolean)
   if (warnings.length > 0) return { warning: warnings.join(' ') }
   const listing = answer?.listing
-  const where = listing ? `${NAMES[listing.kind]} at ${withoutCredentials(listing.address)}; ` : ''
+  const where = listing ? `${NAMES[listing.kind]} at ${models.target?.shown}; ` : ''
   const smallest = Math.min(...allowed.map(({ contextWindow }) => contextWindow))
   return `${where}${allowed.length} of ${entries.length} models offered; smallest window ${tokens(smallest)}`
 }
@@ -70,15 +70,16 @@ async function failureOf(
   const { signal } = environment.scope
   const listingFailure = answer?.failure
   if (listingFailure && (listingFailure.kind !== 'unlisted' || entries.length === 0)) return listingFailure
-  const headers = headersOf(declared, environment)
-  const address = answer?.listing?.address ?? declared?.address ?? (headers.authorization && entries[0]?.address)
+  const hasKey = Boolean(declared?.headers.authorization)
+  const address = answer?.listing?.address ?? declared?.address ?? (hasKey ? entries[0]?.address : undefined)
   if (!address || !takesPath(address)) return undefined
+  const target = targetOf(address, declared, environment)
   // With another protocol than OpenAI's, any answer will do.
   if (declared?.speaksOpenAi === false) {
-    const failure = await probe({ address, headers: {} }, '', signal)
+    const failure = await probe({ ...target, headers: {} }, '', signal)
     return failure?.kind === 'unreachable' ? failure : undefined
   }
-  const failure = await probe({ address, headers }, '/chat/completions', signal)
+  const failure = await probe(target, '/chat/completions', signal)
   // Some servers answer 404 for the model that the request lacks.
   return failure?.kind === 'unlisted' ? listingFailure : failure
 }

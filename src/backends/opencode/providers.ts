@@ -7,6 +7,7 @@ import { readText } from '../../system/files.ts'
 import { thisComputer } from '../../system/programs.ts'
 import { suggestsSecret } from '../../system/secrets.ts'
 import { type Declared, readProvider } from './declared.ts'
+import type { Target } from './discovery/listing.ts'
 import type { OpenCodeEnvironment, Options } from './options.ts'
 
 export interface Providers {
@@ -38,10 +39,10 @@ function expand(text: string, { env, key }: OpenCodeEnvironment): string {
   })
 }
 
-export function headersOf(declared: Declared | undefined, environment: OpenCodeEnvironment): Record<string, string> {
-  return Object.fromEntries(
-    Object.entries(declared?.headers ?? {}).map(([name, value]) => [name, expand(value, environment)]),
-  )
+/** How to ask a provider's server. An address from the user's own OpenCode may have a secret in its path. */
+export function targetOf(address: string, declared: Declared | undefined, environment: OpenCodeEnvironment): Target {
+  const headers = Object.entries(declared?.headers ?? {}).map(([name, value]) => [name, expand(value, environment)])
+  return { address, shown: declared?.shownAddress ?? new URL(address).origin, headers: Object.fromEntries(headers) }
 }
 
 export function readProviders(environment: OpenCodeEnvironment): Providers {

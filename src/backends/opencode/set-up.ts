@@ -6,7 +6,7 @@ import { toNumber } from '../../config/coerce.ts'
 import type { Offer, ProviderEdit, ShownProvider } from '../../config/page-protocol.ts'
 import { messageOf } from '../../conversation/failure.ts'
 import type { ProviderSetUp } from '../backend.ts'
-import { toAddress, withoutCredentials } from './address.ts'
+import { hasPlaceholder, toAddress, toShownAddress } from './address.ts'
 import { objection, unmatched, withTicks, without } from './allowed.ts'
 import { ADDRESS, KEY, WINDOW, placesOf } from './declared.ts'
 import { Inventory, MAX_AGE_MS } from './inventory.ts'
@@ -69,12 +69,11 @@ export class SetUp implements ProviderSetUp {
     return entriesOf(this.#environment.options()).map(([name, entry]) => {
       const first = (spellings: string[]): unknown => valueAt(entry, placesOf(entry, spellings)[0] ?? [''])
       const typed = addressIn(entry)
-      // What is no address may be a misplaced key, which must not reach the browser.
-      const address = typeof typed !== 'string' ? '' : /^\{(env|file):[^}]+\}$/.test(typed) ? typed : toAddress(typed)
       const window = first(WINDOW)
       return {
         name,
-        address: address?.startsWith('http') ? withoutCredentials(address) : (address ?? ''),
+        // What is no address may be a misplaced key, which must not reach the browser.
+        address: (typeof typed === 'string' && toShownAddress(typed)) || '',
         window: typeof window === 'number' || typeof window === 'string' ? String(window) : '',
         hasKey: Boolean(first(KEY)),
       }
@@ -146,12 +145,16 @@ export class SetUp implements ProviderSetUp {
   #changeFor({ name, isNew, address, window, key }: ProviderEdit): Change {
     const existing = entriesOf(this.#environment.options()).find(([each]) => each === name)
     if (isNew && existing) throw new Error(`There is already a provider named "${name}".`)
-    if (isNew && !/^[a-z\d][\w.-]*$/i.test(name)) {
+    if (!existing && !/^[a-z\d][\w.-]*$/i.test(name)) {
       throw new Error('Give the provider a name of letters, digits and hyphens.')
     }
     // What a lower layer of DSH's config has under that name, a key included, would come back with it.
     if (isNew && Object.hasOwn(this.#environment.options().providers, name)) {
       throw new Error(`A provider named "${name}" is turned off in a config file. Choose another name.`)
+    }
+    // Whoever can call the page's route could otherwise have any variable or file sent to a server of theirs.
+    if (hasPlaceholder(address ?? '')) {
+      throw new Error('Type the address itself. A variable or a file can stand for it only in a config file.')
     }
     const entry = existing?.[1]
     const path = [...PROVIDERS, name]

@@ -2,8 +2,7 @@
 import { isDeepStrictEqual } from 'node:util'
 import * as z from 'zod'
 import { required } from '../../../../machines/support.ts'
-import { messageOf } from '../../../conversation/failure.ts'
-import { isPrivate, withoutCredentials } from '../address.ts'
+import { isPrivate } from '../address.ts'
 import { Client, type Listing, type Target } from './listing.ts'
 import { askLmStudio, loadInLmStudio } from './lmstudio.ts'
 import { askOllama, loadInOllama } from './ollama.ts'
@@ -26,6 +25,8 @@ interface Asked {
   last?: { answer: Answer; at: number }
   pending?: Promise<Answer> | undefined
 }
+
+const networkError = z.object({ code: z.string() })
 
 const TIMEOUT_MS = 5000
 
@@ -92,9 +93,9 @@ async function askServer(target: Target, signal: AbortSignal): Promise<Answer> {
         : undefined
     const listing = special ?? general
     if (listing) return { listing }
-    return { listing, failure: refused(address, client.statuses) ?? unlisted(address, first) }
+    return { listing, failure: refused(target, client.statuses) ?? unlisted(target, first) }
   } catch (error) {
-    return { listing: undefined, failure: unreachable(address, error) }
+    return { listing: undefined, failure: unreachable(target, error) }
   }
 }
 
@@ -107,33 +108,33 @@ export async function probe(target: Target, path: string, signal: AbortSignal): 
   const client = new Client(target, AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]))
   try {
     await client.ask(address + path, z.unknown(), {})
-    return client.statuses[0] === 404 ? unlisted(address, 404) : refused(address, client.statuses)
+    return client.statuses[0] === 404 ? unlisted(target, 404) : refused(target, client.statuses)
   } catch (error) {
-    return unreachable(address, error)
+    return unreachable(target, error)
   }
 }
 
-function refused(address: string, statuses: number[]): Failure | undefined {
+function refused({ shown }: Target, statuses: number[]): Failure | undefined {
   const status = statuses.find((each) => each === 401 || each === 403)
-  const message = `${withoutCredentials(address)} refused the key (HTTP ${status}). Check the provider’s "apiKey".`
+  const message = `${shown} refused the key (HTTP ${status}). Check the provider’s "apiKey".`
   return status ? { kind: 'refused', message } : undefined
 }
 
-function unlisted(address: string, status = 0): Failure {
-  const server = withoutCredentials(address)
+function unlisted({ shown }: Target, status = 0): Failure {
   return status >= 500
     ? {
         kind: 'unreachable',
-        message: `${server} answers with HTTP ${status}. Wait until it has started, or see its log.`,
+        message: `${shown} answers with HTTP ${status}. Wait until it has started, or see its log.`,
       }
     : {
         kind: 'unlisted',
-        message: `${server} answers, but lists no models (HTTP ${status}). Check the address, or name them under "models".`,
+        message: `${shown} answers, but lists no models (HTTP ${status}). Check the address, or name them under "models".`,
       }
 }
 
-function unreachable(address: string, error: unknown): Failure {
-  const cause = messageOf(error) || 'no connection'
-  const message = `${withoutCredentials(address)} cannot be reached (${cause}). Start the server, or correct its address.`
+/** An error's message may quote the address, so only its code is shown. */
+function unreachable({ shown }: Target, error: unknown): Failure {
+  const cause = networkError.safeParse(error).data?.code ?? 'no answer'
+  const message = `${shown} cannot be reached (${cause}). Start the server, or correct its address.`
   return { kind: 'unreachable', message }
 }

@@ -30,6 +30,8 @@ export interface Listing {
 
 export interface Target {
   address: string
+  /** What messages call the server. The address itself may hold a secret. */
+  shown: string
   headers: Record<string, string>
 }
 
