@@ -31,7 +31,8 @@ describe('/agents', () => {
   })
 
   it('gives each backend’s turn its own cost, with cache hits', async () => {
-    const { host, chat, model } = await enter('OpenCode', { config: { opencode: { freeOnly: false } } })
+    const providers = { local: { models: { one: { cost: 'free' } } } }
+    const { host, chat, model } = await enter('OpenCode', { config: { opencode: { freeOnly: false, providers } } })
     const session = chat()
     async function turnOn(provider, id) {
       Object.assign(session, { adapter: host.adapters.get(provider) }).options.model = id

@@ -53,7 +53,7 @@ export function createBackend(environment: OpenCodeEnvironment): GatewayBackend 
     },
     async model(id, step) {
       const entry = await inventory.allowed(id, step)
-      return { ...describe(entry), id, listed: true, costOf: (usage) => costOf(entry.billing, entry.prices, usage) }
+      return { ...describe(entry), id, listed: true, costOf: (usage) => costOf(entry, usage) }
     },
     requestActor(request, images, scope) {
       // Looked up again, since the settings may have changed while the request was queued.

@@ -14,7 +14,7 @@ import { getJson } from './http.ts'
 import { type Entry, entrySchema, toEntries } from './models.ts'
 import type { OpenCodeEnvironment } from './options.ts'
 import { type Providers, entriesOf, readProviders, targetOf } from './providers.ts'
-import { withListing } from './served.ts'
+import { withBilling, withListing } from './served.ts'
 import type { Servers } from './servers.ts'
 import { isTooSmall } from './window.ts'
 
@@ -36,6 +36,11 @@ export const MAX_AGE_MS = { now: 0, picker: 2000, step: 30_000, hosted: 3_600_00
 
 export const isConfigured = (environment: OpenCodeEnvironment): boolean =>
   entriesOf(environment.options()).length > 0 || environment.options().passEnv.length > 0 || hasLogin(environment)
+
+/** The server is down or overloaded, and has not listed its models yet. */
+const isSilent = ({ answer }: ProviderModels): boolean => !answer?.listing && answer?.failure?.kind === 'unreachable'
+
+const NEEDS_LIST = 'If it runs but cannot list its models, add this model to opencode.modelAllowlist.'
 
 export class Inventory {
   readonly #environment: OpenCodeEnvironment
@@ -86,13 +91,17 @@ export class Inventory {
       return [models, find(id) ?? find(`${id}:latest`)]
     }
     let [models, entry] = await look(MAX_AGE_MS.step)
-    // The user may just have pulled the model, raised its window or logged in.
-    if (!entry || isTooSmall(entry)) {
+    // The user may just have pulled the model, raised its window, started the server or logged in.
+    if (!entry || isTooSmall(entry) || isSilent(models)) {
       ;[models, entry] = await look(MAX_AGE_MS.now, !entry && !models.target && options.useOwnSetup)
     }
     if (!entry) await databaseOf(this.#environment) // The advice names a damaged one.
     const reason = entry ? objection(entry, options) : this.#whyMissing(id, models)
     if (reason || !entry) throw new Fault('MODEL_UNAVAILABLE', String(reason))
+    // Only the server's list can show that a declared model is forwarded to a paid service.
+    if (isSilent(models) && objection({ ...entry, billing: 'unknown' }, options) && entry.billing === 'own-server') {
+      throw new Fault('TRANSPORT', `${models.answer?.failure?.message} ${NEEDS_LIST}`)
+    }
     if (!step || !entry.isUnloaded) return entry
     await this.load(models, entry, step)
     return (await look(MAX_AGE_MS.step))[1] ?? entry
@@ -130,20 +139,22 @@ export class Inventory {
   async #modelsOf(name: string, usable: Declared[], listed: Entry[], maxAgeMs: number): Promise<ProviderModels> {
     const declared = usable.find((each) => each.name === name)
     const own = listed.filter(({ provider }) => provider === name)
-    const address =
-      declared?.speaksOpenAi === false
-        ? undefined
-        : (declared?.address ?? own.find((entry) => isPrivate(entry.address))?.address)
-    if (!address || !takesPath(address)) {
-      return { name, declared, entries: own, answer: undefined, target: undefined }
+    const address = declared?.address ?? own.find((entry) => isPrivate(entry.address))?.address
+    const speaksOpenAi = declared?.speaksOpenAi ?? true
+    const billed = (listing?: Listing): Entry[] => own.map((entry) => withBilling(entry, listing))
+    const unasked = { name, declared, answer: undefined, target: undefined }
+    if (!address || !takesPath(address) || !(speaksOpenAi || isPrivate(address))) {
+      return { ...unasked, entries: billed() }
     }
     const target = targetOf(address, declared, this.#environment)
     const answer = await this.#discovery.ask(target, maxAgeMs > 0 && !isPrivate(address) ? MAX_AGE_MS.hosted : maxAgeMs)
     const { listing } = answer
+    // With another protocol, the list serves only to show whether the server is a gateway.
+    if (!speaksOpenAi) return { ...unasked, entries: billed(listing) }
     const kept = listing && this.#joined.get(listing)
     const setup = this.#read?.setup
     const isCurrent = kept?.listed === listed && kept.setup === setup && kept.name === name
-    const entries = isCurrent ? kept.entries : listing ? withListing(name, declared, own, listing) : own
+    const entries = isCurrent ? kept.entries : listing ? withListing(name, declared, own, listing) : billed()
     if (listing) this.#joined.set(listing, { listed, setup, name, entries })
     return { name, declared, entries, answer, target }
   }

@@ -22,7 +22,15 @@ export const pricesSchema = z.array(
   }),
 )
 
-export function costOf(billing: Billing, prices: z.infer<typeof pricesSchema>, usage: Usage): number | undefined {
+interface Priced {
+  billing: Billing
+  prices: z.infer<typeof pricesSchema>
+  server: string
+}
+
+/** Dollars, if the price is known. A server that we do not recognise may be a gateway that hides a paid service. */
+export function costOf({ billing, prices, server }: Priced, usage: Usage): number | undefined {
+  if (billing === 'own-server' && server === 'other') return undefined
   if (billing !== 'priced') return billing === 'unknown' ? undefined : 0
   const { inputTokens, outputTokens, cacheReadTokens = 0, cacheWriteTokens = 0 } = usage
   const prompt = promptTokensOf(usage)
@@ -57,8 +65,9 @@ const OLLAMA_CLOUD = /[:-]cloud$/i
 
 export function billingOf({ provider, id, address, prices, declared }: Offer): Billing {
   if (prices.some((each) => each !== 0)) return 'priced'
+  if (declared && prices.length > 0) return 'free'
   const runsHere = isPrivate(address) && !OLLAMA_CLOUD.test(id)
-  if (runsHere && (prices.length === 0 || declared || LOCAL_RUNTIMES.has(provider))) return 'own-server'
+  if (runsHere && (prices.length === 0 || LOCAL_RUNTIMES.has(provider))) return 'own-server'
   const marked = MARKED_FREE.test(id) || STATED_FREE.test(`${provider}/${id}`)
-  return prices.length > 0 && (declared || marked) ? 'free' : 'unknown'
+  return prices.length > 0 && marked ? 'free' : 'unknown'
 }

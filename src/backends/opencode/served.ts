@@ -2,19 +2,19 @@
 import { isPrivate } from './address.ts'
 import { type Declared, USUAL_ADDRESSES } from './declared.ts'
 import type { Listing, Offered } from './discovery/listing.ts'
+import { isForwarded } from './forwarding.ts'
 import { type Entry, assumedWindow, isHostedByOpenCode } from './models.ts'
 
 export function withListing(name: string, declared: Declared | undefined, known: Entry[], listing: Listing): Entry[] {
   const { kind, address, models } = listing
-  // llama.cpp answers to any name with the one model that it has.
-  const offerFor = ({ modelId }: Entry): Offered | undefined =>
-    models.find(({ id }) => id === modelId || id === `${modelId}:latest`) ??
-    (kind === 'llamacpp' && models.length === 1 ? models[0] : undefined)
+  const offerFor = (entry: Entry): Offered | undefined => findOffer(entry, listing)
   // OpenCode's catalog has models for LM Studio that the user has not downloaded.
   const kept = known.flatMap((entry) => {
     const offer = offerFor(entry)
     if (offer) return [updated(entry, offer, listing, declared)]
-    if (kind === 'other' || kind === 'llamacpp') return [{ ...entry, servedAt: address }]
+    if (kind === 'other' || kind === 'llamacpp') {
+      return [{ ...withBilling(entry, listing), server: kind, servedAt: address }]
+    }
     return declared?.models.has(entry.id.slice(name.length + 1))
       ? [{ ...entry, servedAt: address, isAbsent: true }]
       : []
@@ -38,7 +38,7 @@ export function withListing(name: string, declared: Declared | undefined, known:
         server: kind,
         seesImages: false,
         efforts: [],
-        billing: isPrivate(address) && !resells && !offer.forwarded ? 'own-server' : 'unknown',
+        billing: isPrivate(address) && !resells ? 'own-server' : 'unknown',
         prices: [],
         usable: true,
         callsTools: true,
@@ -51,7 +51,19 @@ export function withListing(name: string, declared: Declared | undefined, known:
   ]
 }
 
-function updated(entry: Entry, offer: Offered, { kind, address }: Listing, declared: Declared | undefined): Entry {
+/** A model that was taken for the user's own has an unknown price once there is a sign that it is forwarded. */
+export function withBilling(entry: Entry, listing: Listing | undefined): Entry {
+  const mayCost = entry.billing === 'own-server' && isForwarded(entry.modelId, findOffer(entry, listing), listing)
+  return mayCost ? { ...entry, billing: 'unknown' } : entry
+}
+
+/** llama.cpp answers to any name with the one model that it has. */
+const findOffer = ({ modelId }: Entry, listing: Listing | undefined): Offered | undefined =>
+  listing?.models.find(({ id }) => id === modelId || id === `${modelId}:latest`) ??
+  (listing?.kind === 'llamacpp' && listing.models.length === 1 ? listing.models[0] : undefined)
+
+function updated(entry: Entry, offer: Offered, listing: Listing, declared: Declared | undefined): Entry {
+  const { kind, address } = listing
   const own = declared?.models.get(entry.id.slice(entry.provider.length + 1))
   // A smaller window than the server's is a choice. One from OpenCode's catalog is only the model's largest.
   const isChosen =
@@ -68,7 +80,7 @@ function updated(entry: Entry, offer: Offered, { kind, address }: Listing, decla
         ? { contextWindow: stated, windowFrom: 'stated' }
         : { contextWindow: guess, windowFrom: 'assumed' }
   return {
-    ...entry,
+    ...withBilling(entry, listing),
     ...window,
     server: kind,
     servedAt: address,
@@ -79,6 +91,5 @@ function updated(entry: Entry, offer: Offered, { kind, address }: Listing, decla
     seesImages: offer.seesImages ?? entry.seesImages,
     // Only Ollama refuses tools to a model. Elsewhere, naming one is the user's word that it can call them.
     callsTools: entry.callsTools && (offer.callsTools || (own !== undefined && kind !== 'ollama')),
-    billing: entry.billing === 'own-server' && offer.forwarded === 'certainly' ? 'unknown' : entry.billing,
   }
 }

@@ -2,6 +2,7 @@ import fc from 'fast-check'
 import { describe, expect, it, vi } from 'vitest'
 import { objection, withTicks, without } from '../../../src/backends/opencode/allowed.ts'
 import { readProvider } from '../../../src/backends/opencode/declared.ts'
+import { isForwarded } from '../../../src/backends/opencode/forwarding.ts'
 import { toEntries } from '../../../src/backends/opencode/models.ts'
 import { optionsIn } from '../../support/settings.ts'
 import { enter } from '../../support/world.ts'
@@ -44,6 +45,22 @@ it.each([
   ['no text output', { capabilities: { input: ['text'], output: ['image'] } }, false],
 ])('allows a model only on evidence that it is free: %s', (_, model, expected) => {
   expect(allowed(model)).toBe(expected)
+})
+
+it.each([
+  ['other', 'smart', 'anthropic', true],
+  ['other', 'anthropic/anything', 'anthropic', true],
+  ['other', 'us.anthropic.claude-opus-5', 'me', true],
+  ['ollama', 'smart', 'anthropic', true],
+  ['other', 'openai/gpt-oss-20b', 'me', false],
+  ['other', 'Qwen3-Claude-4-Distill', undefined, false],
+  ['other', 'deepseek-r1-distill', 'user', false],
+  ['ollama', 'hf.co/google/gemma-3:q4', 'google', false],
+  ['ollama', 'claude-opus-5:latest', 'library', false],
+  ['llamacpp', 'gpt-4', 'llamacpp', false],
+] as const)('on a server of kind %s, takes %s of %s as forwarded: %s', (kind, id, owner, expected) => {
+  const offer = { id, owner, callsTools: true }
+  expect(isForwarded(id, offer, { kind, address: LOOPBACK, models: [offer] })).toBe(expected)
 })
 
 it('takes the user’s word for a price of 0', () => {

@@ -132,6 +132,52 @@ describe('real OpenCode', () => {
     expect([await use({ providers: { it: priced } }).windows(), model.asked]).toEqual([{}, []])
   })
 
+  it('runs a declared model of a gateway only at a declared cost of 0 or by a tick', async () => {
+    const { use, model } = await bareOpenCode()
+    const listed = [{ id: 'mine', owned_by: 'vllm' }, ...['smart', 'zero'].map((id) => ({ id, owned_by: 'anthropic' }))]
+    model.front = openAiServer(listed).front
+    const models = { mine: {}, smart: {}, unlisted: {}, zero: { cost: { input: 0, output: 0 } } }
+    const url = `${model.url}/v1`
+    const providers = {
+      it: { url, models },
+      claude: { npm: '@ai-sdk/anthropic', url, models },
+      unlisted: { url: `${model.url}/v2`, models: ['claude-opus-5', 'qwen3'] },
+    }
+    const { ask, windows } = use({ providers })
+    expect(Object.keys(await windows()).sort()).toEqual(
+      'claude/mine claude/zero it/mine it/zero unlisted/qwen3'.split(' '),
+    )
+    expect([(await ask('it/smart')).failure.message, model.asked]).toEqual([expect.stringContaining('may cost'), []])
+
+    const { chat, host } = use({ providers, modelAllowlist: ['free', 'it/smart'] })
+    const costs = []
+    for (const id of ['smart', 'mine', 'zero']) {
+      await chat({ model: `it/${id}`, sessionId: id })
+        .say('Go')
+        .step()
+      costs.push(/Cost: (.*) last turn/.exec((await host.command('', id)).text)[1].replace(/^\d+ /, ''))
+    }
+    expect(costs).toEqual(['tokens at an unknown price', 'tokens at an unknown price', 'free'])
+  })
+
+  it('waits for a gateway’s list before it runs a declared model', async () => {
+    const { use, model } = await bareOpenCode()
+    const { front } = openAiServer([{ id: 'smart', owned_by: 'anthropic' }])
+    const failing = (status) => (path, body, headers) => (body?.messages ? front(path, body, headers) : [status, ''])
+    const providers = { it: { url: `${model.url}/v1`, models: ['smart'] } }
+    const { ask } = use({ providers })
+    model.front = failing(503) as never
+    expect((await ask('it/smart')).code).toBe('TRANSPORT')
+    expect((await use({ providers, modelAllowlist: 'it/smart' }).ask('it/smart')).code).toBeUndefined()
+    model.front = front
+    expect([(await ask('it/smart')).code, model.asked.length]).toEqual(['MODEL_UNAVAILABLE', 1])
+    // A server that has no list at all.
+    for (const status of [404, 501]) {
+      model.front = failing(status) as never
+      expect((await use({ providers }).ask('it/smart')).code).toBeUndefined()
+    }
+  })
+
   it('has the doctor name each provider that does not work, and pass the one that does', async () => {
     const { use, model } = await bareOpenCode()
     const listed = [{ id: 'm', owned_by: 'vllm', max_model_len: 32_768 }]
@@ -162,7 +208,7 @@ describe('real OpenCode', () => {
       /✗ .* astray: .*HTTP 404/,
       /✗ .* nowhere: .*Give it an address/,
       /! .* extra: OpenCode ignores opencode\.providers\.extra\.colour/,
-      /✓ .* fine: vLLM at .*\/v1; 1 of 1 models offered; smallest window 32,768/,
+      /✓ .* fine: vLLM at http:.*; 1 of 1 models offered; smallest window 32,768/,
     ]) {
       expect(report).toMatch(line)
     }

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util'
 import * as z from 'zod'
 import { required } from '../../../../machines/support.ts'
 import { isPrivate } from '../address.ts'
-import { Client, type Listing, type Target } from './listing.ts'
+import { Client, type Listing, type Offered, type Target } from './listing.ts'
 import { askLmStudio, loadInLmStudio } from './lmstudio.ts'
 import { askOllama, loadInOllama } from './ollama.ts'
 import { askOpenAi } from './openai.ts'
@@ -91,7 +91,12 @@ async function askServer(target: Target, signal: AbortSignal): Promise<Answer> {
         ? ((await askOllama(client, general?.address ?? address)) ??
           (await askLmStudio(client, general?.address ?? address)))
         : undefined
-    const listing = special ?? general
+    // A gateway may imitate Ollama's API, and then only OpenAI's list shows who owns its models.
+    const withOwner = (model: Offered): Offered => ({
+      ...model,
+      owner: general?.models.find(({ id }) => id === model.id)?.owner,
+    })
+    const listing = special ? { ...special, models: special.models.map(withOwner) } : general
     if (listing) return { listing }
     return { listing, failure: refused(target, client.statuses) ?? unlisted(target, first) }
   } catch (error) {
@@ -121,7 +126,8 @@ function refused({ shown }: Target, statuses: number[]): Failure | undefined {
 }
 
 function unlisted({ shown }: Target, status = 0): Failure {
-  return status >= 500
+  // 501 is how some small servers say that they have no such call.
+  return status >= 500 && status !== 501
     ? {
         kind: 'unreachable',
         message: `${shown} answers with HTTP ${status}. Wait until it has started, or see its log.`,

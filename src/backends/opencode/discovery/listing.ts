@@ -17,8 +17,10 @@ export interface Offered {
   bytes?: number | undefined
   callsTools: boolean
   seesImages?: boolean | undefined
-  /** `certainly`: the server says that a hosted service runs it. `perhaps`: it names a vendor, as a gateway does. */
-  forwarded?: 'certainly' | 'perhaps' | undefined
+  /** The `owned_by` of OpenAI's list. */
+  owner?: string | undefined
+  /** The server gives a price for the model, or says that a hosted service runs it. */
+  isHosted?: boolean
 }
 
 export interface Listing {

@@ -60,7 +60,7 @@ export async function askOllama(client: Client, address: string): Promise<Listin
         bytes: size,
         callsTools: capabilities?.includes('tools') ?? true,
         seesImages: capabilities?.includes('vision'),
-        forwarded: isRemote ? 'certainly' : undefined,
+        isHosted: isRemote,
       }
     }),
   }

@@ -24,10 +24,6 @@ const props = z.object({
   modalities: maybe(z.object({ vision: maybe(z.boolean()) })),
 })
 
-/** LiteLLM gives "openai" for every model. The others are what such gateways pass on. */
-const VENDOR =
-  /^(openai.*|system|anthropic|claude|google|gemini|vertex.*|azure.*|aws|bedrock|deepseek|x-?ai|mistral.*|moonshot.*|zhipu.*|openrouter|github.*|copilot|groq|custom)$/i
-const HOSTED_NAME = /(^|\/)(claude-|gpt-\d|o\d(-|$)|gemini-|grok-|deepseek-(chat|reasoner))/i
 const NOT_FOR_CHAT = /embed|rerank|whisper|\btts\b|moderation|dall-e/i
 
 export async function askOpenAi(client: Client, declared: string): Promise<Listing | undefined> {
@@ -35,22 +31,20 @@ export async function askOpenAi(client: Client, declared: string): Promise<Listi
     const listed = await client.ask(`${address}/models`, list)
     if (!listed) continue
     const models = listed.data.flatMap((item) => model.safeParse(item).data ?? [])
-    const kind = (['vllm', 'llamacpp'] as const).find((name) => models[0]?.owned_by === name) ?? 'other'
+    const kind = (['vllm', 'llamacpp'] as const).find((name) => isAllOwnedBy(models, name)) ?? 'other'
     const only =
       kind === 'llamacpp' && models.length === 1 ? await client.ask(`${rootOf(address)}/props`, props) : undefined
-    return { kind, address, models: models.map((each) => toOffered(each, kind === 'other', only)) }
+    return { kind, address, models: models.map((each) => toOffered(each, only)) }
   }
   return undefined
 }
 
-function toOffered(
-  listed: z.infer<typeof model>,
-  mayForward: boolean,
-  server: z.infer<typeof props> | undefined,
-): Offered {
-  const { id, owned_by = '', meta, pricing = {}, supported_parameters } = listed
-  const hasPrice = Object.values(pricing).some((price) => Boolean(Number(price)))
-  const isSuspect = mayForward && (VENDOR.test(owned_by) || HOSTED_NAME.test(id))
+/** A gateway may pass on the owner of each model, and so begin its list as vLLM would. */
+const isAllOwnedBy = (models: z.infer<typeof model>[], owner: string): boolean =>
+  models.length > 0 && models.every(({ owned_by }) => owned_by === owner)
+
+function toOffered(listed: z.infer<typeof model>, server: z.infer<typeof props> | undefined): Offered {
+  const { id, owned_by, meta, pricing = {}, supported_parameters } = listed
   return {
     id,
     window:
@@ -63,6 +57,7 @@ function toOffered(
     callsTools:
       server?.chat_template_caps?.supports_tools ?? supported_parameters?.includes('tools') ?? !NOT_FOR_CHAT.test(id),
     seesImages: server?.modalities?.vision,
-    forwarded: hasPrice ? 'certainly' : isSuspect ? 'perhaps' : undefined,
+    owner: owned_by,
+    isHosted: Object.values(pricing).some((price) => Boolean(Number(price))),
   }
 }
