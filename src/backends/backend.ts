@@ -20,6 +20,8 @@ export interface Environment<Options> {
   settings: () => Settings
   options: () => Options
   env: NodeJS.ProcessEnv
+  /** The name of DSH's profile, if it is known. */
+  profile: string | undefined
   /** One of the backend's `keyNames`, from the environment or from DSH's credential store. */
   key: (name: string) => string | undefined
   /** Sees each message to and from the CLI, for the doctor's wire trace. */
@@ -63,6 +65,11 @@ export interface ProviderSetUp {
   allow(ticks: Record<string, boolean>): Promise<Change>
 }
 
+export interface NextStep {
+  request: StepRequest
+  signal: AbortSignal
+}
+
 interface Common {
   /** While the user has given it nothing to work with: what is missing, and how to supply it. */
   missingSetUp(): Promise<string | undefined>
@@ -72,8 +79,8 @@ interface Common {
   setUp?: ProviderSetUp
   /** The models to offer. */
   models(freshness: Freshness): Promise<Model[]>
-  /** Throws if the model may not be used. With `step`, a request follows, so a local server may load the model now. */
-  model(id: string, step?: AbortSignal): Promise<UsableModel>
+  /** Throws if the model may not be used. With `step`, that request follows, so a local server may load the model now. */
+  model(id: string, step?: NextStep): Promise<UsableModel>
   /** Checks on the program and its login, in order. Only `thorough` ones may have a local server load a model. */
   checks(thorough: boolean): Check[]
 }

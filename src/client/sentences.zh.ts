@@ -190,7 +190,7 @@ export const SENTENCES: Record<string, string> = {
     'OpenCode 没有该提供方的模型。请填写地址，例如“$1”。',
   'The server does not have "{}".': '服务器上没有“$1”。',
   'None of its models is offered.': '它的模型都未被启用。',
-  '{} models cannot be used.': '有 $1 个模型无法使用。',
+  '{} models may not work.': '有 $1 个模型可能无法使用。',
   '{} of {} models offered; smallest window ': '$2 个模型中启用了 $1 个；最小窗口 ',
   'a server': '服务器',
   'none on your own network': '你的内网中没有服务器',
@@ -212,16 +212,19 @@ export const SENTENCES: Record<string, string> = {
     '“$1”的窗口要在加载后才能得知，届时会再检查。',
   'The server does not say what window "{}" has, so {} are assumed. Give the real number as the provider’s "contextWindow".':
     '服务器没有给出“$1”的窗口大小，暂按 $2 计算。请在提供方的上下文窗口一栏填写实际数值。',
-  'has a window of {}, too small for DSH’s own prompt and tools.': '的窗口只有 $1，容纳不下 DSH 自身的提示词和工具。',
+  'has a window of {}, and DSH’s own prompt and tools take about {}.':
+    '的窗口只有 $1，而 DSH 自身的提示词和工具约占 $2。',
+  'DSH’s "minimal" agent preset also helps, since it takes only about 1,100.':
+    '也可以改用 DSH 的“极简模式”（minimal）智能体预设，它只占约 1,100 token。',
   'The model takes {} at most, so choose another.': '该模型最多支持 $1，请改选其他模型。',
-  'Raise the limit.context that you gave it, or leave that out.': '请调大你为它设置的窗口，或留空。',
-  'Start Ollama with OLLAMA_CONTEXT_LENGTH=32768 or more, or raise "Context length" in its app. A num_ctx in the model’s Modelfile overrides both.':
-    '请用 OLLAMA_CONTEXT_LENGTH=32768 或更大的值启动 Ollama，或在其应用中调大“Context length”。模型 Modelfile 中的 num_ctx 优先于这两者。',
-  'In LM Studio, set the model’s Context Length to 32768 or more, and load it again.':
-    '请在 LM Studio 中将该模型的 Context Length 设为 32768 或更大，然后重新加载。',
-  'Start vLLM with --max-model-len 32768 or more.': '请用 --max-model-len 32768 或更大的值启动 vLLM。',
-  'Start llama-server with --ctx-size 32768 or more for each of its --parallel slots.':
-    '启动 llama-server 时，请让 --ctx-size 为每个 --parallel 槽位留出至少 32768。',
-  'Raise it to 32768 or more on the server, or choose another model.':
-    '请在服务器上调到 32768 或更大，或改选其他模型。',
+  'Raise the window that you declared for it, if its server allows more.': '如果服务器支持，请调大你为它设置的窗口。',
+  'For a larger window, start Ollama with OLLAMA_CONTEXT_LENGTH={}, or raise "Context length" in its app. A num_ctx in the model’s Modelfile overrides both.':
+    '如需更大的窗口，请用 OLLAMA_CONTEXT_LENGTH=$1 启动 Ollama，或在其应用中调大“Context length”。模型 Modelfile 中的 num_ctx 优先于这两者。',
+  'For a larger window, set the model’s Context Length to {} in LM Studio, and load it again.':
+    '如需更大的窗口，请在 LM Studio 中将该模型的 Context Length 设为 $1，然后重新加载。',
+  'For a larger window, start vLLM with --max-model-len {}.': '如需更大的窗口，请用 --max-model-len $1 启动 vLLM。',
+  'For a larger window, start llama-server with --ctx-size {} for each of its --parallel slots.':
+    '如需更大的窗口，启动 llama-server 时请让 --ctx-size 为每个 --parallel 槽位留出 $1。',
+  'For a larger window, set {} on the server, or choose another model.':
+    '如需更大的窗口，请在服务器上设为 $1，或改选其他模型。',
 }

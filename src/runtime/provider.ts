@@ -1,7 +1,7 @@
 /** One backend as a provider. Every step starts here: its model is looked up, and it goes to the backend's runner. */
 import { randomUUID } from 'node:crypto'
 import type { Inspect } from '../actors/root.ts'
-import type { Backend, UsableModel } from '../backends/backend.ts'
+import type { Backend, NextStep, UsableModel } from '../backends/backend.ts'
 import type { Freshness, Model } from '../backends/catalog.ts'
 import type { BackendDefinition } from '../backends/definition.ts'
 import { type Checked, problemsOf } from '../config/check.ts'
@@ -84,7 +84,7 @@ export class Provider {
     return isNew
   }
 
-  async model(id: string, step?: AbortSignal): Promise<UsableModel> {
+  async model(id: string, step?: NextStep): Promise<UsableModel> {
     this.#requireValidSettings()
     return this.backend.model(id, step)
   }
@@ -128,7 +128,7 @@ export class Provider {
           // An agent of its own writes an agent backend's title, so that queues behind nothing.
           const queues = purpose === 'session-title' && this.backend.kind === 'gateway'
           if (queues && sessionId !== undefined) await this.#titles.pass(sessionId, signal ?? scope.signal)
-          return this.model(request.model, signal ?? scope.signal)
+          return this.model(request.model, { request, signal: signal ?? scope.signal })
         },
         signal ?? scope.signal,
         () => watch(id, 'lookup'),

@@ -82,7 +82,9 @@ export class Runtime {
     const watch: SharedEnvironment['watch'] = (chart) => this.#recorder.watch(`${chart}-${provider}`, provider, chart)
     const modelsChanged = (): void => void this.refreshPicker('kept').catch(this.#log.bug)
     const key = (name: string): string | undefined => this.#keys.get(name) || env[name] || undefined
-    return { scope, settings, checked, env, key, tap: this.#parts.tap, watch, reportBug: this.#log.bug, modelsChanged }
+    const { profile } = this.host
+    const { tap } = this.#parts
+    return { scope, settings, checked, env, profile, key, tap, watch, reportBug: this.#log.bug, modelsChanged }
   }
 
   /** Has DSH load its picker again, if a list has changed. */

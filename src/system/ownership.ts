@@ -22,6 +22,7 @@ const SIGNATURES: [name: RegExp, start: RegExp][] = [
   [/^[\w-]+-(models|test)\.json$/, /^\{"setup":"[\da-f]{16}","fetchedAt":/],
   [/^[\w-]+-version\.json$/, /^\{"stamp":"[\da-f]{16}","version":/],
   [/^[\w-]+-launch-keys\.json$/, /^\[\{"(model|effort|system|cwd)":"/],
+  [/^prompt-sizes\.json$/, /^\{"version":1,"prompts":/],
   [/^inspector\.json$/, /^\{"version":1,"port":\d+,"token":/],
   [/^inspector-url$/, /^http:\/\/127\.0\.0\.1:\d+\/[\w-]{32}\/\n$/],
   [/^[\da-f]{16}\.json$/, /^\{"version":1,"backend":/],

@@ -22,7 +22,7 @@ const SOURCES = [
   'src/client/api.ts',
   'src/page/calls.ts',
 ]
-const ELSEWHERE = /^(The conversation does not fit|The server cut|X Run "\/compact"|OpenCode was not found X)/
+const ELSEWHERE = /^(X Run "\/compact"|OpenCode was not found X)/
 
 it('has Chinese for each message that the page can show', () => {
   const sentences = SOURCES.flatMap((file) =>

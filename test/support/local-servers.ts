@@ -6,8 +6,12 @@ import type { Front } from './model-server.ts'
 
 const notFound = (model) => [404, { error: { message: `model '${model}' not found` } }] as const
 
-/** As a tokenizer would count a request. */
-export const countTokens = ({ messages = [], tools = [] }) => Math.ceil(JSON.stringify([messages, tools]).length / 4)
+/** As a tokenizer would count a request: a token for each digit and the character after a number, and for four of any other. */
+export function countTokens({ messages = [], tools = [] }) {
+  const text = JSON.stringify([messages, tools])
+  const words = text.replaceAll(/\d+\D/g, '')
+  return Math.ceil(words.length / 4) + text.length - words.length
+}
 
 const openAiList = (models) => ({ object: 'list', data: models.map((model) => ({ object: 'model', ...model })) })
 
@@ -18,11 +22,13 @@ interface OllamaModel {
   remote?: boolean
   /** As in Llama's template. */
   toolsOnlyAfterUser?: boolean
+  /** What it counts, given the true count. */
+  counts?: (whole: number) => number
 }
 
 /** It cuts a long prompt in silence, first by dropping the oldest messages. */
 export function ollama(models: Record<string, OllamaModel>, defaultWindow = 4096) {
-  const state = { models, defaultWindow, loaded: new Map<string, number>() }
+  const state = { models, defaultWindow, loaded: new Map<string, number>(), truncations: 0 }
   function load(name) {
     const { numCtx = state.defaultWindow, largest = 262_144 } = models[name]
     return state.loaded.set(name, Math.min(numCtx, largest)).get(name)
@@ -63,6 +69,8 @@ export function ollama(models: Record<string, OllamaModel>, defaultWindow = 4096
     if (models[name].toolsOnlyAfterUser && messages.at(-1).role !== 'user') {
       return { promptTokens: countTokens({ messages }) }
     }
+    if (models[name].counts) return { promptTokens: models[name].counts(countTokens(body)) }
+    if (countTokens(body) > window) state.truncations++
     while (messages.length > 2 && countTokens({ ...body, messages }) > window) messages.splice(1, 1)
     return { promptTokens: Math.min(window, countTokens({ ...body, messages })) }
   }
@@ -125,7 +133,16 @@ export function openAiServer(
   return { front }
 }
 
-export const vllm = (id, window, key = '') => openAiServer([{ id, owned_by: 'vllm', max_model_len: window }], { key })
+/** It refuses a request whose prompt and limit on the output together exceed the window. */
+export function vllm(id, window, key = '') {
+  const server = openAiServer([{ id, owned_by: 'vllm', max_model_len: window }], { key })
+  const front: Front = (path, body, headers) => {
+    const wanted = body?.messages ? countTokens(body) + (body.max_completion_tokens ?? body.max_tokens ?? 1) : 0
+    const message = `This model's maximum context length is ${window} tokens. However, you requested ${wanted} tokens.`
+    return wanted > window ? [400, { object: 'error', message, code: 400 }] : server.front(path, body, headers)
+  }
+  return { front }
+}
 
 export function llamaCpp(id, window, supports_tools = true) {
   const props = {
@@ -136,3 +153,8 @@ export function llamaCpp(id, window, supports_tools = true) {
   const model = { id, owned_by: 'llamacpp', meta: { n_ctx: window, n_ctx_train: 262_144 } }
   return openAiServer([model], { more: { '/props': props }, anyName: true })
 }
+
+export const csv = (rows: number) =>
+  Array.from({ length: rows }, (_, row) =>
+    [1, 2, 3, 4].map((n) => 10_000 + ((row * 7919 * n) % 90_000)).join(','),
+  ).join('\n')

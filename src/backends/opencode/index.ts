@@ -10,21 +10,22 @@ import type { Entry } from './models.ts'
 import type { OpenCodeEnvironment } from './options.ts'
 import { costOf } from './prices.ts'
 import { Programs } from './program.ts'
+import { type Misfit, misfitsOf, notePrompt } from './prompts-seen.ts'
 import { secretsOf, variablesOf } from './providers.ts'
 import { requestActor } from './request.ts'
 import { Servers } from './servers.ts'
 import { SetUp } from './set-up.ts'
 import { Translation } from './translation.ts'
-import { isTooSmall, tokens } from './window.ts'
+import { tokens } from './window.ts'
 
 const LABELS = { 'own-server': 'On your own server', free: 'Free', unknown: 'Price unknown' }
 
 /** The entry as the picker shows it. */
-function describe(entry: Entry): Model {
+function describe(entry: Entry, misfit?: Misfit): Model {
   const [tier] = entry.prices
   const price =
     entry.billing === 'priced' ? `$${tier?.input} in, $${tier?.output} out per million tokens` : LABELS[entry.billing]
-  const small = isTooSmall(entry) ? ` · a window of ${tokens(entry.contextWindow)} is too small` : ''
+  const small = misfit ? ` · a window of ${tokens(entry.contextWindow)} is too small for DSH’s prompt` : ''
   return { ...entry, description: price + small }
 }
 
@@ -49,16 +50,22 @@ export function createBackend(environment: OpenCodeEnvironment): GatewayBackend 
     setUp: new SetUp(environment, programs, inventory),
     async models(freshness) {
       const providers = await inventory.byProvider(freshness === 'now' ? MAX_AGE_MS.now : MAX_AGE_MS.picker, freshness)
-      return providers.flatMap(({ entries }) => entries.filter((entry) => !objection(entry, options())).map(describe))
+      const misfitOf = misfitsOf(environment)
+      const allowed = providers.flatMap(({ entries }) => entries).filter((entry) => !objection(entry, options()))
+      return allowed.map((entry) => describe(entry, misfitOf(entry)))
     },
     async model(id, step) {
-      const entry = await inventory.allowed(id, step)
+      const entry = await (step ? inventory.readyFor(step) : inventory.expected(id))
       return { ...describe(entry), id, listed: true, costOf: (usage) => costOf(entry, usage) }
     },
     requestActor(request, images, scope) {
       // Looked up again, since the settings may have changed while the request was queued.
       const translate = async (): Promise<Translation> =>
-        new Translation(request, await inventory.allowed(request.model), images, secrets)
+        new Translation(request, await inventory.allowed(request.model), {
+          images,
+          secrets,
+          notePrompt: (model, size) => notePrompt(environment, model, size),
+        })
       return requestActor({ request, translate, servers, sessionIds, scope, tap })
     },
     checks: (thorough) => checksOf({ environment, programs, servers, inventory }, thorough),

@@ -2,6 +2,7 @@
 import { join } from 'node:path'
 import * as z from 'zod'
 import { Fault } from '../../conversation/failure.ts'
+import type { NextStep } from '../backend.ts'
 import { Catalog, type Freshness } from '../catalog.ts'
 import { isPrivate, takesPath } from './address.ts'
 import { objection } from './allowed.ts'
@@ -11,12 +12,13 @@ import type { Listing, Target } from './discovery/listing.ts'
 import { FREE_TIER, adviceFor } from './errors.ts'
 import { databaseOf, hasLogin, setupOf } from './home.ts'
 import { getJson } from './http.ts'
-import { type Entry, entrySchema, toEntries } from './models.ts'
+import { type Entry, assumedWindow, entrySchema, toEntries } from './models.ts'
 import type { OpenCodeEnvironment } from './options.ts'
+import { sizeOf } from './prompt-size.ts'
 import { type Providers, entriesOf, readProviders, targetOf } from './providers.ts'
 import { withBilling, withListing } from './served.ts'
 import type { Servers } from './servers.ts'
-import { isTooSmall } from './window.ts'
+import { risksTruncation } from './window.ts'
 
 /** One provider's models. */
 export interface ProviderModels {
@@ -51,6 +53,8 @@ export class Inventory {
     Listing,
     { listed: Entry[]; setup: string | undefined; name: string; entries: Entry[] }
   >()
+  /** The window that each model had after we last loaded it. */
+  readonly #loadedWindows = new Map<string, number>()
   #read: { setup: string; providers: Providers } | undefined
 
   constructor(environment: OpenCodeEnvironment, servers: Servers, cacheName = 'opencode-models') {
@@ -77,41 +81,71 @@ export class Inventory {
     return Promise.all([...names].map((name) => this.#modelsOf(name, usable, listed, maxAgeMs)))
   }
 
-  /** Throws if the model may not be used. With `step`, a model whose window shows only then is loaded. */
-  async allowed(id: string, step?: AbortSignal): Promise<Entry> {
+  /** Throws if the model may not be used. */
+  async allowed(id: string): Promise<Entry> {
+    return (await this.#find(id, MAX_AGE_MS.step)).entry
+  }
+
+  /** The model as DSH should plan with it. A window that another client chose must not make DSH compact. */
+  async expected(id: string): Promise<Entry> {
+    const entry = await this.allowed(id)
+    if (!this.#needsLoad(entry) || entry.windowFrom !== 'server') return entry
+    const usual =
+      this.#loadedWindows.get(entry.id) ?? Math.min(assumedWindow(entry.servedAt), entry.largestWindow ?? Infinity)
+    return { ...entry, contextWindow: Math.max(entry.contextWindow, usual) }
+  }
+
+  /** The model with the window that the step will get. The server is asked again before a prompt is refused. */
+  async readyFor({ request, signal }: NextStep): Promise<Entry> {
+    const loaded = async (maxAgeMs: number): Promise<Entry> => {
+      const { models, entry } = await this.#find(request.model, maxAgeMs)
+      return this.#needsLoad(entry) ? this.load(models, entry, signal) : entry
+    }
+    const entry = await loaded(MAX_AGE_MS.step)
+    return entry.truncatesAt && risksTruncation(entry, sizeOf(request)) ? loaded(MAX_AGE_MS.now) : entry
+  }
+
+  /** Has the server load a model as a step would, and gives the model as it then is. */
+  async load({ target, answer }: ProviderModels, entry: Entry, signal: AbortSignal): Promise<Entry> {
+    if (!target || !answer?.listing) return entry
+    const limit = AbortSignal.timeout(this.#environment.options().requestTimeoutMs)
+    await this.#discovery.load(target, answer.listing, entry.modelId, AbortSignal.any([signal, limit]))
+    signal.throwIfAborted()
+    const loaded = await this.allowed(entry.id)
+    if (loaded.truncatesAt) this.#loadedWindows.set(entry.id, loaded.truncatesAt)
+    return loaded
+  }
+
+  /** Another client may have loaded an Ollama model with a window of its own. Our request would get the default. */
+  #needsLoad({ id, isUnloaded, takesDefault, truncatesAt }: Entry): boolean {
+    return Boolean(isUnloaded || (takesDefault && this.#loadedWindows.get(id) !== truncatesAt))
+  }
+
+  async #find(id: string, maxAgeMs: number): Promise<{ models: ProviderModels; entry: Entry }> {
     const [name = ''] = id.split('/')
     const { usable, faults } = this.#providers()
     const fault = faults.get(name)
     if (fault) throw fault
     const options = this.#environment.options()
-    const look = async (maxAgeMs: number, renew = false): Promise<[ProviderModels, Entry | undefined]> => {
-      const models = await this.#modelsOf(name, usable, await this.#listed(renew ? 'now' : 'usual'), maxAgeMs)
+    const look = async (ageMs: number, renew = false): Promise<[ProviderModels, Entry | undefined]> => {
+      const models = await this.#modelsOf(name, usable, await this.#listed(renew ? 'now' : 'usual'), ageMs)
       // Ollama takes a name without its default tag.
       const find = (wanted: string): Entry | undefined => models.entries.find((entry) => entry.id === wanted)
       return [models, find(id) ?? find(`${id}:latest`)]
     }
-    let [models, entry] = await look(MAX_AGE_MS.step)
-    // The user may just have pulled the model, raised its window, started the server or logged in.
-    if (!entry || isTooSmall(entry) || isSilent(models)) {
+    let [models, entry] = await look(maxAgeMs)
+    // The user may just have pulled the model, started the server or logged in.
+    if (!entry || isSilent(models)) {
       ;[models, entry] = await look(MAX_AGE_MS.now, !entry && !models.target && options.useOwnSetup)
     }
     if (!entry) await databaseOf(this.#environment) // The advice names a damaged one.
     const reason = entry ? objection(entry, options) : this.#whyMissing(id, models)
     if (reason || !entry) throw new Fault('MODEL_UNAVAILABLE', String(reason))
     // Only the server's list can show that a declared model is forwarded to a paid service.
-    if (isSilent(models) && objection({ ...entry, billing: 'unknown' }, options) && entry.billing === 'own-server') {
+    if (isSilent(models) && entry.billing === 'own-server' && objection({ ...entry, billing: 'unknown' }, options)) {
       throw new Fault('TRANSPORT', `${models.answer?.failure?.message} ${NEEDS_LIST}`)
     }
-    if (!step || !entry.isUnloaded) return entry
-    await this.load(models, entry, step)
-    return (await look(MAX_AGE_MS.step))[1] ?? entry
-  }
-
-  async load({ target, answer }: ProviderModels, { modelId }: Entry, signal: AbortSignal): Promise<void> {
-    const limit = AbortSignal.timeout(this.#environment.options().requestTimeoutMs)
-    if (target && answer?.listing) {
-      await this.#discovery.load(target, answer.listing, modelId, AbortSignal.any([signal, limit]))
-    }
+    return { models, entry }
   }
 
   #whyMissing(id: string, { answer }: ProviderModels): string {

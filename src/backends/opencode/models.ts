@@ -29,6 +29,8 @@ export const entrySchema = modelSchema.extend({
 /** What its server has added, which is never stored. */
 interface Live {
   servedAt?: string
+  /** The window of a server that truncates a longer prompt without saying so. */
+  truncatesAt?: number | undefined
   largestWindow?: number | undefined
   isUnloaded?: boolean | undefined
   takesDefault?: boolean | undefined

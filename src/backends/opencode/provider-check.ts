@@ -6,10 +6,10 @@ import { type Failure, probe } from './discovery/index.ts'
 import { adviceFor } from './errors.ts'
 import { hasLogin } from './home.ts'
 import { type Inventory, MAX_AGE_MS, type ProviderModels } from './inventory.ts'
-import type { Entry } from './models.ts'
 import type { OpenCodeEnvironment } from './options.ts'
+import { misfitsOf } from './prompts-seen.ts'
 import { targetOf } from './providers.ts'
-import { isTooSmall, tokens, tooSmall } from './window.ts'
+import { tokens, tooSmall } from './window.ts'
 
 interface Parts {
   environment: OpenCodeEnvironment
@@ -38,18 +38,21 @@ export async function checkProvider(given: ProviderModels, parts: Parts): Promis
   }
 
   const allowed = entries.filter((entry) => !objection(entry, environment.options()))
-  const faultOf = (entry: Entry): string[] =>
-    entry.isAbsent ? [`The server does not have "${entry.modelId}".`] : isTooSmall(entry) ? [tooSmall(entry)] : []
-  const faults = allowed.flatMap(faultOf)
-  const [fault] = faults
-  if (fault && faults.length === allowed.length) throw new Error(fault)
+  const misfitOf = misfitsOf(environment)
+  const faults = allowed.flatMap((entry) => {
+    if (entry.isAbsent) return { text: `The server does not have "${entry.modelId}".`, isGuess: false }
+    const misfit = misfitOf(entry)
+    return misfit ? { text: tooSmall(entry, misfit.tokens), isGuess: misfit.isGuess } : []
+  })
+  const fault = faults[0]?.text
+  if (fault && faults.filter(({ isGuess }) => !isGuess).length === allowed.length) throw new Error(fault)
 
   const assumed = allowed.find(({ windowFrom }) => windowFrom === 'assumed')
   const warnings = [
     isUntested && 'Its server needs a key. OpenCode may have one, which only a message can test.',
     allowed.length === 0 &&
       `None of its models is offered. ${entries.map((entry) => objection(entry, environment.options()))[0]}`,
-    fault && (faults.length > 1 ? `${faults.length} models cannot be used. ${fault}` : fault),
+    fault && (faults.length > 1 ? `${faults.length} models may not work. ${fault}` : fault),
     assumed?.isUnloaded && `The window of "${assumed.id}" shows only when it is loaded, and is checked then.`,
     assumed &&
       !assumed.isUnloaded &&

@@ -84,6 +84,9 @@ function updated(entry: Entry, offer: Offered, listing: Listing, declared: Decla
     ...window,
     server: kind,
     servedAt: address,
+    truncatesAt:
+      kind === 'ollama' || kind === 'lmstudio' ? (offer.window ?? (isChosen ? stated : undefined)) : undefined,
+    maxOutputTokens: own?.output ?? offer.output ?? entry.maxOutputTokens,
     largestWindow: offer.largest,
     isUnloaded: offer.isUnloaded,
     takesDefault: offer.takesDefault,

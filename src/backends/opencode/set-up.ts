@@ -11,12 +11,12 @@ import { objection, unmatched, withTicks, without } from './allowed.ts'
 import { ADDRESS, KEY, WINDOW, placesOf } from './declared.ts'
 import { Inventory, MAX_AGE_MS } from './inventory.ts'
 import type { Entry } from './models.ts'
-import type { OpenCodeEnvironment, Options } from './options.ts'
+import type { OpenCodeEnvironment } from './options.ts'
 import type { Programs } from './program.ts'
+import { misfitsOf } from './prompts-seen.ts'
 import { checkProvider } from './provider-check.ts'
 import { entriesOf, readProviders } from './providers.ts'
 import { Servers } from './servers.ts'
-import { isTooSmall } from './window.ts'
 
 const PROVIDERS = ['opencode', 'providers']
 
@@ -35,7 +35,8 @@ function withHiddenParts(typed: string, old: unknown): string {
   return Object.assign(next, { username, password, search: next.search || last.search }).href
 }
 
-function toOffers(entries: Entry[], options: Options): Offer[] {
+function toOffers(entries: Entry[], environment: OpenCodeEnvironment): Offer[] {
+  const [options, misfitOf] = [environment.options(), misfitsOf(environment)]
   return entries
     .filter((entry) => !entry.hosted && (entry.usable || !objection(entry, options)))
     .map((entry) => ({
@@ -46,7 +47,7 @@ function toOffers(entries: Entry[], options: Options): Offer[] {
           ? { input: entry.prices[0]?.input ?? 0, output: entry.prices[0]?.output ?? 0 }
           : entry.billing,
       isAllowed: !objection(entry, options),
-      flaw: !entry.callsTools ? 'tools' : isTooSmall(entry) ? 'window' : undefined,
+      flaw: !entry.callsTools ? 'tools' : misfitOf(entry) ? 'window' : undefined,
     }))
 }
 
@@ -89,7 +90,7 @@ export class SetUp implements ProviderSetUp {
       isAllowed: true,
       flaw: 'gone',
     }))
-    return [...gone, ...toOffers(entries, options)]
+    return [...gone, ...toOffers(entries, this.#environment)]
   }
 
   async allow(ticks: Record<string, boolean>): Promise<Change> {
@@ -129,7 +130,7 @@ export class SetUp implements ProviderSetUp {
         const parts = { environment, inventory, thorough: true }
         const outcome =
           models && (await checkProvider(models, parts).catch((error: unknown) => ({ warning: messageOf(error) })))
-        const offers = toOffers((await list(MAX_AGE_MS.step))[0]?.entries ?? [], environment.options())
+        const offers = toOffers((await list(MAX_AGE_MS.step))[0]?.entries ?? [], environment)
         return { offers, problem: typeof outcome === 'object' ? outcome.warning : undefined }
       } finally {
         await servers.stop()

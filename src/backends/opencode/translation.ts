@@ -2,6 +2,7 @@
 import { randomUUID } from 'node:crypto'
 import { failures } from '../../../machines/failures.ts'
 import type { GatewayFact } from '../../../machines/request.ts'
+import type { Fault } from '../../conversation/failure.ts'
 import { type ImageStore, Images } from '../../conversation/images.ts'
 import type { Part } from '../../conversation/message.ts'
 import { type StepRequest, type Usage, promptTokensOf } from '../../conversation/step.ts'
@@ -11,49 +12,57 @@ import { type Secrets, explainFailure } from './errors.ts'
 import { MAX_IMAGE_BYTES, toGatewayMessages } from './history.ts'
 import type { Entry } from './models.ts'
 import type { Failed, Finished, GatewayEvent, GatewayRequest, Tokens } from './plugin/protocol.ts'
+import { type PromptSize, noteCount, sizeOf } from './prompt-size.ts'
 import { replayStateOf } from './replay-state.ts'
-import { PromptSize } from './window.ts'
+import { fitted, isTooSmall, outputLimitOf, overflow, tokens as inTokens, wasTruncated } from './window.ts'
 
 /** What OpenAI, Anthropic and Gemini all accept. */
 const TOOL_RULES: ToolRules = { accepts: (name) => /^[a-z_][\w-]{0,63}$/i.test(name), maxDescriptionBytes: Infinity }
 
-/** DSH compacts at 80% of the window, by the provider's own counts. An estimate that leaves less than this is wrong. */
-const MIN_FREE_FRACTION = 0.15
+export interface TranslationParts {
+  images: ImageStore
+  secrets: () => Secrets
+  /** Hears the size of a chat's system prompt and tools. */
+  notePrompt: (model: string, tokens: number) => void
+}
 
 export class Translation {
   readonly #request: StepRequest
   readonly #entry: Entry
+  readonly #parts: TranslationParts
   readonly #images: Images
   readonly #tools: AliasedTool[]
-  readonly #secrets: () => Secrets
-  #size: PromptSize | undefined
+  readonly #size: PromptSize
 
-  constructor(request: StepRequest, entry: Entry, images: ImageStore, secrets: () => Secrets) {
-    this.#request = request
+  /** Throws if the server would truncate the prompt. */
+  constructor(request: StepRequest, entry: Entry, parts: TranslationParts) {
+    const fit = fitted(entry, request)
+    this.#request = fit?.request ?? request
+    this.#size = fit?.size ?? sizeOf(request)
     this.#entry = entry
-    this.#images = new Images(images, { bytes: MAX_IMAGE_BYTES, pixels: Infinity })
-    this.#tools = aliasTools(request.tools, TOOL_RULES)
-    this.#secrets = secrets
+    this.#parts = parts
+    this.#images = new Images(parts.images, { bytes: MAX_IMAGE_BYTES, pixels: Infinity })
+    this.#tools = aliasTools(this.#request.tools, TOOL_RULES)
+    const window = inTokens(entry.truncatesAt ?? entry.contextWindow)
+    if (!fit) {
+      throw this.#overflow(`The conversation does not fit the window of ${window}, so the server would truncate it.`)
+    }
   }
 
   async toRequest(sessionID: string, signal: AbortSignal): Promise<GatewayRequest> {
     const { model, effort, system, messages, temperature, stop, maxTokens } = this.#request
-    const { id, provider, servedAt, seesImages, contextWindow, maxOutputTokens, takesMaxTokens } = this.#entry
+    const { id, provider, servedAt, seesImages, contextWindow, takesMaxTokens } = this.#entry
     const aliases = new Map(this.#tools.map(({ tool, alias }) => [tool.name, alias]))
-    const tools = this.#tools.map(({ alias, description, inputSchema }) => ({
-      name: alias,
-      description,
-      input: inputSchema,
-    }))
-    const size = (this.#size = new PromptSize(this.#entry, system, tools, messages))
-    size.check()
-    const free = Math.floor(Math.max(contextWindow - size.estimate, contextWindow * MIN_FREE_FRACTION))
     return {
       sessionID,
       model: { providerID: provider, id: id.slice(provider.length + 1), variant: effort },
       served: servedAt === undefined ? undefined : { address: servedAt, contextWindow, seesImages },
       system: system.toWellFormed(),
-      tools,
+      tools: this.#tools.map(({ alias, description, inputSchema }) => ({
+        name: alias,
+        description,
+        input: inputSchema,
+      })),
       messages: await toGatewayMessages(messages, {
         model,
         aliasOf: (name) => aliases.get(name) ?? name,
@@ -64,8 +73,7 @@ export class Translation {
         stop: stop?.length ? [...stop] : undefined,
         maxTokens: takesMaxTokens ? maxTokens : undefined,
       },
-      // Servers such as vLLM refuse a request whose prompt and `max_tokens` together exceed the window.
-      outputLimit: Math.min(maxOutputTokens ?? Infinity, free),
+      outputLimit: outputLimitOf(this.#entry, this.#size, maxTokens),
     }
   }
 
@@ -91,13 +99,18 @@ export class Translation {
     }
     const usage = toUsage(tokens)
     const prompt = promptTokensOf(usage)
-    const shortened = this.#size?.cutAt(prompt)
-    if (shortened) return { type: 'gateway.failed', failure: shortened.failure, usage }
+    if (this.#request.purpose !== 'compaction' && wasTruncated(this.#entry, this.#size, prompt)) {
+      const finding = `The server truncated the prompt to ${inTokens(prompt)}, so the model did not see all of it.`
+      return { type: 'gateway.failed', failure: this.#overflow(finding).failure, usage }
+    }
     // Some servers cut a prompt to fit the window, and then have no room to answer.
     if (cut && usage.outputTokens === 0 && prompt >= 0.99 * this.#entry.contextWindow) {
       return { type: 'gateway.failed', failure: failures.overflowed, usage }
     }
     this.#images.accept()
+    noteCount(this.#request, this.#size, prompt, this.#entry.truncatesAt ?? Infinity)
+    // The model has answered, so the prompt fits, even if our estimate says otherwise.
+    this.#notePrompt(Math.min(this.#size.fixed, 0.75 * this.#entry.contextWindow))
     // DSH drops the calls of a reply that was cut off.
     const parts = event.parts.filter(({ type }) => !cut || type !== 'tool-call')
     const calls = parts
@@ -114,8 +127,21 @@ export class Translation {
   }
 
   #failed(event: Failed): GatewayFact {
-    const failure = withSuspects(explainFailure(event, this.#secrets()), this.#images, this.#request.tools)
+    const explained = withSuspects(explainFailure(event, this.#parts.secrets()), this.#images, this.#request.tools)
+    const isHopeless = explained.code === 'CONTEXT_WINDOW_EXCEEDED' && isTooSmall(this.#entry, this.#size.fixed)
+    const failure = isHopeless ? this.#overflow(explained.message).failure : explained
     return { type: 'gateway.failed', failure, usage: event.tokens && toUsage(event.tokens) }
+  }
+
+  #overflow(finding: string): Fault {
+    this.#notePrompt(this.#size.fixed)
+    return overflow(this.#entry, this.#size, finding)
+  }
+
+  /** A title or a review has a prompt of its own, which says nothing of the chat's. */
+  #notePrompt(tokens: number): void {
+    const { purpose, sessionId } = this.#request
+    if (sessionId && !purpose) this.#parts.notePrompt(this.#entry.id, tokens)
   }
 }
 

@@ -1,144 +1,92 @@
-/** A model's context window: one that is too small for DSH, and a server that cuts a prompt to fit it without a word. */
+/**
+ * Whether a prompt fits a model's context window. Most servers refuse a prompt that is too long. Ollama and LM Studio
+ * truncate it and answer as usual, so for them we must refuse it first, and DSH then compacts the chat.
+ */
 import { Fault } from '../../conversation/failure.ts'
-import { type Message, imagesOf } from '../../conversation/message.ts'
+import type { StepRequest } from '../../conversation/step.ts'
 import type { Entry } from './models.ts'
+import { LOWEST_SHARE, type PromptSize, sizeOf } from './prompt-size.ts'
 
-/** DSH's system prompt and tools, with room for a first message. */
-export const SMALLEST_WINDOW = 14_000
+/** An estimate may be this much too low. */
+const ESTIMATE_MARGIN = 1.2
 
-/** DSH compacts at this share of the window, and cannot compact its own prompt. */
-const USABLE_SHARE = 0.8
-const TOKENS_PER_IMAGE = 1500
+/** The rest of the window is left for the reply. */
+const PROMPT_SHARE = 0.95
 
-const WAYS_TO_RAISE: Record<Entry['server'], string> = {
-  ollama:
-    'Start Ollama with OLLAMA_CONTEXT_LENGTH=32768 or more, or raise "Context length" in its app. A num_ctx in the model’s Modelfile overrides both.',
-  lmstudio: 'In LM Studio, set the model’s Context Length to 32768 or more, and load it again.',
-  vllm: 'Start vLLM with --max-model-len 32768 or more.',
-  llamacpp: 'Start llama-server with --ctx-size 32768 or more for each of its --parallel slots.',
-  other: 'Raise it to 32768 or more on the server, or choose another model.',
+/** DSH compacts at 80% of the window, by the provider's own counts. An estimate that leaves less than this is wrong. */
+const MIN_OUTPUT_SHARE = 0.15
+
+export const tokens = (count: number): string => `${Math.round(count).toLocaleString('en')} tokens`
+
+const fits = ({ counted, estimated }: Pick<PromptSize, 'counted' | 'estimated'>, window: number): boolean =>
+  counted + ESTIMATE_MARGIN * estimated <= PROMPT_SHARE * window
+
+/** Whether a system prompt and tools of that size leave no room for a chat. */
+export const isTooSmall = ({ contextWindow, windowFrom }: Entry, fixed: number): boolean =>
+  windowFrom !== 'assumed' && !fits({ counted: 0, estimated: fixed }, contextWindow)
+
+export function risksTruncation({ truncatesAt }: Entry, size: PromptSize): boolean {
+  return truncatesAt !== undefined && !size.isLimitSoft && !fits(size, truncatesAt)
 }
 
-export const tokens = (count: number): string => `${count.toLocaleString('en')} tokens`
-
-export const isTooSmall = ({ contextWindow }: Entry): boolean => contextWindow < SMALLEST_WINDOW
-
-export function tooSmall({ id, contextWindow, windowFrom, largestWindow = Infinity, server }: Entry): string {
-  const fix =
-    largestWindow < SMALLEST_WINDOW
-      ? `The model takes ${tokens(largestWindow)} at most, so choose another.`
-      : windowFrom === 'stated' && server !== 'other'
-        ? 'Raise the limit.context that you gave it, or leave that out.'
-        : WAYS_TO_RAISE[server]
-  return `"${id}" has a window of ${tokens(contextWindow)}, too small for DSH’s own prompt and tools. ${fix}`
+/**
+ * The request to send, or nothing if the server would truncate it. A chat cannot go on without its summary, so a summary
+ * gives up its tools to make room, and is refused only if it is certainly too long.
+ */
+export function fitted(entry: Entry, request: StepRequest): { request: StepRequest; size: PromptSize } | undefined {
+  const size = sizeOf(request)
+  if (!risksTruncation(entry, size)) return { request, size }
+  if (request.purpose !== 'compaction') return undefined
+  const summary = { ...request, tools: [] }
+  const smaller = sizeOf(summary)
+  const isTooLong = smaller.counted + LOWEST_SHARE * smaller.estimated > (entry.truncatesAt ?? Infinity)
+  return isTooLong ? undefined : { request: summary, size: smaller }
 }
 
-/** A little over a token for four characters, and nearly one for each Chinese, Japanese or Korean character. */
-const estimate = (text: string): number => 0.29 * text.length + 0.58 * text.replace(/[^\u2e80-\ud7ff]+/g, '').length
-
-/** No tokenizer makes fewer tokens than there are words. */
-const countWords = (text: string): number => text.match(/\S+/g)?.length ?? 0
-
-const textOf = (message: Message): string =>
-  message.role === 'assistant'
-    ? [message.text, ...message.calls.map((call) => call.arguments)].join(' ')
-    : message.parts.map((part) => (part.type === 'text' ? part.text : '')).join(' ')
-
-function remembered(measure: (message: Message) => number): (messages: readonly Message[]) => number {
-  const known = new WeakMap<Message, number>()
-  return (messages) =>
-    messages.reduce((sum, message) => {
-      const value = known.get(message) ?? measure(message)
-      known.set(message, value)
-      return sum + value
-    }, 0)
+/** Whether the server's count shows that it truncated a prompt which we expected to fit. */
+export function wasTruncated({ truncatesAt: window }: Entry, size: PromptSize, count: number): boolean {
+  if (window === undefined || size.isLimitSoft) return false
+  if (count === window || count === window - 1) return true
+  const isNearWindow = Math.min(size.counted + size.estimated, size.content) > 0.7 * window
+  // Newer Ollamas keep half of the window. A far smaller count is that of a server which leaves out what it had cached.
+  const isLow = Math.abs(count - window / 2) < 16 || (count < size.least && count > window / 4)
+  return isNearWindow && isLow
 }
 
-/** A chat template may leave out earlier reasoning, so it counts towards no lower bound. */
-const reasoningIn = remembered((message) => (message.role === 'assistant' ? estimate(message.reasoning ?? '') : 0))
-const contentIn = remembered((message) => estimate(textOf(message)) + imagesOf(message).length * TOKENS_PER_IMAGE)
-const wordsIn = remembered((message) => countWords(textOf(message)))
+/**
+ * The most output to ask for, or nothing to leave that to the server. vLLM refuses a request whose prompt and limit
+ * together exceed the window. The servers that we recognise use all the room that is left when they get no limit.
+ */
+export function outputLimitOf(entry: Entry, size: PromptSize, asked: number | undefined): number | undefined {
+  const { contextWindow, maxOutputTokens = Infinity, server } = entry
+  const wanted = Math.min(asked ?? Infinity, maxOutputTokens)
+  const room = (margin: number): number => Math.floor(contextWindow - size.counted - margin * size.estimated)
+  if (server !== 'other') return wanted <= room(2) ? wanted : undefined
+  return Math.min(wanted, Math.max(room(ESTIMATE_MARGIN) - 64, Math.floor(MIN_OUTPUT_SHARE * contextWindow)))
+}
 
-/** What a server counted for the prompt that ended with a message. `size` tells whether it is still the same prompt. */
-const counted = new WeakMap<Message, { model: string; size: number; count: number }>()
+/** The failure of a prompt that is too long. Compacting cannot help if DSH's own part of the prompt is the cause. */
+export function overflow(entry: Entry, { fixed }: PromptSize, finding: string): Fault {
+  if (isTooSmall(entry, fixed)) return new Fault('INVALID_CONFIG', tooSmall(entry, fixed))
+  return new Fault('CONTEXT_WINDOW_EXCEEDED', `${finding} Run "/compact", or start a new chat. ${howToRaise(entry)}`)
+}
 
-export class PromptSize {
-  readonly #entry: Entry
-  readonly #system: string
-  readonly #fixedSize: number
-  readonly #messages: readonly Message[]
+export function tooSmall(entry: Entry, fixed: number): string {
+  const sizes = `"${entry.id}" has a window of ${tokens(entry.contextWindow)}, and DSH’s own prompt and tools take about ${tokens(Math.round(fixed / 100) * 100)}.`
+  return `${sizes} ${howToRaise(entry)} DSH’s "minimal" agent preset also helps, since it takes only about 1,100.`
+}
 
-  constructor(entry: Entry, system: string, tools: object[], messages: readonly Message[]) {
-    this.#entry = entry
-    this.#system = system
-    this.#fixedSize = estimate(system + JSON.stringify(tools))
-    this.#messages = messages
+function howToRaise({ contextWindow, windowFrom, largestWindow = Infinity, server, truncatesAt }: Entry): string {
+  if (contextWindow >= largestWindow) return `The model takes ${tokens(largestWindow)} at most, so choose another.`
+  if (windowFrom === 'stated' && (truncatesAt ?? Infinity) > contextWindow) {
+    return 'Raise the window that you declared for it, if its server allows more.'
   }
-
-  get estimate(): number {
-    return this.#sizeOf(this.#messages)
-  }
-
-  /** Throws for a prompt that the server would have to cut. */
-  check(): void {
-    const { contextWindow, windowFrom } = this.#entry
-    if (windowFrom !== 'assumed' && this.#fixedSize > USABLE_SHARE * contextWindow) {
-      throw new Fault('INVALID_CONFIG', tooSmall(this.#entry))
-    }
-    if (this.#cuts && windowFrom === 'server' && this.#atLeast() > contextWindow) {
-      throw this.#overflow(
-        `The conversation does not fit the window of ${tokens(contextWindow)}, and the server would cut it.`,
-      )
-    }
-  }
-
-  /** The fault, if the server's count of the prompt shows that the model did not get all of it. */
-  cutAt(count: number): Fault | undefined {
-    const { id, contextWindow, windowFrom, billing } = this.#entry
-    // Some other servers count only what they had not cached. A cut shows there as the count of a whole window.
-    const isRound = (count + 1) % 1024 <= 1
-    const isTelling = this.#cuts || (billing === 'own-server' && isRound)
-    const fillsWindow = windowFrom === 'server' ? count >= contextWindow - 1 : isRound && this.estimate > 1.5 * count
-    if (count > 0 && isTelling && (fillsWindow || count < this.#atLeast())) {
-      return this.#overflow(`The server cut the prompt to ${tokens(count)}, so the model did not see all of it.`)
-    }
-    const last = this.#messages.at(-1)
-    if (last && this.#cuts) counted.set(last, { model: id, size: this.estimate, count })
-    return undefined
-  }
-
-  get #cuts(): boolean {
-    return this.#entry.server === 'ollama' || this.#entry.server === 'lmstudio'
-  }
-
-  #overflow(finding: string): Fault {
-    return new Fault(
-      'CONTEXT_WINDOW_EXCEEDED',
-      `${finding} Run "/compact", or raise the window. ${WAYS_TO_RAISE[this.#entry.server]}`,
-    )
-  }
-
-  #sizeOf(messages: readonly Message[]): number {
-    return this.#fixedSize + contentIn(messages) + reasoningIn(messages)
-  }
-
-  /** The fewest tokens that the whole prompt can have: its words, or the last count and the words since. */
-  #atLeast(): number {
-    const messages = this.#messages
-    const words = countWords(this.#system) + wordsIn(messages)
-    // Llama's template has the tools only after a user's message. So they have no lower bound, and like is compared with like.
-    const isAlike = (message: Message): boolean => counted.has(message) && message.role === messages.at(-1)?.role
-    const before = messages.slice(0, messages.findLastIndex(isAlike) + 1)
-    const last = before.at(-1)
-    const known = last && counted.get(last)
-    // Images have no lower bound: a server may drop the older ones.
-    if (
-      known?.model !== this.#entry.id ||
-      known.size !== this.#sizeOf(before) ||
-      before.some((message) => imagesOf(message).length > 0)
-    ) {
-      return words
-    }
-    return Math.max(words, known.count - 2 * reasoningIn(before) + wordsIn(messages.slice(before.length)))
-  }
+  const size = Math.min(Math.max(32_768, 2 * contextWindow), largestWindow)
+  return {
+    ollama: `For a larger window, start Ollama with OLLAMA_CONTEXT_LENGTH=${size}, or raise "Context length" in its app. A num_ctx in the model’s Modelfile overrides both.`,
+    lmstudio: `For a larger window, set the model’s Context Length to ${size} in LM Studio, and load it again.`,
+    vllm: `For a larger window, start vLLM with --max-model-len ${size}.`,
+    llamacpp: `For a larger window, start llama-server with --ctx-size ${size} for each of its --parallel slots.`,
+    other: `For a larger window, set ${size} on the server, or choose another model.`,
+  }[server]
 }

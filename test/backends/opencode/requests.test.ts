@@ -79,7 +79,7 @@ describe('what the model is sent', () => {
     }
     expect([await limit('Go'), await limit('Go', 64), await limit('Go', 8192)]).toEqual([8000, 64, 8000])
     expect(await limit('汉'.repeat(12_000))).toSatisfy((tokens) => tokens > 4000 && tokens < 6000)
-    expect([await limit('слово '.repeat(4000)), await limit('x'.repeat(60_000))]).toEqual([8000, 2400])
+    expect([await limit('слово '.repeat(3000)), await limit('1'.repeat(15_000))]).toEqual([8000, 2400])
   })
 
   it('has a note for an image that a text-only model cannot see, or that the provider rejected', async () => {

@@ -1,28 +1,42 @@
 import { describe, expect, it } from 'vitest'
 import { tool } from '../../support/chat.ts'
-import { llamaCpp, lmStudio, ollama, openAiServer, vllm } from '../../support/local-servers.ts'
+import { csv, llamaCpp, lmStudio, ollama, openAiServer, vllm } from '../../support/local-servers.ts'
 import { DSH_SIZED, bareOpenCode } from './support.ts'
 
+/** About so many tokens, by our estimate and by the stand-ins' count. */
+const words = (tokens) => 'the '.repeat(tokens)
+
 describe('a window that is too small for DSH', () => {
-  it('is refused on every server, by a step and by the doctor, with the way to raise it', async () => {
+  it('fails a step on every server, and then the doctor, with the ways to make room', async () => {
     const { use, model } = await bareOpenCode()
     const { ask, doctor } = use({ providers: { it: model.url } })
     for (const [server, id, fix] of [
-      [ollama({ 'a:8b': {} }), 'a:8b', /4,096 tokens.*OLLAMA_CONTEXT_LENGTH/],
-      [ollama({ 'b:1b': { numCtx: 32_768, largest: 8192 } }), 'b:1b', /takes 8,192 tokens at most/],
+      [ollama({ 'a:8b': {} }), 'a:8b', /4,096 tokens.*OLLAMA_CONTEXT_LENGTH=32768.*"minimal"/],
+      [ollama({ 'b:1b': { numCtx: 32_768, largest: 8192 } }), 'b:1b', /takes 8,192 tokens at most.*"minimal"/],
       [lmStudio({ c: { window: 4096 } }), 'c', /4,096 tokens.*Context Length/],
       [lmStudio({ d: { window: 4096 } }, 'v0'), 'd', /4,096 tokens.*Context Length/],
       [vllm('e', 8192), 'e', /8,192 tokens.*--max-model-len/],
       [llamaCpp('f', 4096), 'f', /4,096 tokens.*--ctx-size/],
     ] as const) {
       model.front = server.front
+      if (id === 'f') model.will({ error: [400, 'request (9000 tokens) exceeds the available context size'] })
       expect((await ask(`it/${id}`, DSH_SIZED)).failure).toMatchObject({
         code: 'INVALID_CONFIG',
         message: expect.stringMatching(fix),
       })
       expect(await doctor()).toMatch(new RegExp(`✗ opencode provider it: .*${fix.source}`))
     }
-    expect(model.asked).toEqual([])
+    expect(model.asked.map((asked) => asked.model)).toEqual(['f'])
+  })
+
+  it('is a warning until DSH has sent a prompt, and nothing once that prompt fits', async () => {
+    const { use, model } = await bareOpenCode()
+    model.front = ollama({ m: { numCtx: 8192 } }).front
+    const { ask, doctor } = use({ providers: { ollama: model.url } })
+    expect(await doctor()).toMatch(/^Passed, with a warning[^]*8,192 tokens.*about 9,000 tokens.*"minimal"/)
+    expect((await ask('ollama/m', { system: words(1100) })).failure).toBeUndefined()
+    await ask('ollama/m', { ...DSH_SIZED, purpose: 'auto-review' })
+    expect(await use({ providers: { ollama: model.url } }).doctor()).toMatch(/^All checks passed/)
   })
 
   it('is found by the doctor before any model has run, and a raised one works at once', async () => {
@@ -30,7 +44,7 @@ describe('a window that is too small for DSH', () => {
     const server = ollama({ 'a:8b': {}, 'b:8b': {}, 'tuned:latest': { numCtx: 16_384 } })
     model.front = server.front
     const { ask, doctor, windows } = use({ providers: { ollama: { options: { baseURL: `${model.url}/v1` } } } })
-    expect(await doctor()).toMatch(/^Passed, with a warning[^]*2 models cannot be used/)
+    expect(await doctor()).toMatch(/^Passed, with a warning[^]*2 models may not work/)
     expect([server.loaded.size, await windows()]).toEqual([
       1,
       { 'ollama/a:8b': 4096, 'ollama/b:8b': 4096, 'ollama/tuned:latest': 16_384 },
@@ -42,6 +56,33 @@ describe('a window that is too small for DSH', () => {
       undefined,
     ])
   })
+
+  it('is never to be raised to less than it is', async () => {
+    const { use, model } = await bareOpenCode()
+    const { chat } = use({ providers: { it: model.url } })
+    model.front = ollama({ a: { numCtx: 65_536 }, b: { numCtx: 65_536, largest: 100_000 } }).front
+    const advice = async (id) => (await chat({ model: id }).say(words(70_000)).step()).failure.message
+    expect([await advice('it/a'), await advice('it/b')].join()).toMatch(/LENGTH=131072.*LENGTH=100000/)
+  })
+})
+
+it('reads the windows of llama.cpp’s router and of LiteLLM', async () => {
+  const { use, model } = await bareOpenCode()
+  const routed = (id, args, more = {}) => ({ id, owned_by: 'llamacpp', status: { args: args.split(' ') }, ...more })
+  model.front = openAiServer([
+    routed('plain', '--ctx-size 60000', { architecture: { input_modalities: ['text', 'image'] } }),
+    routed('slots', '--ctx-size 60000 --parallel 2'),
+    routed('unified', '--ctx-size 60000 --kv-unified --parallel 2'),
+    routed('loaded', '--ctx-size 60000', { meta: { n_ctx: 20_000 } }),
+    routed('native', '--ctx-size 0'),
+    { id: 'lite', max_input_tokens: 50_000, max_output_tokens: 4000 },
+  ]).front
+  const { windows, ask, host } = use({ providers: { it: model.url } })
+  expect(Object.values(await windows())).toEqual([60_000, 30_000, 60_000, 20_000, 32_768, 50_000])
+  await ask('it/lite')
+  expect(model.last.body.max_completion_tokens).toBe(4000)
+  const { inputModalities } = await host.adapters.get('opencode-cli').resolveModel('opencode-cli', 'it/plain')
+  expect(inputModalities).toContain('image')
 })
 
 it('takes the smaller of the declared window and the server’s, and assumes a small one where neither is known', async () => {
@@ -57,38 +98,108 @@ it('takes the smaller of the declared window and the server’s, and assumes a s
   expect(await doctor()).toMatch(/! opencode provider it: .*does not say what window "it\/bare" has/)
 })
 
-it('fails a step whose prompt the server cut, or would cut', async () => {
-  const { use, model } = await bareOpenCode()
-  model.front = ollama({ m: { numCtx: 16_384 } }).front
-  const { chat } = use({ providers: { ollama: model.url } })
-  const failure = (words) => ({ code: 'CONTEXT_WINDOW_EXCEEDED', message: expect.stringContaining(words) })
-  const longWords = (count) => 'internationalisation '.repeat(count)
+describe('a server that truncates', () => {
+  async function onOllama(m = {}, defaultWindow = 16_384) {
+    const { use, model } = await bareOpenCode()
+    const server = ollama({ m }, defaultWindow)
+    model.front = server.front
+    const { chat, host } = use({ providers: { ollama: model.url } })
+    return { server, model, host, chat: (more = {}) => chat({ model: 'ollama/m', ...more }) }
+  }
+  const OVERFLOW = 'CONTEXT_WINDOW_EXCEEDED'
 
-  expect((await chat({ model: 'ollama/m' }).say('a '.repeat(17_000)).step()).failure).toMatchObject(
-    failure('would cut it'),
-  )
-  expect(model.asked).toEqual([])
-  expect((await chat({ model: 'ollama/m' }).say(longWords(4000)).step()).failure).toMatchObject(
-    failure('cut the prompt to 16,384'),
-  )
+  it('is not sent a prompt that it would truncate, however few characters that has', async () => {
+    const { chat, model, server } = await onOllama()
+    model.otherwise = { calls: [['read', {}]] }
+    const session = chat().say(`The task. ${words(600)}`)
+    const last = await session.turn(() => csv(100))
+    expect([last.code, server.truncations, model.asked.length]).toEqual([OVERFLOW, 0, 6])
+    expect(model.last.usage.prompt_tokens).toBeGreaterThan(0.75 * 16_384)
 
-  // The server drops the first message, and its count is then far below the window.
-  const session = chat({ model: 'ollama/m' })
-  for (const count of [2000, 500]) expect((await session.say(longWords(count)).step()).failure).toBeUndefined()
-  expect((await session.say(longWords(1000)).step()).failure).toMatchObject(failure('did not see all of it'))
-  // As after a compaction.
-  session.messages.splice(0, 2)
-  expect((await session.step()).failure).toBeUndefined()
+    // As after DSH has pruned the results.
+    session.messages = session.messages.map((message, at) =>
+      at === 2 ? chat().result(session.ran[0], '').messages[0] : message,
+    )
+    model.will({ text: 'Done.' })
+    expect([(await session.step()).text, server.truncations]).toEqual(['Done.', 0])
+  })
+
+  it('is sent a summary that only just fits, without its tools, and no low count fails that', async () => {
+    const { chat, model } = await onOllama()
+    const tools = [tool('bash', { description: words(3000) })]
+    const summary = (tokens) => chat({ tools, purpose: 'compaction' }).say(words(tokens)).step()
+    model.aside = { text: 'The summary.', usage: { prompt_tokens: 8194, completion_tokens: 3 } }
+    expect([(await summary(5000)).text, (await summary(15_000)).text]).toEqual(['Done.', 'The summary.'])
+    expect([(await summary(30_000)).code, model.askedAside.length]).toEqual([OVERFLOW, 1])
+  })
+
+  it.each([
+    ['fills the window', 2000, 16_384, OVERFLOW],
+    ['is half of the window, for a prompt that was near it', 12_000, 8194, OVERFLOW],
+    ['lacks most of a prompt that was near the window', 12_000, 5000, OVERFLOW],
+    ['is half of the window, for a prompt of that size', 8000, 8194, undefined],
+    ['is low, far from the window', 9000, 4500, undefined],
+    ['is of the uncached tokens, near the window', 12_000, 17, undefined],
+    ['is that of a compact tokenizer, near the window', 12_500, 8400, undefined],
+    ['is missing', 12_000, 0, undefined],
+  ])('when its count %s', async (_, tokens, count, code) => {
+    const { chat } = await onOllama({ counts: () => count })
+    expect((await chat().say(words(tokens)).step()).code).toBe(code)
+  })
+
+  it('is sent a prompt that our estimate alone would refuse, once it has counted the most of it', async () => {
+    const { chat } = await onOllama({ counts: (whole) => Math.round(whole * 0.65) })
+    const session = chat()
+    for (let turn = 0; turn < 5; turn++) expect((await session.say(words(4000)).step()).failure).toBeUndefined()
+  })
+
+  it('is still guarded when it counts only what it had not cached', async () => {
+    const { chat } = await onOllama({ counts: (whole) => (whole < 5000 ? whole : 17) })
+    const [session, codes] = [chat(), []]
+    for (let turn = 0; turn < 4; turn++) codes.push((await session.say(words(4200)).step()).code)
+    expect(codes).toEqual([undefined, undefined, undefined, OVERFLOW])
+  })
+
+  it('is asked for its window again before a prompt is refused', async () => {
+    const { chat, server, host } = await onOllama()
+    const session = chat().say('Go')
+    await session.step()
+    // The doctor has OpenCode list its models again, which must not turn the window of that step into a choice.
+    await host.command('doctor opencode')
+    server.defaultWindow = 131_072
+    server.loaded.clear()
+    expect([(await session.say(words(20_000)).step()).failure, server.truncations]).toEqual([undefined, 0])
+  })
+
+  it.each([4096, 131_072])('loads a model again that another client has loaded with %i', async (window) => {
+    const { chat, server, host } = await onOllama()
+    server.loaded.set('m', window)
+    const { context } = await host.adapters.get('opencode-cli').resolveModel('opencode-cli', 'ollama/m')
+    expect(context.contextWindow).toBeGreaterThanOrEqual(16_384)
+    const codes = [(await chat().say(words(20_000)).step()).code, (await chat(DSH_SIZED).say('Go').step()).code]
+    expect([codes, server.truncations]).toEqual([[OVERFLOW, undefined], 0])
+  })
 })
 
-it('believes a server that counts only what it had not cached, unless the count is that of a window', async () => {
+it('asks vLLM for no more output than fits, and leaves the limit out where it may not', async () => {
   const { use, model } = await bareOpenCode()
-  model.front = openAiServer([{ id: 'm' }]).front
-  const { ask } = use({ providers: { it: model.url } })
-  model.will(...[12, 4096].map((prompt_tokens) => ({ text: 'Hi.', usage: { prompt_tokens, completion_tokens: 1 } })))
-  expect([(await ask('it/m', DSH_SIZED)).code, (await ask('it/m', DSH_SIZED)).code]).toEqual([
+  model.front = vllm('m', 32_768).front
+  const { chat } = use({ providers: { it: { url: model.url, models: ['m'] } } })
+  const limit = async (text, more = {}) => {
+    expect(
+      (
+        await chat({ model: 'it/m', ...DSH_SIZED, ...more })
+          .say(text)
+          .step()
+      ).failure,
+    ).toBeUndefined()
+    return model.last.body.max_completion_tokens
+  }
+  const asked = { maxTokens: 8192 }
+  expect([await limit(csv(85)), await limit(csv(85), asked), await limit(csv(700), asked)]).toEqual([
     undefined,
-    'CONTEXT_WINDOW_EXCEEDED',
+    8192,
+    undefined,
   ])
 })
 
@@ -119,7 +230,7 @@ it('finds Ollama’s default though another client has loaded a model with more'
   const server = ollama({ a: {}, b: {} })
   server.loaded.set('a', 32_768)
   model.front = server.front
-  expect(await use({ providers: { ollama: model.url } }).doctor()).toMatch(/✗ opencode provider ollama: .*4,096 tokens/)
+  expect(await use({ providers: { ollama: model.url } }).doctor()).toMatch(/! opencode provider ollama: .*4,096 tokens/)
 })
 
 it('applies one declared limit without replacing the catalog’s other', async () => {

@@ -10,6 +10,8 @@ export interface Offered {
   window?: number | undefined
   /** The most that the model can be given. */
   largest?: number | undefined
+  /** The most tokens that it writes in one reply. */
+  output?: number | undefined
   /** Its window is settled only when it is loaded. */
   isUnloaded?: boolean
   /** Loading it shows the server's default window. */

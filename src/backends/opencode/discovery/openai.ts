@@ -1,4 +1,4 @@
-/** OpenAI's list of models, with what vLLM, llama.cpp and hosted routers add to it. */
+/** OpenAI's list of models, with what vLLM, llama.cpp, LiteLLM and hosted routers add to it. */
 import * as z from 'zod'
 import { maybe } from '../../../system/json.ts'
 import { type Client, type Listing, type Offered, rootOf } from './listing.ts'
@@ -11,6 +11,10 @@ const model = z.object({
   max_model_len: count,
   context_length: count,
   context_window: count,
+  max_input_tokens: count,
+  max_output_tokens: count,
+  status: maybe(z.object({ args: z.array(z.string()) })),
+  architecture: maybe(z.object({ input_modalities: z.array(z.string()) })),
   meta: maybe(z.object({ n_ctx: count, n_ctx_train: count })),
   supported_parameters: maybe(z.array(z.string())),
   pricing: maybe(z.record(z.string(), z.unknown())),
@@ -50,14 +54,24 @@ function toOffered(listed: z.infer<typeof model>, server: z.infer<typeof props> 
     window:
       server?.default_generation_settings.n_ctx ??
       meta?.n_ctx ??
+      windowInArguments(listed.status?.args ?? []) ??
       listed.max_model_len ??
       listed.context_length ??
-      listed.context_window,
+      listed.context_window ??
+      listed.max_input_tokens,
+    output: listed.max_output_tokens,
     largest: meta?.n_ctx_train,
     callsTools:
       server?.chat_template_caps?.supports_tools ?? supported_parameters?.includes('tools') ?? !NOT_FOR_CHAT.test(id),
-    seesImages: server?.modalities?.vision,
+    seesImages: server?.modalities?.vision ?? listed.architecture?.input_modalities.includes('image'),
     owner: owned_by,
     isHosted: Object.values(pricing).some((price) => Boolean(Number(price))),
   }
+}
+
+/** llama.cpp's router lists the command line of a model that is not loaded. Its slots share the window, unless the cache is unified. */
+function windowInArguments(args: string[]): number | undefined {
+  const valueOf = (flag: string): number => (args.includes(flag) ? Number(args[args.lastIndexOf(flag) + 1]) : 0)
+  const slots = args.includes('--kv-unified') ? 1 : Math.max(1, valueOf('--parallel'))
+  return Math.floor(valueOf('--ctx-size') / slots) || undefined
 }

@@ -56,7 +56,8 @@ export class Content {
     draft.messages = messages.map(({ role, content }) => ({ role, content: content.map((part) => this.#adopt(part)) }))
     const { maxTokens, ...sampling } = options
     const wanted = maxTokens ?? draft.options.maxTokens
-    Object.assign(draft.options, sampling, wanted !== undefined && { maxTokens: Math.min(wanted, outputLimit) })
+    const limit = wanted === undefined || outputLimit === undefined ? undefined : Math.min(wanted, outputLimit)
+    Object.assign(draft.options, sampling, { maxTokens: limit })
   }
 
   #adopt(part: GatewayPart): OpenCodePart {

@@ -1,6 +1,6 @@
 /** OpenCode's models, as the plugin sees them. */
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { OpenCode, ProviderEditor } from './opencode.ts'
+import type { Listed, OpenCode, ProviderEditor } from './opencode.ts'
 import type { GatewayRequest } from './protocol.ts'
 
 type Served = NonNullable<GatewayRequest['served']> & GatewayRequest['model']
@@ -16,9 +16,13 @@ const DISCOVERY_MS = 4000
 
 const OPENAI_COMPATIBLE = '@opencode/ai/providers/openai-compatible'
 
+const nameOf = ({ providerID, id }: GatewayRequest['model']): string => `${providerID}/${id}`
+
 export class Models {
   readonly #opencode: OpenCode
   readonly #served = new Map<string, Served>()
+  /** Each model that we have declared, as OpenCode had it before, if it had it at all. */
+  readonly #originals = new Map<string, Listed | undefined>()
   readonly #awaited = new Set<string>()
   #reloaded = Promise.resolve()
   #preparedAt = 0
@@ -45,22 +49,29 @@ export class Models {
   async list(settleMs: number): Promise<object[]> {
     await sleep(Math.max(0, settleMs - this.#age))
     const { data } = await this.#opencode.model.list()
-    return data.map((model) => ({ ...model, headers: {}, settings: { baseURL: model.settings?.baseURL } }))
+    // What we declared is left out. It would come back as if the user had chosen it, and outlast a change on the server.
+    return data
+      .flatMap((model) => (this.#originals.has(nameOf(model)) ? (this.#originals.get(nameOf(model)) ?? []) : model))
+      .map((model) => ({ ...model, headers: {}, settings: { baseURL: model.settings?.baseURL } }))
   }
 
   /** Resolves when OpenCode has the request's model, or will not get it. */
-  async prepareFor({ model: { providerID, id }, served }: GatewayRequest): Promise<void> {
-    const name = `${providerID}/${id}`
-    const wanted = served && { ...served, providerID, id }
+  async prepareFor({ model, served }: GatewayRequest): Promise<void> {
+    const name = nameOf(model)
+    const find = async (): Promise<Listed | undefined> =>
+      (await this.#opencode.model.list()).data.find((each) => nameOf(each) === name)
+    if (served && !this.#originals.has(name)) {
+      const original = await find()
+      if (!this.#originals.has(name)) this.#originals.set(name, original)
+    }
+    const wanted = served && { ...served, providerID: model.providerID, id: model.id }
     if (wanted && JSON.stringify(wanted) !== JSON.stringify(this.#served.get(name))) {
       this.#served.set(name, wanted)
       this.#reloaded = this.#opencode.provider.reload()
     }
     await this.#reloaded
     if (served || this.#awaited.has(name)) return
-    const isListed = async (): Promise<boolean> =>
-      (await this.#opencode.model.list()).data.some((model) => model.providerID === providerID && model.id === id)
-    while (this.#age < DISCOVERY_MS && !(await isListed())) await sleep(25)
+    while (this.#age < DISCOVERY_MS && !(await find())) await sleep(25)
     this.#awaited.add(name)
   }
 

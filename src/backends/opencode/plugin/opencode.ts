@@ -35,6 +35,8 @@ interface ModelRef {
   id: string
 }
 
+export type Listed = ModelRef & { settings?: { baseURL?: unknown } }
+
 interface InertTool {
   name: string
   description: string
@@ -61,9 +63,7 @@ type InSession = { sessionID: string }
 export interface OpenCode {
   event: { subscribe(): AsyncIterable<{ type: string; data?: unknown }> }
   plugin: { list(): Promise<{ data: unknown[] }> }
-  model: {
-    list(): Promise<{ data: (ModelRef & { settings?: { baseURL?: unknown } })[] }>
-  }
+  model: { list(): Promise<{ data: Listed[] }> }
   provider: { transform(change: (providers: ProviderEditor) => void): Promise<unknown>; reload(): Promise<void> }
   tool: {
     list(): Promise<readonly { id: string }[]>

@@ -64,8 +64,8 @@ export const requestSchema = z.object({
     stop: z.optional(z.array(z.string())),
     maxTokens: z.optional(z.number()),
   }),
-  /** The most tokens that the model and its window allow. It caps `maxTokens`, also when OpenCode chooses that. */
-  outputLimit: z.number(),
+  /** The most tokens that the model and its window allow. It caps `maxTokens`, also when OpenCode chooses that. Without it, no limit is sent. */
+  outputLimit: z.optional(z.number()),
 })
 
 /** A reply is not thrown away for an odd count. */
