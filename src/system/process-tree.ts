@@ -51,6 +51,8 @@ export async function killTree(pid: number, system: System = thisSystem, atOnce 
     await system.ask('taskkill', ['/pid', String(pid), '/T', '/F'])
     return
   }
+  // Otherwise it could start a process in a new group between our look and our signal, as OpenCode does with git.
+  if (atOnce) system.signal(-pid, 'SIGSTOP')
   const groups = await groupsBelow(pid, system)
   for (const { signal, graceMs } of atOnce ? [KILL] : [TERM, KILL]) {
     for (const group of groups) system.signal(-group, signal)

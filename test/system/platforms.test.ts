@@ -38,9 +38,9 @@ describe('ending a process tree', () => {
   })
 
   it('gives no time to tidy up to a process that has nothing to save', async () => {
-    const mac = system('darwin', (_, did) => (did.length > 0 ? '' : '40 Ss 1 40\n'))
+    const mac = system('darwin', (_, did) => (did.length > 1 ? '' : '40 Ss 1 40\n'))
     await killTree(40, mac, true)
-    expect(mac.did).toEqual(['SIGKILL -40'])
+    expect(mac.did).toEqual(['SIGSTOP -40', 'SIGKILL -40'])
   })
 
   it.each([
