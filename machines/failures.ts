@@ -12,6 +12,10 @@ export const failures = {
   retracted: { code: 'SERVER', message: 'The agent took back its reply.' },
   undelivered: { code: 'TRANSPORT', message: 'The agent answered without having received a tool result.' },
   silent: { code: 'TIMEOUT', message: 'The model went silent. If it is just slow, raise requestTimeoutMs.' },
+  keptWaiting: {
+    code: 'TIMEOUT',
+    message: 'The provider kept the connection open, but sent no reply. If it is just slow, raise requestTimeoutMs.',
+  },
   frozen: { code: 'TIMEOUT', message: 'The CLI stopped answering, and will be restarted. Send your message again.' },
   disconnected: { code: 'TRANSPORT', message: 'The connection to the CLI broke. Send your message again.' },
   serverStuck: { code: 'TIMEOUT', message: 'The CLI did not finish starting. Run "/agents doctor".' },

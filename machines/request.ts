@@ -10,8 +10,10 @@ import { STEP_FAILS, waits } from './waiting.ts'
 export type GatewayFact =
   | Admission
   | { type: 'gateway.accepted' }
-  /** The provider sent bytes, which need not be output yet. */
+  /** The model or its server is at work, though there may be no output yet. */
   | { type: 'gateway.progressed' }
+  /** The provider sent only something that keeps the connection open, such as a comment. */
+  | { type: 'gateway.keptAlive' }
   | { type: 'gateway.spoke'; output: Output }
   | { type: 'gateway.finished'; end: StepEnd }
   | { type: 'gateway.failed'; failure: Failure; usage?: Usage | undefined }
@@ -39,6 +41,8 @@ const requestSetup = setup({
   delays: {
     acceptTimeout: ({ context }) => Math.min(context.requestTimeoutMs, 30_000),
     requestTimeout: ({ context }) => context.requestTimeoutMs,
+    // A longer timer would fire at once.
+    keepAliveLimit: ({ context }) => Math.min(4 * context.requestTimeoutMs, 2 ** 31 - 1),
     exitWindow: 500,
   },
   guards: {
@@ -100,20 +104,30 @@ export const requestMachine = requestSetup.createMachine({
       meta: waits('cli', 'it to take the request', 'the model is asked', 'the CLI is restarted, and DSH retries'),
       entry: 'sendRequest',
       after: { acceptTimeout: { target: 'failed', actions: ['replaceServer', failWith(failures.frozen)] } },
-      on: { 'gateway.accepted': 'streaming', 'gateway.disconnected': 'disconnected' },
+      on: { 'gateway.accepted': 'answering', 'gateway.disconnected': 'disconnected' },
     },
-    streaming: {
-      description: 'The model is at work. Every byte from its provider restarts the timer.',
+    answering: {
+      description:
+        'The model has the request. Only its progress restarts this timer, so keep-alives cannot hold a step for ever.',
       meta: waits('model', 'more of its reply', 'it goes to DSH', STEP_FAILS),
-      after: { requestTimeout: { target: 'failed', actions: failWith(failures.silent) } },
+      after: { keepAliveLimit: { target: 'failed', actions: failWith(failures.keptWaiting) } },
       on: {
-        'gateway.progressed': { target: 'streaming', reenter: true },
-        'gateway.spoke': { target: 'streaming', reenter: true, actions: ['writeOutput', 'noteOutput'] },
+        'gateway.progressed': { target: 'answering', reenter: true },
+        'gateway.spoke': { target: 'answering', reenter: true, actions: ['writeOutput', 'noteOutput'] },
         'gateway.finished': [
           { guard: 'isEmpty', target: 'failed', actions: 'failAsEmpty' },
           { target: 'finished', actions: 'finishStep' },
         ],
         'gateway.disconnected': 'disconnected',
+      },
+      initial: 'streaming',
+      states: {
+        streaming: {
+          description: 'The connection to the provider is alive. Every byte from it restarts this timer.',
+          meta: waits('model', 'more of its reply', 'it goes to DSH', STEP_FAILS),
+          after: { requestTimeout: { target: '#request.failed', actions: failWith(failures.silent) } },
+          on: { 'gateway.keptAlive': { target: 'streaming', reenter: true } },
+        },
       },
     },
     disconnected: {

@@ -17,6 +17,7 @@ type FinalCode =
   | 'ISOLATION_FAILED'
   | 'LOGIN_REQUIRED'
   | 'MODEL_UNAVAILABLE'
+  | 'PROVIDER_FAILED'
   | 'QUOTA'
   | 'REFUSED'
   | 'UNSUPPORTED'
@@ -26,7 +27,7 @@ export interface Failure {
   message: string
   retryAfterMs?: number
   /** The part of the request that the agent may have choked on. */
-  blames?: 'image' | 'schema'
+  blames?: 'image' | 'schema' | 'reasoning'
 }
 
 /** DSH keeps a thrown error's code only when the error has both `code` and `failure` of its own. */

@@ -52,6 +52,11 @@ export function charactersOf(message: Message): number {
   return message.parts.reduce((sum, part) => sum + (part.type === 'text' ? part.text.length : 0), 0)
 }
 
+export function textsOf(message: Message): string[] {
+  if (message.role === 'assistant') return [message.text]
+  return message.parts.flatMap((part) => (part.type === 'text' ? [part.text] : []))
+}
+
 export function imagesOf(message: Message): Image[] {
   if (message.role === 'assistant') return []
   return message.parts.flatMap((part) => (part.type === 'image' ? [part.image] : []))

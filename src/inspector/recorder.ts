@@ -34,6 +34,7 @@ const NOISE = new Set([
   'step.measure',
   'gateway.spoke',
   'gateway.progressed',
+  'gateway.keptAlive',
 ])
 
 export class Recorder implements Source {

@@ -12,7 +12,8 @@ export function deadlinesOf(
     const name = node.after[0]?.delay
     if (typeof name !== 'string') continue
     const delay: unknown = machine.implementations.delays[name]
-    const kept = transitions.some(({ target }) => target?.includes(node)) ? undefined : before[node.key]
+    const isEntered = transitions.some(({ target }) => target?.some((each) => each === node || each === node.parent))
+    const kept = isEntered ? undefined : before[node.key]
     deadlines[node.key] =
       kept ?? Date.now() + Number(typeof delay === 'function' ? Reflect.apply(delay, undefined, [{ context }]) : delay)
   }

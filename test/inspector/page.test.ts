@@ -240,7 +240,7 @@ describe.skipIf(NO_BROWSER)('the inspector’s page, in Chromium', () => {
     await text('#now').toMatch(/its process to listen[^]*Otherwise, in \d\d s[^]*server › open › starting/)
     expect(await lit()).toEqual(['open', 'starting'])
     put(gate, '')
-    await text('#now').toMatch(/Waiting for the model[^]*Otherwise, in 5 min[^]*request › streaming/)
+    await text('#now').toMatch(/Waiting for the model[^]*Otherwise, in 5 min[^]*request › answering › streaming/)
     release()
     await step
     await text('#now').toMatch(/Waiting for DSH’s tools: .*\(read\)/)

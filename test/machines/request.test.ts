@@ -51,6 +51,16 @@ it('restarts the silence timer at each sign of life', () => {
   expect(after(request(), ...STREAMING, 299_999, 'progressed', 299_999, 'spoke', 299_999)).toBe('streaming')
 })
 
+it('lets keep-alives alone hold a step for four times the timeout, counted from the last progress', () => {
+  const keptAlive = (times) => Array.from({ length: times }, () => [200_000, 'keptAlive']).flat()
+  expect(after(request(), ...STREAMING, ...keptAlive(5), 199_999)).toBe('streaming')
+  expect(after(request(), ...STREAMING, ...keptAlive(5), 200_000)).toBe(failed('TIMEOUT'))
+  for (const progress of ['progressed', 'spoke']) {
+    expect(after(request(), ...STREAMING, ...keptAlive(5), progress, ...keptAlive(5), 199_999)).toBe('streaming')
+  }
+  expect(after(request(2 ** 31 - 1), ...STREAMING, 2 ** 30, 'keptAlive', 2 ** 30 - 1)).toBe(failed('TIMEOUT'))
+})
+
 it('waits no longer than requestTimeoutMs for the server to take it', () => {
   expect(after(request(700), 'admitted', 700)).toBe(replaced('TIMEOUT'))
 })

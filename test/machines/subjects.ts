@@ -212,6 +212,7 @@ export const request = (requestTimeoutMs = LIMITS.requestTimeoutMs): Subject => 
     serverFailed: { type: 'server.failed', failure: failure('CLI_NOT_FOUND') },
     accepted: { type: 'gateway.accepted' },
     progressed: { type: 'gateway.progressed' },
+    keptAlive: { type: 'gateway.keptAlive' },
     spoke: { ...spoke, type: 'gateway.spoke' },
     stop: finished('stop'),
     calls: finished('tool-calls', { id: 'a' }),

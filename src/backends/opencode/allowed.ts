@@ -1,7 +1,10 @@
 /** Which models the settings allow. */
-import { FREE_TIER } from './errors.ts'
 import type { Entry } from './models.ts'
 import type { Options } from './options.ts'
+
+export const FREE_TIER =
+  'OpenCode’s hosted free models may be used only in OpenCode itself. Use a local model or a provider of your own ' +
+  '(opencode.providers, or "dsh-llm-local-agents opencode login").'
 
 /** In the allowlist, this stands for every model that costs nothing. */
 const FREE = 'free'

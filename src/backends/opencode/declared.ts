@@ -15,6 +15,7 @@ export interface DeclaredModel {
   window: number | undefined
   output: number | undefined
   hasPrice: boolean
+  takesTemperature: boolean | undefined
 }
 
 export interface Declared {
@@ -210,7 +211,8 @@ function readModel(model: Section, path: string, isNewForm: boolean): DeclaredMo
     const { input: takes = 'text', output: gives = 'text' } = toSection(model.modalities, `${path}.modalities`)
     model.modalities = { input: toList(takes), output: toList(gives) }
   }
-  return { block: model, window, output, hasPrice: !!model.cost }
+  const takesTemperature = typeof model.temperature === 'boolean' ? model.temperature : undefined
+  return { block: model, window, output, hasPrice: !!model.cost, takesTemperature }
 }
 
 function readCount(typed: unknown, path: string): number | undefined {

@@ -1,5 +1,6 @@
 /** DSH's messages as OpenCode's. Where there is a choice, it is made as DSH's own providers make it. */
 import { isMapping } from '../../config/check.ts'
+import { digest } from '../../conversation/digest.ts'
 import { type Block, omissionNote } from '../../conversation/images.ts'
 import {
   type Call,
@@ -19,6 +20,8 @@ export const MAX_IMAGE_BYTES = 15 * 2 ** 20
 
 export interface Reader {
   model: string
+  /** The provider's own name for the model. */
+  modelId: string
   /** The name under which the model is shown a tool. */
   aliasOf(name: string): string
   /** Gives an image's bytes, or a note in its place. */
@@ -33,7 +36,7 @@ export async function toGatewayMessages(history: readonly Message[], reader: Rea
   const messages: GatewayMessage[] = []
   for (const message of withinImageBudget(history)) {
     if (message.role === 'assistant') {
-      const content = replyParts(message, reader)
+      const content = replyParts(message, reader).map((part) => withSafeId(part, reader.modelId))
       const sent = content.filter((part) => part.type === 'tool-call')
       for (const [at, { id }] of message.calls.entries()) if (sent[at]) calls.set(id, sent[at])
       if (content.length > 0) messages.push({ role: 'assistant', content })
@@ -134,4 +137,12 @@ function toolCall({ id, name, arguments: json }: Call, reader: Reader): ToolCall
     name: reader.aliasOf(name),
     input: isMapping(input) ? input : {},
   }
+}
+
+/** For these models OpenCode keeps only the first nine letters and digits of an id, which many ids have in common. */
+const SHORT_ID_MODELS = /mistral|devstral|codestral|pixtral|mixtral/i
+
+function withSafeId(part: GatewayPart, model: string): GatewayPart {
+  const isCut = part.type === 'tool-call' && part.id.length > 9 && SHORT_ID_MODELS.test(model)
+  return isCut ? { ...part, id: digest(part.id).slice(0, 9) } : part
 }

@@ -24,6 +24,9 @@ export const entrySchema = modelSchema.extend({
   server: z.enum(['ollama', 'lmstudio', 'vllm', 'llamacpp', 'other']),
   maxOutputTokens: z.int().positive().optional(),
   takesMaxTokens: z.boolean(),
+  takesTemperature: z.boolean(),
+  /** OpenCode has a parser of its own for Mistral's dialect of chat completions. */
+  isMistralApi: z.boolean(),
 })
 
 /** What its server has added, which is never stored. */
@@ -50,7 +53,12 @@ const served = z.object({
   status: maybe(z.string()),
   enabled: maybe(z.boolean()),
   settings: maybe(z.object({ baseURL: maybe(z.string()) })),
-  capabilities: z.object({ tools: maybe(z.boolean()), input: z.array(z.string()), output: z.array(z.string()) }),
+  capabilities: z.object({
+    tools: maybe(z.boolean()),
+    temperature: maybe(z.boolean()),
+    input: z.array(z.string()),
+    output: z.array(z.string()),
+  }),
   limit: maybe(z.object({ context: maybe(z.int().positive()), output: maybe(z.int().positive()) })),
   variants: z.array(z.looseObject({ id: z.string() })).catch([]),
   cost: pricesSchema,
@@ -107,6 +115,8 @@ function toEntry(model: Served, declared: Declared | undefined): Entry {
     maxOutputTokens: own?.output ?? limit?.output,
     // With a ChatGPT login, OpenAI's models have no price, and the service refuses a limit on the output.
     takesMaxTokens: !(provider === 'openai' && billing === 'unknown'),
+    takesTemperature: own?.takesTemperature ?? model.capabilities.temperature ?? true,
+    isMistralApi: model.package?.includes('mistral') ?? false,
     billing,
     isFromCatalog,
     usable: model.status !== 'deprecated' && model.capabilities.output.includes('text'),

@@ -1,5 +1,5 @@
 /** How many tokens a prompt has: the server's last true count, plus an estimate of what is new since then. */
-import { type Message, imagesOf } from '../../conversation/message.ts'
+import { type Message, imagesOf, textsOf } from '../../conversation/message.ts'
 import type { StepRequest } from '../../conversation/step.ts'
 import { parseObject } from '../../system/json.ts'
 
@@ -55,7 +55,7 @@ function estimateMessage(message: Message): Estimate {
   // The template's own tokens around each message and each call.
   const wrapped = (text: string): number => 5 + estimateTokens(text)
   if (message.role !== 'assistant') {
-    const text = message.parts.map((part) => (part.type === 'text' ? part.text : '')).join(' ')
+    const text = textsOf(message).join(' ')
     return { content: wrapped(text) + imagesOf(message).length * TOKENS_PER_IMAGE, reasoning: 0 }
   }
   // Some servers leave the reasoning in the text. Arguments that are not JSON are sent back as `{}`.

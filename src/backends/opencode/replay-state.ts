@@ -1,6 +1,6 @@
 /** What a provider wants back with a reply of its own, which DSH stores with that reply and gives back with it. */
 import * as z from 'zod/mini'
-import type { Reply } from '../../conversation/message.ts'
+import type { Message, Reply } from '../../conversation/message.ts'
 import { type Finished, calledSchema, spokenSchema } from './plugin/protocol.ts'
 
 const stateSchema = z.object({
@@ -22,7 +22,7 @@ export function replayStateOf(model: string, { parts, metadataKey }: Finished): 
 /** The reply's state, if that model wrote it, and the reply is still as it was written. */
 export function replayStateIn(reply: Reply, model: string): ReplayState | undefined {
   const state = reply.replayState === undefined ? undefined : stateSchema.safeParse(reply.replayState).data
-  if (state?.model !== model) return undefined
+  if (state?.model !== model || refused.has(reply)) return undefined
   const sizes = { text: 0, reasoning: 0, 'tool-call': 0 }
   for (const part of state.parts) sizes[part.type] += part.type === 'tool-call' ? 1 : part.length
   const fits =
@@ -30,4 +30,16 @@ export function replayStateIn(reply: Reply, model: string): ReplayState | undefi
     sizes.reasoning === (reply.reasoning ?? '').length &&
     sizes['tool-call'] === reply.calls.length
   return fits ? state : undefined
+}
+
+/** The replies whose signatures a provider has refused, as it does after a change of key or account. */
+const refused = new WeakSet<Reply>()
+
+/** Stops sending back what the model stored in these messages. Returns whether there was anything. */
+export function refuseSignatures(messages: readonly Message[], model: string): boolean {
+  const signed = messages
+    .filter((message) => message.role === 'assistant')
+    .filter((reply) => replayStateIn(reply, model)?.parts.some(({ native }) => native))
+  for (const reply of signed) refused.add(reply)
+  return signed.length > 0
 }

@@ -44,6 +44,8 @@ export function withListing(name: string, declared: Declared | undefined, known:
         callsTools: true,
         hosted: isHostedByOpenCode(name),
         takesMaxTokens: true,
+        takesTemperature: true,
+        isMistralApi: false,
         isFromCatalog: false,
       }
       return updated(entry, offer, listing, declared)
@@ -91,6 +93,7 @@ function updated(entry: Entry, offer: Offered, listing: Listing, declared: Decla
     isUnloaded: offer.isUnloaded,
     takesDefault: offer.takesDefault,
     bytes: offer.bytes,
+    takesTemperature: own?.takesTemperature ?? offer.takesTemperature ?? entry.takesTemperature,
     seesImages: offer.seesImages ?? entry.seesImages,
     // Only Ollama refuses tools to a model. Elsewhere, naming one is the user's word that it can call them.
     callsTools: entry.callsTools && (offer.callsTools || (own !== undefined && kind !== 'ollama')),

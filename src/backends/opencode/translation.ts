@@ -2,9 +2,9 @@
 import { randomUUID } from 'node:crypto'
 import { failures } from '../../../machines/failures.ts'
 import type { GatewayFact } from '../../../machines/request.ts'
-import type { Fault } from '../../conversation/failure.ts'
+import type { Failure, Fault } from '../../conversation/failure.ts'
 import { type ImageStore, Images } from '../../conversation/images.ts'
-import type { Part } from '../../conversation/message.ts'
+import { type Part, textsOf } from '../../conversation/message.ts'
 import { type StepRequest, type Usage, promptTokensOf } from '../../conversation/step.ts'
 import { withSuspects } from '../../conversation/suspects.ts'
 import { type AliasedTool, type ToolRules, aliasTools } from '../../conversation/tools.ts'
@@ -13,7 +13,7 @@ import { MAX_IMAGE_BYTES, toGatewayMessages } from './history.ts'
 import type { Entry } from './models.ts'
 import type { Failed, Finished, GatewayEvent, GatewayRequest, Tokens } from './plugin/protocol.ts'
 import { type PromptSize, noteCount, sizeOf } from './prompt-size.ts'
-import { replayStateOf } from './replay-state.ts'
+import { refuseSignatures, replayStateOf } from './replay-state.ts'
 import { fitted, isTooSmall, outputLimitOf, overflow, tokens as inTokens, wasTruncated } from './window.ts'
 
 /** What OpenAI, Anthropic and Gemini all accept. */
@@ -51,12 +51,26 @@ export class Translation {
 
   async toRequest(sessionID: string, signal: AbortSignal): Promise<GatewayRequest> {
     const { model, effort, system, messages, temperature, stop, maxTokens } = this.#request
-    const { id, provider, servedAt, seesImages, contextWindow, takesMaxTokens } = this.#entry
+    const {
+      id,
+      provider,
+      servedAt,
+      seesImages,
+      contextWindow,
+      server,
+      takesMaxTokens,
+      takesTemperature,
+      isMistralApi,
+    } = this.#entry
     const aliases = new Map(this.#tools.map(({ tool, alias }) => [tool.name, alias]))
     return {
       sessionID,
       model: { providerID: provider, id: id.slice(provider.length + 1), variant: effort },
-      served: servedAt === undefined ? undefined : { address: servedAt, contextWindow, seesImages },
+      served:
+        servedAt === undefined
+          ? undefined
+          : { address: servedAt, contextWindow, seesImages, reportsProgress: server === 'llamacpp' },
+      repairsStream: !isMistralApi,
       system: system.toWellFormed(),
       tools: this.#tools.map(({ alias, description, inputSchema }) => ({
         name: alias,
@@ -65,11 +79,12 @@ export class Translation {
       })),
       messages: await toGatewayMessages(messages, {
         model,
+        modelId: this.#entry.modelId,
         aliasOf: (name) => aliases.get(name) ?? name,
         load: (parts: Part[]) => this.#images.load(parts, { model, seesImages }, signal),
       }),
       options: {
-        temperature,
+        temperature: takesTemperature ? temperature : undefined,
         stop: stop?.length ? [...stop] : undefined,
         maxTokens: takesMaxTokens ? maxTokens : undefined,
       },
@@ -95,7 +110,7 @@ export class Translation {
     const cut = finish === 'length'
     if (!cut && finish !== 'stop' && finish !== 'tool-calls') {
       const error = { type: 'provider.unknown', message: `The reply ended with "${finish}".` }
-      return this.#failed({ type: 'failed', error, tokens })
+      return this.#failed({ type: 'failed', error, rawFinish: finish, tokens })
     }
     const usage = toUsage(tokens)
     const prompt = promptTokensOf(usage)
@@ -127,10 +142,18 @@ export class Translation {
   }
 
   #failed(event: Failed): GatewayFact {
-    const explained = withSuspects(explainFailure(event, this.#parts.secrets()), this.#images, this.#request.tools)
-    const isHopeless = explained.code === 'CONTEXT_WINDOW_EXCEEDED' && isTooSmall(this.#entry, this.#size.fixed)
-    const failure = isHopeless ? this.#overflow(explained.message).failure : explained
-    return { type: 'gateway.failed', failure, usage: event.tokens && toUsage(event.tokens) }
+    return { type: 'gateway.failed', failure: this.#explain(event), usage: event.tokens && toUsage(event.tokens) }
+  }
+
+  #explain(event: Failed): Failure {
+    const { model, messages, tools } = this.#request
+    const failure = explainFailure(event, this.#parts.secrets(), messages.flatMap(textsOf))
+    if (failure.code === 'CONTEXT_WINDOW_EXCEEDED' && isTooSmall(this.#entry, this.#size.fixed)) {
+      return this.#overflow(failure.message).failure
+    }
+    // DSH's retry goes without the signatures, so it can succeed.
+    if (failure.blames === 'reasoning' && refuseSignatures(messages, model)) return { ...failure, code: 'SERVER' }
+    return withSuspects(failure, this.#images, tools)
   }
 
   #overflow(finding: string): Fault {

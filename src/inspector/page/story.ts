@@ -22,13 +22,14 @@ const TELLERS = ['lookup', 'turn', 'rebuild', 'request', 'session', 'server', 'p
 export const factsOf = ({ chart }: Running, state = leafOf({ chart })): StateFacts | undefined =>
   page.charts[chart.machine]?.[state]
 
-/** That of the outermost state, since an inner timer only leads on to another wait. */
+/** That of the outermost state. An inner timer counts only if it has the same result, and comes first. */
 export function deadlineOf(machine: Running): Story['deadline'] {
   const { state, deadlines } = machine.chart
-  return pathOf(state).flatMap((name) => {
+  const timers = pathOf(state).flatMap((name) => {
     const [at, late] = [deadlines?.[name], factsOf(machine, name)?.wait?.late]
     return at && late ? [{ at, late }] : []
-  })[0]
+  })
+  return timers.filter(({ late }) => late === timers[0]?.late).sort((a, b) => a.at - b.at)[0]
 }
 
 export const callsIn = ({ running }: Moment): Running[] =>

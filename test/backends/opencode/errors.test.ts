@@ -1,10 +1,13 @@
 import { expect, it } from 'vitest'
 import { explainFailure } from '../../../src/backends/opencode/errors.ts'
 
+const QUESTION = 'Why do I get: prompt is too long?'
+
 const explain = (message, error = {}, more = {}, hasLogin = false) =>
   explainFailure(
     { type: 'failed', error: { type: 'provider.invalid-request', status: 400, message, ...error }, ...more },
     { known: [], hasLogin, advice: '' },
+    [QUESTION, 'Go', ''],
   )
 
 it.each([
@@ -55,14 +58,18 @@ it.each([
   ['Token limit exceeded', { type: 'provider.rate-limit', status: 429 }, 'RATE_LIMIT'],
   [
     'Provider returned error',
-    { response: { body: '{"metadata":{"raw":"context_length_exceeded"}}' } },
+    { response: { body: '{"error":{"metadata":{"raw":"context_length_exceeded"}}}' } },
     'CONTEXT_WINDOW_EXCEEDED',
   ],
   ['Entity is too big', { status: 413 }, 'CONTEXT_WINDOW_EXCEEDED'],
   ['Workspace usage limit reached.', { type: 'provider.budget-limit', status: 429 }, 'QUOTA'],
   ['Your credit balance is too low', {}, 'QUOTA'],
   ['The model `x` does not exist', {}, 'MODEL_UNAVAILABLE'],
-  ['FreeTierError', { type: 'provider.auth', status: 403 }, 'MODEL_UNAVAILABLE'],
+  [
+    'No',
+    { type: 'provider.auth', status: 403, response: { body: '{"error":{"type":"FreeTierError"}}' } },
+    'MODEL_UNAVAILABLE',
+  ],
   ['ECONNREFUSED', { type: 'provider.transport', status: undefined }, 'TRANSPORT'],
   ['upstream context window service unavailable', { type: 'provider.internal', status: 500 }, 'SERVER'],
   ['Context size has been exceeded.', { type: 'provider.internal', status: 500 }, 'CONTEXT_WINDOW_EXCEEDED'],
@@ -70,6 +77,119 @@ it.each([
 ])('reads "%s" with %j as %s', (message, error, code) => {
   expect(explain(message, error)).toMatchObject({ code, message: expect.stringContaining(message) })
   expect(explain(message, error).blames).not.toBe('image')
+})
+
+/** OpenCode's own verdict is wrong on purpose, since it too searches what a body quotes. */
+function explainBody(status, body) {
+  const text = typeof body === 'string' ? body : JSON.stringify(body)
+  return explain(text, { type: 'provider.rate-limit', status, response: { body: text } })
+}
+
+const said = (message, more = {}) => ({ error: { message, ...more } })
+
+const TRIGGERS = [
+  'the prompt is too long for the context window',
+  'CONTEXT_WINDOW_EXCEEDED',
+  'rate limit: too many requests',
+  'insufficient balance, exceeded your current quota',
+  'invalid api key',
+  'could not process image',
+  'the model was not found',
+  'content policy',
+  '{"error":{"code":"context_length_exceeded","message":"maximum context length is 10 tokens"}}',
+  `it's "odd' that the prompt is too long`,
+]
+
+it.each<[string, number, (text: string) => unknown, string]>([
+  [
+    'an echo of the request',
+    400,
+    (content) => ({ ...said('Bad field'), request: { messages: [{ content }] } }),
+    'INVALID_REQUEST',
+  ],
+  [
+    'FastAPI’s input',
+    422,
+    (input) => ({ detail: [{ type: 'missing', msg: 'Field required', input }] }),
+    'INVALID_REQUEST',
+  ],
+  [
+    'JSON in the message',
+    400,
+    (content) => said(`Bad request: ${JSON.stringify({ messages: [{ content }] })}`),
+    'INVALID_REQUEST',
+  ],
+  ['a plain body', 400, (content) => `Cannot parse ${JSON.stringify({ content })}`, 'INVALID_REQUEST'],
+  [
+    'pydantic’s input_value',
+    400,
+    (text) => said(`1 validation error [type=x, input_value='${text}']`),
+    'INVALID_REQUEST',
+  ],
+  [
+    'Groq’s failed_generation',
+    400,
+    (text) => said('Failed to call a function', { failed_generation: text }),
+    'INVALID_REQUEST',
+  ],
+  ['Ollama’s raw call', 500, (text) => said(`error parsing tool call: raw='${text}', err=bad`), 'SERVER'],
+  ['a gateway’s copy of that', 500, (text) => said(`Upstream: ${JSON.stringify(said(`raw='${text}'`))}`), 'SERVER'],
+])('lets nothing in %s choose the code', (_, status, bodyWith, code) => {
+  const verdicts = TRIGGERS.map((text) => explainBody(status, bodyWith(text)))
+  expect(verdicts.map((failure) => [failure.code, failure.blames === 'image'])).toEqual(
+    TRIGGERS.map(() => [code, false]),
+  )
+})
+
+const gemini = (...details) => [
+  said('You exceeded your current quota', { code: 429, status: 'RESOURCE_EXHAUSTED', details }),
+]
+
+it.each<[number | undefined, unknown, string, RegExp?]>([
+  [400, `Could not handle ${QUESTION}`, 'INVALID_REQUEST'],
+  [400, 'Unknown field near: How big is your context window?', 'INVALID_REQUEST'],
+  [400, said("Invalid schema for function 'context_length_exceeded'"), 'INVALID_REQUEST'],
+  [400, { error: 'Cannot truncate prompt with n_keep (15028) >= n_ctx (7424)' }, 'CONTEXT_WINDOW_EXCEEDED'],
+  [
+    400,
+    said(`litellm.BadRequestError: Anthropic - b'{"type":"error","error":{"message":"prompt is too long"}}'`),
+    'CONTEXT_WINDOW_EXCEEDED',
+  ],
+  [
+    400,
+    said(`Error code: 400 - {'error': {'message': "This model's maximum context length is 8192 tokens"}}`),
+    'CONTEXT_WINDOW_EXCEEDED',
+  ],
+  [
+    400,
+    said('Provider returned error', { metadata: { raw: JSON.stringify(said('prompt is too long')) } }),
+    'CONTEXT_WINDOW_EXCEEDED',
+  ],
+  [400, said('请求过长', { code: 'context_length_exceeded' }), 'CONTEXT_WINDOW_EXCEEDED'],
+  [400, said('Invalid `signature` in `thinking` block'), 'INVALID_REQUEST', /another key or account/],
+  [400, said("Unsupported parameter: 'temperature' is not supported"), 'UNSUPPORTED', /temperature: false/],
+  [400, [said('API key not valid', { details: [{ reason: 'API_KEY_INVALID' }] })], 'LOGIN_REQUIRED'],
+  [400, [said('User location is not supported for the API use.')], 'ACCOUNT_UNAVAILABLE'],
+  [429, gemini({ retryDelay: '7s' }), 'RATE_LIMIT'],
+  [429, gemini({ retryDelay: '7s' }, { violations: [{ quotaId: 'GenerateRequestsPerDayPerProject' }] }), 'QUOTA'],
+  [429, said('You exceeded your current quota', { code: 'insufficient_quota' }), 'QUOTA'],
+  [429, said('Request too large for the model: tokens per min'), 'RATE_LIMIT'],
+  [403, said('用户额度不足'), 'QUOTA'],
+  [403, said('Your key has been disabled'), 'LOGIN_REQUIRED'],
+  [403, '<html>Blocked</html>', 'ACCOUNT_UNAVAILABLE'],
+  [404, '404 page not found', 'INVALID_CONFIG'],
+  [404, { detail: 'Not Found' }, 'INVALID_CONFIG'],
+  [404, said("model 'x' not found"), 'MODEL_UNAVAILABLE'],
+  [404, said('This one has been retired'), 'MODEL_UNAVAILABLE'],
+  [418, said('Something new'), 'INVALID_REQUEST'],
+  [502, '<html>Bad gateway</html>', 'SERVER'],
+  [504, '', 'TIMEOUT'],
+  [undefined, said('Something new'), 'PROVIDER_FAILED'],
+  [undefined, said('Something new', { code: 502 }), 'SERVER'],
+  [undefined, { type: 'error', ...said('Something new', { type: 'overloaded_error' }) }, 'SERVER'],
+  [undefined, { type: 'error', ...said('Something new', { type: 'invalid_request_error' }) }, 'PROVIDER_FAILED'],
+])('reads HTTP %s with the body %j as %s', (status, body, code, message = /./) => {
+  expect(explainBody(status, body)).toMatchObject({ code, message: expect.stringMatching(message) })
 })
 
 it('quotes no refusal that may hold the key of a login', () => {

@@ -5,7 +5,9 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { describe, expect, it, vi } from 'vitest'
 import { TEST_IMAGE } from '../../../src/conversation/test-material.ts'
 import { text, tool } from '../../support/chat.ts'
+import { openAiServer } from '../../support/local-servers.ts'
 import { enter, until } from '../../support/world.ts'
+import { bareOpenCode } from './support.ts'
 
 describe('what the model is sent', () => {
   it('is DSH’s system prompt, tools and messages and nothing else, as text whatever they hold', async () => {
@@ -80,6 +82,26 @@ describe('what the model is sent', () => {
     expect([await limit('Go'), await limit('Go', 64), await limit('Go', 8192)]).toEqual([8000, 64, 8000])
     expect(await limit('汉'.repeat(12_000))).toSatisfy((tokens) => tokens > 4000 && tokens < 6000)
     expect([await limit('слово '.repeat(3000)), await limit('1'.repeat(15_000))]).toEqual([8000, 2400])
+  })
+
+  it('has no temperature for a model that takes none, by the catalog, its server or the user', async () => {
+    const { use, model } = await bareOpenCode({ catalog: true })
+    model.front = openAiServer(
+      [{ id: 'listed', supported_parameters: ['tools'] }, { id: 'found' }, { id: 'declared' }, { id: 'plain' }],
+      { anyName: true },
+    ).front
+    const url = `${model.url}/v1`
+    const providers = {
+      it: { url, models: { declared: { temperature: false }, plain: {} } },
+      openrouter: { url, apiKey: 'none' },
+    }
+    const { ask } = use({ providers, freeOnly: false })
+    const sent = []
+    for (const id of ['openrouter/openai/gpt-5', 'it/listed', 'it/declared', 'it/found', 'it/plain']) {
+      expect((await ask(id, { temperature: 0, purpose: 'auto-review' })).failure).toBeUndefined()
+      sent.push(model.last.body.temperature)
+    }
+    expect(sent).toEqual([undefined, undefined, undefined, 0, 0])
   })
 
   it('has a note for an image that a text-only model cannot see, or that the provider rejected', async () => {
@@ -157,19 +179,10 @@ describe('what DSH is given', () => {
     expect((await chat().say('Go').step()).code).toBe('CONTEXT_WINDOW_EXCEEDED')
   })
 
-  it('is final when OpenCode cannot read the calls, and a whole reply when only its counts are odd', async () => {
+  it('is a whole reply when only its counts are odd', async () => {
     const { chat, model } = await enter('OpenCode')
-    const calls: [string, object][] = [
-      ['bash', { n: 1 }],
-      ['bash', { n: 2 }],
-    ]
-    model.will(
-      { calls, callId: '' },
-      { calls, callId: 'same' },
-      { text: 'Odd.', usage: { prompt_tokens: 10.5, completion_tokens: 2 } },
-    )
-    const steps = [await chat().say('Go').step(), await chat().say('Go').step(), await chat().say('Go').step()]
-    expect(steps.map(({ code, kind }) => code ?? kind)).toEqual(['UNSUPPORTED', 'UNSUPPORTED', 'stop'])
+    model.will({ text: 'Odd.', usage: { prompt_tokens: 10.5, completion_tokens: 2 } })
+    expect((await chat().say('Go').step()).kind).toBe('stop')
   })
 
   // The last two are how YAML reads a placeholder with no quotes.

@@ -18,6 +18,7 @@ export interface Offered {
   takesDefault?: boolean
   bytes?: number | undefined
   callsTools: boolean
+  takesTemperature?: boolean | undefined
   seesImages?: boolean | undefined
   /** The `owned_by` of OpenAI's list. */
   owner?: string | undefined

@@ -63,6 +63,7 @@ function toOffered(listed: z.infer<typeof model>, server: z.infer<typeof props> 
     largest: meta?.n_ctx_train,
     callsTools:
       server?.chat_template_caps?.supports_tools ?? supported_parameters?.includes('tools') ?? !NOT_FOR_CHAT.test(id),
+    takesTemperature: supported_parameters?.includes('temperature'),
     seesImages: server?.modalities?.vision ?? listed.architecture?.input_modalities.includes('image'),
     owner: owned_by,
     isHosted: Object.values(pricing).some((price) => Boolean(Number(price))),

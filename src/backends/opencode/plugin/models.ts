@@ -80,12 +80,16 @@ export class Models {
   }
 }
 
-function declare(providers: ProviderEditor, { providerID, id, address, contextWindow, seesImages }: Served): void {
+function declare(providers: ProviderEditor, served: Served): void {
+  const { providerID, id, address, contextWindow, seesImages, reportsProgress } = served
   providers.update(providerID, (provider) => {
     provider.activation = 'enabled'
     provider.settings = { ...provider.settings, baseURL: address }
   })
-  providers.models.update(providerID, id, ({ limit, capabilities }) => {
+  providers.models.update(providerID, id, (model) => {
+    const { limit, capabilities } = model
+    // Otherwise llama.cpp sends nothing, not even headers, while it reads a long prompt.
+    if (reportsProgress) model.body = { return_progress: true, ...model.body }
     limit.context = contextWindow
     capabilities.tools = true
     capabilities.input = seesImages ? ['text', 'image'] : ['text']

@@ -27,7 +27,7 @@ interface Hooks {
   compaction: RequestDraft
   retry: { decision: { retry: boolean } }
   'http.request': { readonly sessionID: string }
-  'http.response': { readonly sessionID: string; response: Response }
+  'http.response': { readonly sessionID: string; readonly request: Request; response: Response }
 }
 
 interface ModelRef {
@@ -53,7 +53,11 @@ export interface ProviderEditor {
     update(
       providerID: string,
       id: string,
-      change: (model: { limit: { context: number }; capabilities: { tools: boolean; input: string[] } }) => void,
+      change: (model: {
+        body?: object
+        limit: { context: number }
+        capabilities: { tools: boolean; input: string[] }
+      }) => void,
     ): void
   }
 }

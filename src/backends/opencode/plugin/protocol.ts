@@ -55,7 +55,11 @@ export const requestSchema = z.object({
   sessionID: z.string(),
   model: z.object({ providerID: z.string(), id: z.string(), variant: z.optional(z.string()) }),
   /** What the model's server has said of itself. OpenCode may not know the model, or may have a wrong address for it. */
-  served: z.optional(z.object({ address: z.string(), contextWindow: z.number(), seesImages: z.boolean() })),
+  served: z.optional(
+    z.object({ address: z.string(), contextWindow: z.number(), seesImages: z.boolean(), reportsProgress: z.boolean() }),
+  ),
+  /** Whether a chat-completions stream goes through `repair.ts`. */
+  repairsStream: z.boolean(),
   system: z.string(),
   tools: z.array(z.object({ name: z.string(), description: z.string(), input: z.unknown() })),
   messages: z.array(messageSchema),
@@ -108,7 +112,7 @@ export const stepFailedSchema = z.object({
 })
 
 export const eventSchema = z.discriminatedUnion('type', [
-  z.object({ type: z.enum(['accepted', 'progressed']) }),
+  z.object({ type: z.enum(['accepted', 'progressed', 'keptAlive']) }),
   z.object({ type: z.literal('delta'), kind: z.enum(['text', 'reasoning']), text: z.string() }),
   z.extend(stepEndedSchema, {
     type: z.literal('finished'),

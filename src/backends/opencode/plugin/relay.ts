@@ -42,7 +42,7 @@ export class Relay {
     )
     // In case an OpenCode stops waiting for that hook.
     await session.hook('http.request', (event) => find(event).isFilled || refuse())
-    await session.hook('http.response', (event) => (event.response = find(event).watch(event.response)))
+    await session.hook('http.response', (event) => (event.response = find(event).watch(event.request, event.response)))
     await session.hook('generate', (draft) => this.#noteMetadataKey(draft))
     await session.hook('title', refuse)
     await session.hook('compaction', refuse)
@@ -84,7 +84,9 @@ export class Relay {
       session = await this.#sessionFor(request)
       end = await this.#withMetadataKey(session, await session.ask(exchange))
     } catch (error) {
-      end = { type: 'failed', error: { type: 'gateway', message: messageOf(error) } }
+      // Until the model has been asked, a second try costs nothing.
+      const type = session?.isFilled ? 'gateway.unreadable' : 'gateway'
+      end = { type: 'failed', error: { type, message: messageOf(error) } }
     }
     send(end)
     if (session) await this.#close(session)

@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto'
 import type { RequestDraft } from './opencode.ts'
 import type { Failed, Finished, GatewayEvent, GatewayRequest } from './protocol.ts'
 import { ReplyReader } from './reply.ts'
+import { type SignOfLife, repairing, watching } from './streams.ts'
 
 export interface Exchange {
   request: GatewayRequest
@@ -84,20 +85,16 @@ export class Session {
   }
 
   /** OpenCode has no event for arguments that are streaming, or for a provider's keep-alive. */
-  watch(response: Response): Response {
-    let reportedAt = -Infinity
-    const report = (): void => {
-      if (performance.now() - reportedAt < PROGRESS_INTERVAL_MS) return
-      reportedAt = performance.now()
-      this.#exchange?.send({ type: 'progressed' })
+  watch(request: Request, response: Response): Response {
+    const reportedAt = { progressed: -Infinity, keptAlive: -Infinity }
+    const report = (type: SignOfLife): void => {
+      if (performance.now() - reportedAt[type] < PROGRESS_INTERVAL_MS) return
+      reportedAt[type] = performance.now()
+      this.#exchange?.send({ type })
     }
-    report()
-    const watcher = new TransformStream<Uint8Array, Uint8Array>({
-      transform(chunk, stream) {
-        report()
-        stream.enqueue(chunk)
-      },
-    })
-    return new Response(response.body?.pipeThrough(watcher), response)
+    report('keptAlive')
+    const isChat = response.ok && new URL(request.url).pathname.endsWith('/chat/completions')
+    const stream = isChat && this.#exchange?.request.repairsStream ? repairing(report) : watching(response, report)
+    return new Response(response.body?.pipeThrough(stream), response)
   }
 }

@@ -1,0 +1,51 @@
+/** The provider's response on its way to OpenCode's parser. It is watched for signs of life, and perhaps repaired. */
+import { createParser } from 'eventsource-parser'
+import { Repair } from './repair.ts'
+
+/** `progressed`: the model or its server is at work. `keptAlive`: only the connection is. */
+export type SignOfLife = 'progressed' | 'keptAlive'
+
+type Report = (sign: SignOfLife) => void
+
+/** Passes any protocol through as it is. */
+export function watching({ headers }: Response, report: Report): TransformStream<Uint8Array, Uint8Array> {
+  const hasEvents = headers.get('content-type')?.includes('event-stream')
+  const decoder = new TextDecoder()
+  const parser = createParser({ onEvent: ({ event = '' }) => /^(ping|keepalive)$/.test(event) || report('progressed') })
+  return new TransformStream({
+    transform(bytes, stream) {
+      report(hasEvents ? 'keptAlive' : 'progressed')
+      if (hasEvents) parser.feed(decoder.decode(bytes, { stream: true }))
+      stream.enqueue(bytes)
+    },
+  })
+}
+
+/** Passes a chat-completions stream through `Repair`. */
+export function repairing(report: Report): TransformStream<Uint8Array, Uint8Array> {
+  const [decoder, encoder] = [new TextDecoder(), new TextEncoder()]
+  let output: TransformStreamDefaultController<Uint8Array> | undefined
+  const repair = new Repair((data) => output?.enqueue(encoder.encode(`data: ${data.replaceAll('\n', '\ndata: ')}\n\n`)))
+  /** The lines of a body that is plain JSON or HTML, from a server that does not stream. */
+  let plain: string[] | undefined = []
+  const parser = createParser({
+    onEvent({ data }) {
+      plain = undefined
+      if (repair.read(data)) report('progressed')
+    },
+    onError: ({ line = '' }) => plain?.push(line),
+  })
+  return new TransformStream({
+    start: (stream) => void (output = stream),
+    transform(bytes) {
+      report('keptAlive')
+      parser.feed(decoder.decode(bytes, { stream: true }))
+    },
+    flush() {
+      // Some servers leave out the blank line after their last event.
+      parser.feed('\n\n')
+      if (plain?.join('').trim()) repair.read(plain.join('\n'))
+      repair.end()
+    },
+  })
+}
