@@ -21,17 +21,28 @@ async function addFromTemplate(dsh, profile) {
   await rename(`${template}-${process.pid}`, template).catch(() => {}) // Another worker was first.
 }
 
-/** A real DSH with the packed plugin added to one profile. */
-export async function inRealDsh(name: TargetName, profile: 'web' | 'headless' | undefined, config = {}, switches = {}) {
+/** A real DSH with the packed plugin added to one profile, until the test ends. */
+export async function inRealDsh(...args: Parameters<typeof setUpRealDsh>) {
+  const stage = await setUpRealDsh(...args)
+  onTestFinished(stage.close)
+  return stage
+}
+
+export async function setUpRealDsh(
+  name: TargetName,
+  profile: 'web' | 'headless' | undefined,
+  config = {},
+  switches = {},
+) {
   const stage = await setStage(name, { quickChecks: true, ...switches })
   const dsh = realDsh(stage)
   const servers = []
-  onTestFinished(async () => {
+  async function close() {
     for (const server of servers) await server.stop()
     const left = { processes: stage.processes(), scratch: stage.scratch() }
     await stage.strike()
     expect(left).toEqual({ processes: [], scratch: [] })
-  })
+  }
   if (profile) await addFromTemplate(dsh, profile)
   dsh.configure({ provider: stage.provider, model: stage.modelId }, mergeConfig(stage.config, config))
   async function web(port = undefined) {
@@ -39,5 +50,5 @@ export async function inRealDsh(name: TargetName, profile: 'web' | 'headless' | 
     servers.push(server)
     return server
   }
-  return { ...stage, dsh, web }
+  return { ...stage, dsh, web, close }
 }

@@ -1,7 +1,7 @@
 /** The scripted language model, on loopback. OpenCode speaks chat completions to it, and the Kiro simulator plain JSON. */
 import { randomUUID } from 'node:crypto'
 import { once } from 'node:events'
-import { createServer } from 'node:http'
+import { type ServerResponse, createServer } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { json } from 'node:stream/consumers'
 import { setTimeout as sleep } from 'node:timers/promises'
@@ -24,6 +24,8 @@ export interface Reply {
   /** Arguments then stream a character at a time. */
   argumentGapMs?: number
   usage?: object
+  /** Writes the whole response itself. */
+  raw?: (response: ServerResponse) => unknown
   /** Frames that only the Kiro simulator can send. */
   kiro?: Record<string, unknown>
 }
@@ -124,6 +126,7 @@ export async function startModel() {
     const nameOf = (wanted) => [wanted, `dsh_${wanted}`].find((name) => asked.tools.some((tool) => tool.name === name))
     const calls = reply.calls?.map(([name, input]) => [nameOf(name) ?? name, input])
     if (request.url === '/kiro') response.end(JSON.stringify({ ...reply, calls }))
+    else if (reply.raw) await reply.raw(response)
     else await streamCompletion(response, { ...handled, ...reply, calls }, asked)
   }
 
