@@ -66,7 +66,7 @@ export const pageBundle = {
 
 export const clientBundle = {
   ...browser,
-  entryPoints: { client: 'src/client/index.tsx' },
+  entryPoints: { client: 'src/web/ui/index.tsx' },
   format: 'cjs',
   external: ['react', 'react/jsx-runtime'],
   loader: { '.css': 'text' },

@@ -6,7 +6,7 @@ export default defineConfig({
   test: {
     ...all.test,
     include: [
-      'test/{machines,model,conversation,config,client,visualizations}/*.test.ts',
+      'test/{machines,model,conversation,config,messages,visualizations}/*.test.ts',
       'test/**/{errors,normalise,call-outcomes,lines}.test.ts',
     ],
   },

@@ -4,7 +4,7 @@ import type { GatewayCommand } from '../../machines/request.ts'
 import type { Driver } from '../actors/agent/driver.ts'
 import type { Inspect } from '../actors/root.ts'
 import type { Change } from '../config/change.ts'
-import type { Offer, ProviderEdit, ShownProvider } from '../config/page-protocol.ts'
+import type { Offer, ProviderEdit, ShownProvider } from '../config/form.ts'
 import type { Settings } from '../config/schema.ts'
 import type { ImageStore } from '../conversation/images.ts'
 import type { StepRequest, Usage } from '../conversation/step.ts'
@@ -53,7 +53,7 @@ export interface UsableModel extends Model {
 }
 
 /** What the settings page can do with a backend whose providers the user declares. */
-export interface ProviderSetUp {
+export interface ProviderSettings {
   providers(): ShownProvider[]
   /** Every model, allowed or not. */
   offers(): Promise<Offer[]>
@@ -76,7 +76,7 @@ interface Common {
   /** The variables that it takes keys from. */
   keyNames(): string[]
   commands(): Commands
-  setUp?: ProviderSetUp
+  setUp?: ProviderSettings
   /** The models to offer. */
   models(freshness: Freshness): Promise<Model[]>
   /** Throws if the model may not be used. With `step`, that request follows, so a local server may load the model now. */

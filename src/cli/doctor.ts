@@ -5,15 +5,17 @@ import type { Checked } from '../config/check.ts'
 import { diagnose } from '../doctor/checks.ts'
 import { describeCost } from '../doctor/cost.ts'
 import { converse } from '../doctor/live.ts'
+import { startChecks } from '../doctor/probe.ts'
+import { openQuestions } from '../doctor/questions.ts'
 import { type Finding, examine, formatReport, toReport } from '../doctor/report.ts'
 import { WireTrace } from '../doctor/wire-trace.ts'
 import type { HostFacts } from '../runtime/host-facts.ts'
 import type { Provider } from '../runtime/provider.ts'
 import { writeData } from '../system/files.ts'
 import { withRuntime } from './lifetime.ts'
-import { type Place, readDsh } from './settings.ts'
+import { type ConfigLocation, readDsh } from './settings.ts'
 
-export interface DoctorOptions extends Place {
+export interface DoctorOptions extends ConfigLocation {
   cliPath?: string
   json?: boolean
   live?: boolean
@@ -71,7 +73,8 @@ async function checkLive(
     provider.model(model),
     other === undefined ? undefined : provider.model(other),
   ])
-  const questions = runner.questions(usable, slowMs)
+  const target = runner.probeTarget?.(model)
+  const questions = target ? openQuestions(target, usable.contextWindow, slowMs) : []
   console.error(describeCost(usable, next, questions))
 
   const findings = await converse({ provider, models: [model, other], slowMs })
@@ -89,7 +92,7 @@ async function checkLive(
 
 function start(checked: Checked, host: HostFacts, definition: BackendDefinition, model: string): Promise<string> {
   return withRuntime({ checked: () => checked, host }, async (runtime) => {
-    for (const check of (await runtime.provider(definition)).runner.startChecks(() => model)) await check.run()
+    for (const check of startChecks((await runtime.provider(definition)).runner, () => model)) await check.run()
     return 'yes'
   })
 }

@@ -15,7 +15,7 @@ import type { Settings } from '../config/schema.ts'
 import { readJson } from '../system/files.ts'
 import { countOwners, scratchRoot } from '../system/scratch.ts'
 import { deleteData } from './delete-data.ts'
-import { type Place, dshHome, readDsh } from './settings.ts'
+import { type ConfigLocation, dshHome, readDsh } from './settings.ts'
 
 const { name: NAME, version: VERSION } = manifest
 const DEFAULT_MODEL = 'agent-default-model'
@@ -92,7 +92,7 @@ function forgetDefaultModel(file: string, providers: string[]): void {
 }
 
 /** Each profile may have its own. Desktop's config cannot be read from outside its app. */
-function dataFolders(backends: readonly BackendDefinition[], place: Place): Settings[] {
+function dataFolders(backends: readonly BackendDefinition[], place: ConfigLocation): Settings[] {
   const current = readDsh(backends, place)
   const others = (place.profile ? [] : profiles())
     .filter((profile) => profile !== current.host.profile && profile !== 'desktop' && specIn(profile))
@@ -101,7 +101,7 @@ function dataFolders(backends: readonly BackendDefinition[], place: Place): Sett
   return [...new Map(all.map((each) => [each.dataDir, each])).values()].filter(({ dataDir }) => existsSync(dataDir))
 }
 
-export interface UninstallOptions extends Place {
+export interface UninstallOptions extends ConfigLocation {
   deleteData?: boolean
 }
 

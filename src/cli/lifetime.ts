@@ -1,4 +1,4 @@
-import { TEST_IMAGE } from '../conversation/test-material.ts'
+import { TEST_IMAGE } from '../doctor/test-material.ts'
 import { Runtime, type RuntimeParts } from '../runtime/runtime.ts'
 
 /** Gives a command its own runtime, and leaves nothing running, even on Ctrl-C. */

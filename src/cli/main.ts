@@ -12,7 +12,7 @@ import { Scope } from '../system/scope.ts'
 import { type DoctorOptions, doctor } from './doctor.ts'
 import type { UninstallOptions } from './install.ts'
 import { withRuntime } from './lifetime.ts'
-import { type Place, readDsh } from './settings.ts'
+import { type ConfigLocation, readDsh } from './settings.ts'
 
 const withPlace = (command: Command): Command =>
   command
@@ -24,7 +24,7 @@ async function runSubcommand(
   subcommand: Subcommand<SharedEnvironment>,
   command: Command,
 ): Promise<void> {
-  const { settingsWith, host } = readDsh(BACKENDS, command.opts<Place>())
+  const { settingsWith, host } = readDsh(BACKENDS, command.opts<ConfigLocation>())
   const checked = settingsWith()
   const [problem] = problemsOf(checked, backend.section)
   if (problem) throw new Error(problem.message)
@@ -79,7 +79,7 @@ for (const backend of BACKENDS.filter(({ subcommands }) => subcommands.length > 
 withPlace(program.command('inspect'))
   .description('step through a saved trace in the browser')
   .argument('[trace]', 'a file, or a name from the data folder\'s "traces" (default: the newest)')
-  .action(async (name: string | undefined, place: Place) => {
+  .action(async (name: string | undefined, place: ConfigLocation) => {
     const trace = loadTrace(findTrace(name, () => readDsh(BACKENDS, place).settingsWith().settings.dataDir))
     const { serveInspector } = await import('../inspector/server.ts')
     const source = { traces: () => [trace], listen: () => () => {} }

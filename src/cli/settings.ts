@@ -16,7 +16,7 @@ import { readKey } from './keys.ts'
 
 const ourRow = z.object({ id: z.literal(NAMESPACE), config: z.unknown() })
 
-export interface Place {
+export interface ConfigLocation {
   profile?: string
   dataDir?: string
 }
@@ -29,7 +29,7 @@ export interface Dsh {
 
 export const dshHome = (): string => expandHome(process.env.DSH_HOME || join(homedir(), '.dsh'))
 
-export function readDsh(backends: readonly BackendDefinition[], { profile: named, dataDir }: Place): Dsh {
+export function readDsh(backends: readonly BackendDefinition[], { profile: named, dataDir }: ConfigLocation): Dsh {
   const home = dshHome()
   const stored = readYamlFile(join(home, 'settings.yaml'))
   const profile = findProfile(home, named)
@@ -51,7 +51,8 @@ export function readDsh(backends: readonly BackendDefinition[], { profile: named
       // It has just been read.
       settingsFile: () => undefined,
       labelOf: () => undefined,
-      keepsHeadroom: () => profile !== undefined && dshVersion().localeCompare('0.1.7', 'en', { numeric: true }) >= 0,
+      reservesCompactionHeadroom: () =>
+        profile !== undefined && dshVersion().localeCompare('0.1.7', 'en', { numeric: true }) >= 0,
       compactionPolicies: () => policiesIn(rows),
     },
   }

@@ -1,4 +1,4 @@
-/** How an option appears on the settings page. The browser reads this too, hence the small build of zod. */
+/** How an option, a provider and a model appear on the settings page. The browser reads this too, hence the small build of zod. */
 import * as z from 'zod/mini'
 
 export const fieldSchema = z.object({
@@ -9,3 +9,33 @@ export const fieldSchema = z.object({
 })
 
 export type Field = z.infer<typeof fieldSchema>
+
+export const shownProviderSchema = z.object({
+  name: z.string(),
+  address: z.string(),
+  window: z.string(),
+  hasKey: z.boolean(),
+})
+
+/** Only what is given is changed. */
+export const providerEditSchema = z.object({
+  name: z.string(),
+  isNew: z.boolean(),
+  address: z.optional(z.string()),
+  window: z.optional(z.string()),
+  key: z.optional(z.string()),
+})
+
+export const offerSchema = z.object({
+  id: z.string(),
+  window: z.number(),
+  /** Dollars for a million tokens. */
+  price: z.union([z.enum(['own-server', 'free', 'unknown']), z.object({ input: z.number(), output: z.number() })]),
+  isAllowed: z.boolean(),
+  /** Why it would not work, if allowed. */
+  flaw: z.optional(z.enum(['window', 'tools', 'gone'])),
+})
+
+export type ShownProvider = z.infer<typeof shownProviderSchema>
+export type ProviderEdit = z.infer<typeof providerEditSchema>
+export type Offer = z.infer<typeof offerSchema>

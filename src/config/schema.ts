@@ -38,9 +38,9 @@ export interface CommonOptions {
 }
 
 /** Schemastery's object types also admit any other key, as `any`. This keeps the declared ones. */
-type Declared<Section> = { [Key in keyof Section as string extends Key ? never : Key]: Section[Key] }
+type KnownKeys<Section> = { [Key in keyof Section as string extends Key ? never : Key]: Section[Key] }
 
-export type Parsed<Section extends (raw: never) => unknown> = Declared<ReturnType<Section>>
+export type Parsed<Section extends (raw: never) => unknown> = KnownKeys<ReturnType<Section>>
 
 export type Settings = Parsed<typeof sharedSchema>
 

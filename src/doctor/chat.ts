@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto'
 import type { Failure } from '../conversation/failure.ts'
 import type { Message, Part, Reply } from '../conversation/message.ts'
 import type { Output, StepEnd, StepSink } from '../conversation/step.ts'
-import { LOOKUP } from '../conversation/test-material.ts'
+import { LOOKUP } from './test-material.ts'
 import type { Provider } from '../runtime/provider.ts'
 
 const MAX_ROUNDS = 6

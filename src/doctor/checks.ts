@@ -9,6 +9,7 @@ import type { Runtime } from '../runtime/runtime.ts'
 import { makeScratch } from '../system/scratch.ts'
 import { readYamlFile } from '../system/yaml.ts'
 import { checkCompaction } from './compaction.ts'
+import { startChecks } from './probe.ts'
 import { type Finding, type Report, examine, toReport } from './report.ts'
 
 export async function diagnose(
@@ -96,9 +97,9 @@ async function checkBackend(
   const checks: Check[] = [
     ...backend.checks(thorough),
     { name: 'catalog', run: catalog },
-    ...runner.startChecks(() => models[0]?.id ?? ''),
+    ...startChecks(runner, () => models[0]?.id ?? ''),
   ]
-  if (host.keepsHeadroom()) {
+  if (host.reservesCompactionHeadroom()) {
     checks.push({ name: 'compaction', run: async () => checkCompaction(definition.provider, models, host) })
   }
 

@@ -1,6 +1,6 @@
 /** What the live check says beforehand that it will spend. */
 import type { Model } from '../backends/catalog.ts'
-import type { Question } from '../runtime/runner.ts'
+import type { Question } from './questions.ts'
 
 /** The conversation's calls, before and after it switches model. */
 const CALLS = { first: 12, second: 4 }

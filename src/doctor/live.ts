@@ -1,7 +1,7 @@
 /** A short real conversation through the machines. It spends the user's credits. */
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Reply } from '../conversation/message.ts'
-import { TEST_IMAGE, makeCode } from '../conversation/test-material.ts'
+import { TEST_IMAGE, makeCode } from './test-material.ts'
 import type { Provider } from '../runtime/provider.ts'
 import { Chat } from './chat.ts'
 import { type Finding, examine } from './report.ts'

@@ -8,7 +8,7 @@ import type { Provider } from '../runtime/provider.ts'
 import type { Runtime } from '../runtime/runtime.ts'
 import { abortable } from '../system/scope.ts'
 import { ChunkWriter, failureChunk } from './chunk-writer.ts'
-import type { Adapter, Chunk, ModelInfo, Options } from './dsh.ts'
+import type { Adapter, Chunk, ModelInfo, StreamOptions } from './dsh.ts'
 
 /** Imported at the first step, so that DSH's boot does not load zod. */
 let normaliser: Promise<typeof import('./normalise.ts')> | undefined
@@ -27,7 +27,7 @@ export function createAdapter(definition: BackendDefinition, loadRuntime: () => 
     return describe(id, await abortable(signal, found))
   }
 
-  async function* stream(options: Options): AsyncIterable<Chunk> {
+  async function* stream(options: StreamOptions): AsyncIterable<Chunk> {
     let runtime: Runtime | undefined
     const explain = (failure: Failure): Failure => ({
       ...failure,

@@ -2,7 +2,7 @@
 import { closest } from 'fastest-levenshtein'
 import { diagnose } from '../doctor/checks.ts'
 import { formatReport } from '../doctor/report.ts'
-import type { Installation } from '../runtime/installation.ts'
+import type { LoadedPlugin } from '../runtime/loaded-plugin.ts'
 import { shellWord } from '../system/commands.ts'
 import { describeChat } from './chat-report.ts'
 import type { CommandResult } from './dsh.ts'
@@ -11,7 +11,7 @@ const VERBS = ['status', 'doctor', 'inspect', 'trace']
 
 const success = (text: string): CommandResult => ({ kind: 'success', text })
 
-export async function runCommand(plugin: Installation, sessionId: string, input: string): Promise<CommandResult> {
+export async function runCommand(plugin: LoadedPlugin, sessionId: string, input: string): Promise<CommandResult> {
   const runtime = await plugin.runtime()
   const { backends } = plugin
   const usage = `Use /agents, /agents doctor [${backends.map(({ section }) => section).join('|')}], /agents inspect [off] or /agents trace.`

@@ -3,7 +3,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http'
 import type { Operation } from '../config/change.ts'
 import type { Usage } from '../conversation/step.ts'
 
-export type Block =
+export type DshBlock =
   { type: 'text' | 'reasoning'; text: string } | { type: 'tool-call'; id: string; name: string; arguments: string }
 
 export type FinishReason =
@@ -11,15 +11,15 @@ export type FinishReason =
   | { kind: 'error' | 'aborted'; failure: { code: string; message: string; providerRetryAfterMs?: number } }
 
 export type Chunk =
-  | { type: 'block-start'; index: number; blockType: Block['type'] }
+  | { type: 'block-start'; index: number; blockType: DshBlock['type'] }
   | { type: 'text-delta' | 'reasoning-delta'; index: number; text: string }
   | { type: 'tool-call-delta'; index: number; id: string; name: string; argumentsDelta: string }
-  | { type: 'block-end'; index: number; block: Block }
+  | { type: 'block-end'; index: number; block: DshBlock }
   | { type: 'usage'; usage: Usage }
   | { type: 'finish'; reason: FinishReason; replayState?: { response: object } }
 
 /** The rest of a request differs between hosts, and goes through the normaliser. */
-export interface Options {
+export interface StreamOptions {
   signal?: AbortSignal
 }
 
@@ -43,7 +43,7 @@ export interface Adapter {
     model: string,
     signal?: AbortSignal,
   ): Promise<{ model: ModelInfo; stream: Adapter['stream'] }>
-  stream: (options: Options) => AsyncIterable<Chunk>
+  stream: (options: StreamOptions) => AsyncIterable<Chunk>
   providerCredential(): undefined
   imageRequestPricing(): undefined
   imageRequestTarget(provider: string, model: string, image: { width: number; height: number; bytes: number }): object

@@ -16,7 +16,7 @@ export function hostFacts(ctx: Context): HostFacts {
     settingsFile: () => (hasSettingsFile() ? ctx.get('settings')?.documentPath : undefined),
     labelOf: (id) => labelOf(ctx, id),
     // The same release took the settings file away.
-    keepsHeadroom: () => ctx.get('settings') !== undefined && !hasSettingsFile(),
+    reservesCompactionHeadroom: () => ctx.get('settings') !== undefined && !hasSettingsFile(),
     compactionPolicies: () =>
       policiesIn(folder && ['.', '../..'].map((place) => readYamlFile(join(folder, place, 'cordis.patch.yml')))),
   }

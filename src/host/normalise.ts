@@ -35,7 +35,7 @@ const contentSchema = z.union([
   z.string().transform((text) => [{ type: 'text', text }]),
 ])
 
-type Content = z.infer<typeof contentSchema>
+type DshContent = z.infer<typeof contentSchema>
 
 const messageSchema = z.object({
   role: z.string(),
@@ -129,7 +129,7 @@ function piecesOf(message: z.infer<typeof messageSchema>): Piece[] {
 /** Tool changes are left out, since the full table comes with every request. */
 const NOT_CONTENT = new Set(['tool-result', 'reasoning', 'tool-addition', 'tool-removal'])
 
-function partsOf(content: Content): Part[] {
+function partsOf(content: DshContent): Part[] {
   return content
     .filter(({ type }) => !NOT_CONTENT.has(type))
     .map((block): Part => {

@@ -7,7 +7,7 @@ import type { Change } from '../config/change.ts'
 import type { Checked } from '../config/check.ts'
 import { NAMESPACE, schemaFor } from '../config/schema.ts'
 import { Fault, describeError, messageOf } from '../conversation/failure.ts'
-import type { Installation } from '../runtime/installation.ts'
+import type { LoadedPlugin } from '../runtime/loaded-plugin.ts'
 import type { Runtime, RuntimeParts } from '../runtime/runtime.ts'
 import { Log } from '../system/log.ts'
 import { createAdapter, inheritHostDefaults } from './adapter.ts'
@@ -26,7 +26,7 @@ export function createPlugin(backends: readonly BackendDefinition[]): PluginExpo
   return { Config: hostConfig(schema), apply: (ctx, config) => new Plugin(ctx, backends, schema, config).attach() }
 }
 
-class Plugin implements Installation {
+class Plugin implements LoadedPlugin {
   readonly backends: readonly BackendDefinition[]
   readonly conflicts = new Map<BackendDefinition, string>()
   readonly #ctx: Context

@@ -1,16 +1,16 @@
 /** The settings page's one route, on a DSH with a login and on one without. */
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import { text } from 'node:stream/consumers'
-import type { Installation } from '../runtime/installation.ts'
+import type { LoadedPlugin } from '../runtime/loaded-plugin.ts'
 import type { Log } from '../system/log.ts'
 import type { Context, Services } from './dsh.ts'
 
 const PATH = '/api/llm-local-agents'
 const HEADERS = { 'content-type': 'application/json', 'cache-control': 'no-store' }
 
-export function offerRoute(host: Context, plugin: Installation, log: Log): void {
+export function offerRoute(host: Context, plugin: LoadedPlugin, log: Log): void {
   const answer = async (body: string): Promise<string> =>
-    JSON.stringify(await (await import('../page/calls.ts')).answerPage(plugin, body))
+    JSON.stringify(await (await import('../web/api/calls.ts')).answerPage(plugin, body))
 
   function register(ctx: Context, { fetch: routes }: Services['connection']): void {
     // DSH lets only its signed-in owner through to such a route.

@@ -17,12 +17,12 @@ export interface Source {
 }
 
 /** The last entry of each running machine under one root. */
-type Running = Map<string, Entry>
+type RunningMachines = Map<string, Entry>
 
 interface Recording extends Pick<Trace, 'session' | 'provider'> {
   entries: Ring
   /** By the root chart's name. */
-  roots: Map<string, Running>
+  roots: Map<string, RunningMachines>
 }
 
 /** Too frequent to keep. Where one restarts a timer, it is recorded as `heard`, at most once in this time. */
@@ -46,7 +46,7 @@ export class Recorder implements Source {
    * follows microsteps, since they come in the order of cause and effect.
    */
   watch(session: string, provider: string, root: string): (inspected: InspectionEvent) => void {
-    const running: Running = new Map()
+    const running: RunningMachines = new Map()
     const first = this.#ringOf(session, provider)
     this.#endMachines(first, root)
     first.provider = provider
@@ -141,7 +141,7 @@ export class Recorder implements Source {
     return ring
   }
 
-  #add(ring: Recording, running: Running, entry: Entry): void {
+  #add(ring: Recording, running: RunningMachines, entry: Entry): void {
     if (isRedundant(ring, running, entry)) return
     ring.entries.push(entry)
     if (entry.chart?.active) running.set(entry.actor, entry)
@@ -183,7 +183,7 @@ const isObserved = (event: AnyEventObject): event is Observed =>
 const detailFor = (event: AnyEventObject): Entry['detail'] => (isObserved(event) ? detailOf(event) : {})
 
 /** A run of deltas is one entry, and so is an event that the session only passes on. */
-function isRedundant({ entries }: Recording, running: Running, { actor, event }: Entry): boolean {
+function isRedundant({ entries }: Recording, running: RunningMachines, { actor, event }: Entry): boolean {
   if (event === 'step.write') return entries.last?.event === event
   if (event.startsWith('xstate.done.actor.call')) return true
   return actor === 'session' && running.size > 1 && /^(agent|bridge|start)\.(?!compacted)/.test(event)

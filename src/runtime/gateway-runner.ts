@@ -2,9 +2,9 @@
 import { createActor, fromCallback } from 'xstate'
 import { type SinkCommand, requestMachine } from '../../machines/request.ts'
 import { RootActor } from '../actors/root.ts'
-import type { Check, GatewayBackend } from '../backends/backend.ts'
+import type { GatewayBackend } from '../backends/backend.ts'
 import { failureOf } from '../conversation/failure.ts'
-import type { OpenedChat, Question, Runner, RunnerContext, Step } from './runner.ts'
+import type { OpenedChat, Runner, RunnerContext, Step } from './runner.ts'
 
 export class GatewayRunner implements Runner {
   readonly #context: RunnerContext
@@ -76,15 +76,6 @@ export class GatewayRunner implements Runner {
   /** The server fails the requests that it has, so none starts another server by being next in line. */
   close(): Promise<void> {
     return this.#backend.server.stop()
-  }
-
-  /** The backend's own checks have started the server, and a gateway has no behaviour of its own to ask about. */
-  startChecks(): Check[] {
-    return []
-  }
-
-  questions(): Question[] {
-    return []
   }
 }
 

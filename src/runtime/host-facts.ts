@@ -10,7 +10,7 @@ export interface HostFacts {
   /** For the inspector, if DSH has such a chat. */
   labelOf(sessionId: string): Label | undefined
   /** Whether it is 0.1.7 or later. */
-  keepsHeadroom(): boolean
+  reservesCompactionHeadroom(): boolean
   /** Each `<provider>/<model>` that its config has a compaction policy for. */
   compactionPolicies(): string[]
 }

@@ -1,6 +1,8 @@
 /** How steps are run. There is one runner for each kind of backend, and only `provider.ts` knows which it has. */
+import type { Driver } from '../actors/agent/driver.ts'
+import type { Bridge } from '../actors/bridge/server.ts'
 import type { Inspect } from '../actors/root.ts'
-import type { Check, UsableModel } from '../backends/backend.ts'
+import type { UsableModel } from '../backends/backend.ts'
 import type { CommonOptions, Settings } from '../config/schema.ts'
 import type { ReadImage } from '../conversation/images.ts'
 import type { StepRequest, StepSink } from '../conversation/step.ts'
@@ -19,9 +21,13 @@ export interface Step {
   signal: AbortSignal | undefined
 }
 
-export interface Question extends Check {
-  /** At most about so many model calls, with so many tokens in all beyond those that every call has. */
-  cost: { calls: number; tokens: number }
+export interface ProbeTarget {
+  scope: Scope
+  dataDir: string
+  bridge: Bridge
+  driver: Driver
+  model: string
+  timeoutMs: number
 }
 
 export interface OpenedChat extends Pick<Step, 'id' | 'status'> {
@@ -42,9 +48,8 @@ export interface Runner {
   releaseAll(): void
   /** Resolves when no process is left. */
   close(): Promise<void>
-  /** For the doctor: checks that need a model but spend nothing, and open questions that cost credits to answer. */
-  startChecks(model: () => string): Check[]
-  questions(model: UsableModel, slowMs: number | undefined): Question[]
+  /** What the doctor needs to start an agent by itself. A gateway has none. */
+  probeTarget?(model: string): ProbeTarget
 }
 
 /** What DSH knows of a session. On the web, `process.cwd()` is not the session's folder. */

@@ -39,7 +39,7 @@ export interface Recorded {
   startedAt?: number
 }
 
-interface Row {
+interface ProcessRow {
   pid: number
   parent: number
   group: number
@@ -98,7 +98,7 @@ async function anyAlive(groups: Set<number>, system: System): Promise<boolean> {
   return (await livingProcesses(system)).some(({ group }) => groups.has(group))
 }
 
-async function livingProcesses(system: System): Promise<Row[]> {
+async function livingProcesses(system: System): Promise<ProcessRow[]> {
   const lines =
     system.platform === 'linux'
       ? readdirSync('/proc')

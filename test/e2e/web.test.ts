@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, it } from 'vitest'
-import { TEST_IMAGE } from '../../src/conversation/test-material.ts'
+import { TEST_IMAGE } from '../../src/doctor/test-material.ts'
 import { EVERY_TARGET } from '../support/stage.ts'
 import { occurrences, until } from '../support/world.ts'
 import { bash, inRealDsh } from './support.ts'

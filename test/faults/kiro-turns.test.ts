@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises'
 import { describe, expect, it } from 'vitest'
-import { TEST_IMAGE } from '../../src/conversation/test-material.ts'
+import { TEST_IMAGE } from '../../src/doctor/test-material.ts'
 import { text, tool } from '../support/chat.ts'
 import type { Switches } from '../support/kiro-simulator/switches.ts'
 import { ENGINES } from '../support/stage.ts'

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest'
-import { TEST_IMAGE } from '../../src/conversation/test-material.ts'
+import { TEST_IMAGE } from '../../src/doctor/test-material.ts'
 import { text, tool } from '../support/chat.ts'
 import { AGENTS } from '../support/stage.ts'
 import { enter, occurrences, untilState } from '../support/world.ts'

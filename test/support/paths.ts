@@ -2,7 +2,7 @@ import { mkdtempSync, realpathSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
-import { releaseFor, thisHardware } from '../../src/backends/opencode/release.ts'
+import { releaseFor, thisHardware } from '../../src/backends/opencode/server/release.ts'
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url))
 export const CACHE = join(ROOT, '.cache')

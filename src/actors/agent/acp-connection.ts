@@ -11,7 +11,7 @@ import { type Tap, parseObject } from '../../system/json.ts'
 import { lineReader } from '../../system/lines.ts'
 import type { Scope } from '../../system/scope.ts'
 
-export interface Listener {
+export interface AcpListener {
   notified(method: string, params: unknown): void
   /** Returns the result, or `undefined` for a method that we do not have. */
   asked(method: string, params: unknown): object | undefined
@@ -40,7 +40,7 @@ const correlated = z.union([
 /** How long a closed pipe waits for the exit that would explain it. */
 const EXIT_WAIT_MS = 500
 
-export function connect(scope: Scope, command: Command, listener: Listener): Connection {
+export function connect(scope: Scope, command: Command, listener: AcpListener): Connection {
   const child = startChild(scope, command)
   const inbox = new TransformStream<AnyMessage, AnyMessage>()
   const deliver = inbox.writable.getWriter()

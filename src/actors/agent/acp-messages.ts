@@ -5,7 +5,7 @@ import { Fault } from '../../conversation/failure.ts'
 import type { Output } from '../../conversation/step.ts'
 import { isRecord, maybe } from '../../system/json.ts'
 import { BRIDGE_NAME } from '../bridge/route.ts'
-import type { Launch, Report } from './driver.ts'
+import type { Launch, DriverReport } from './driver.ts'
 
 export function updateIn(params: unknown): Record<string, unknown> {
   return isRecord(params) && isRecord(params.update) ? params.update : {}
@@ -18,7 +18,7 @@ export function outputIn({ sessionUpdate, content }: Record<string, unknown>): O
   return sessionUpdate === 'agent_thought_chunk' ? { kind: 'reasoning', text: content.text } : undefined
 }
 
-export function callUpdateIn({ toolCallId: id, status, content, rawOutput }: Record<string, unknown>): Report {
+export function callUpdateIn({ toolCallId: id, status, content, rawOutput }: Record<string, unknown>): DriverReport {
   if (typeof id !== 'string' || (status !== 'completed' && status !== 'failed')) return { type: 'agent.progressed' }
   return { type: 'agent.callEnded', id, error: status === 'failed' ? JSON.stringify([content, rawOutput]) : undefined }
 }

@@ -8,7 +8,7 @@ import type { Scope } from '../../system/scope.ts'
 import type { Endpoint } from '../bridge/server.ts'
 
 /** A backend reports a failed call's text, and the actor decides whether that is one of our own results. */
-export type Report =
+export type DriverReport =
   Exclude<AgentFact, { type: 'agent.callEnded' }> | { type: 'agent.callEnded'; id: string; error: string | undefined }
 
 export interface Launch {
@@ -20,7 +20,7 @@ export interface Launch {
   bridge: (Endpoint & { aliases: ReadonlySet<string> }) | undefined
   /** Where the agent may keep its session, and what `describe` last said of the one to load from there. */
   transcript: { folder: string; saved: unknown } | undefined
-  report: (report: Report) => void
+  report: (report: DriverReport) => void
 }
 
 export interface AgentSession {

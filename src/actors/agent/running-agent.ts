@@ -13,7 +13,7 @@ import { aliasTools } from '../../conversation/tools.ts'
 import type { Scope } from '../../system/scope.ts'
 import type { Bridge, Endpoint } from '../bridge/server.ts'
 import { CallOutcomes } from './call-outcomes.ts'
-import type { AgentSession, Driver, Report } from './driver.ts'
+import type { AgentSession, Driver, DriverReport } from './driver.ts'
 import type { OpenTranscript, Transcript } from './transcripts.ts'
 
 export interface RunningAgentParts {
@@ -147,7 +147,7 @@ export class RunningAgent {
     return this.#images.load(parts, { model, seesImages: seesImages && takesImages }, this.#parts.scope.signal)
   }
 
-  #report(report: Report): void {
+  #report(report: DriverReport): void {
     switch (report.type) {
       case 'agent.spoke':
         return this.#joinOutput(report.output)

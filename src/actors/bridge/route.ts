@@ -26,7 +26,7 @@ const PROGRESS_INTERVAL_MS = 10_000
 /** The SDK serves each request with a new server, and would build a new validator for each. */
 const jsonSchemaValidator = new AjvJsonSchemaValidator()
 
-interface Exchange {
+interface PendingCall {
   requestId: RequestId
   sendNotification: (notification: ServerNotification) => Promise<void>
 }
@@ -82,7 +82,7 @@ export class Route {
 
   async #park(
     params: CallToolRequest['params'],
-    exchange: Exchange,
+    exchange: PendingCall,
     response: ServerResponse,
   ): Promise<CallToolResult> {
     const name = this.#tools.find(({ alias }) => alias === params.name)?.tool.name

@@ -32,7 +32,7 @@ const listing = z.object({
     .min(1),
 })
 
-export type Listed = z.infer<typeof listing>['models'][number]
+export type KiroModel = z.infer<typeof listing>['models'][number]
 
 /** An older V3 can drop the profile's prompt, and one before 2.31 ignores KIRO_HOME. */
 const OLDEST_V3 = '2.33.1'
@@ -99,7 +99,7 @@ export class KiroCli {
   }
 
   /** Signed out, `chat` opens a browser and waits, so the login is checked every time. */
-  async listModels(): Promise<Listed[]> {
+  async listModels(): Promise<KiroModel[]> {
     const exit = await this.#run(['chat', '--list-models', '--format', 'json'], await this.checkLogin())
     // There may be text before and after the JSON.
     const json = exit.stdout.slice(exit.stdout.search(/\{\s*"/), exit.stdout.lastIndexOf('}') + 1)

@@ -13,7 +13,7 @@ import type { Command } from '../../system/child.ts'
 import { isRecord, maybe } from '../../system/json.ts'
 import { isolationFault } from './errors.ts'
 import { Fingerprinter } from './fingerprint.ts'
-import type { Home } from './home.ts'
+import type { KiroHome } from './home.ts'
 import { isForBridge } from './permission.ts'
 
 export const sessionSchema = z.object({
@@ -21,7 +21,7 @@ export const sessionSchema = z.object({
   configOptions,
 })
 
-export type Session = z.infer<typeof sessionSchema> & { sessionId: string }
+export type AcpSession = z.infer<typeof sessionSchema> & { sessionId: string }
 
 const toolCall = z.object({
   toolCallId: z.string(),
@@ -52,13 +52,13 @@ export abstract class Engine {
   abstract readonly marksTurnEnd: boolean
   /** V2 can load a session too, but may then restore its built-in tools. */
   abstract readonly canLoad: boolean
-  abstract clientCapabilities(home: Home): object
+  abstract clientCapabilities(home: KiroHome): object
   /** For `session/new` and `session/load`. */
   abstract sessionParams(): object
   /** Each engine skips a profile that has the other's keys. */
   abstract profile(): object
   /** Resolves once our profile is known to be in force. */
-  abstract verify(acp: Connection, session: Session): Promise<void>
+  abstract verify(acp: Connection, session: AcpSession): Promise<void>
   abstract tune(acp: Connection, sessionId: string, tuning: Tuning): Promise<void>
   /** Removes a transcript from the user's own Kiro folder. */
   abstract forget(acp: Connection, sessionId: string, command: Command): Promise<unknown>
@@ -86,7 +86,7 @@ export abstract class Engine {
     return this.bridgeConnection.promise
   }
 
-  async load(acp: Connection, sessionId: string, params: object): Promise<Session> {
+  async load(acp: Connection, sessionId: string, params: object): Promise<AcpSession> {
     this.sessionId = sessionId
     this.#isLoading = true
     const loaded = await acp.request('session/load', { sessionId, ...params }, sessionSchema)

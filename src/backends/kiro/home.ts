@@ -13,7 +13,7 @@ import { API_KEY, type KiroEnvironment } from './options.ts'
 
 export const PROFILE = 'dsh-local-agents'
 
-export interface Home extends Omit<Command, 'program' | 'args'> {
+export interface KiroHome extends Omit<Command, 'program' | 'args'> {
   /** Whether the user has turned Kiro's telemetry off. */
   refusesTelemetry(): boolean
   writeProfile(profile: object): void
@@ -42,7 +42,12 @@ const SECRET = /KEY|TOKEN|SECRET|PASSW|CREDENTIAL|^DSH_|^DEEPSEEK_/i
  * `shared` keeps the user's KIRO_HOME, for an installation whose login does not survive a private one. `kept` is a
  * folder that outlives the process. Kiro finds a session by its working folder, so that is kept there too.
  */
-export function makeHome(scope: Scope, { env, key, settings }: KiroEnvironment, shared: boolean, kept?: string): Home {
+export function makeHome(
+  scope: Scope,
+  { env, key, settings }: KiroEnvironment,
+  shared: boolean,
+  kept?: string,
+): KiroHome {
   const scratch = makeScratch(scope, settings().dataDir)
   const cwd = join(kept ?? scratch, 'work')
   const kiroHome = shared ? join(cwd, '.kiro') : join(kept ?? scratch, 'home')

@@ -1,6 +1,6 @@
 /** Kiro's models. The list is the CLI's; the table stands in when it cannot be had, and supplies the efforts it omits. */
 import type { Model } from '../catalog.ts'
-import type { Listed } from './cli.ts'
+import type { KiroModel } from './cli.ts'
 
 const FIVE = ['low', 'medium', 'high', 'xhigh', 'max']
 
@@ -30,7 +30,7 @@ const DEFAULT_WINDOW = 200_000
 const CREDITS_PER_TOKEN = 0.032 / 10_000
 
 /** `known` has the efforts that sessions have reported, which outrank the table's. */
-export function toModel(listed: Listed, known: readonly Model[]): Model {
+export function toModel(listed: KiroModel, known: readonly Model[]): Model {
   const id = listed.model_id
   const [, window, rate = 1, efforts] = TABLE.find((row) => row[0] === id) ?? []
   const credits = listed.rate_multiplier === undefined ? '' : `${listed.rate_multiplier}× credits`

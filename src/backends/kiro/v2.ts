@@ -8,7 +8,7 @@ import type { Tuning } from '../../conversation/request.ts'
 import { type Command, run } from '../../system/child.ts'
 import { maybe } from '../../system/json.ts'
 import { Scope } from '../../system/scope.ts'
-import { Engine, type Owner, type Session, type ToolCall, effortFault } from './engine.ts'
+import { Engine, type Owner, type AcpSession, type ToolCall, effortFault } from './engine.ts'
 import { bridgeFault, isolationFault, mcpForbiddenFault } from './errors.ts'
 import { PROFILE } from './home.ts'
 
@@ -56,7 +56,7 @@ export class V2 extends Engine {
     }
   }
 
-  async verify(_: Connection, { modes }: Session): Promise<void> {
+  async verify(_: Connection, { modes }: AcpSession): Promise<void> {
     // `currentModeId` alone has echoed a profile that was not found.
     if (modes?.currentModeId !== PROFILE || !modes.availableModes.some(({ id }) => id === PROFILE)) {
       throw isolationFault('it did not load our agent profile')

@@ -9,9 +9,9 @@ import type { Block } from '../../conversation/images.ts'
 import type { Tuning } from '../../conversation/request.ts'
 import type { Output } from '../../conversation/step.ts'
 import { maybe } from '../../system/json.ts'
-import { Engine, type Owner, type Session, type ToolCall, effortFault } from './engine.ts'
+import { Engine, type Owner, type AcpSession, type ToolCall, effortFault } from './engine.ts'
 import { explainError, isolationFault, rejectedLoginFault } from './errors.ts'
-import { type Home, PROFILE } from './home.ts'
+import { type KiroHome, PROFILE } from './home.ts'
 import { bridgeNewsIn } from './v3-mcp.ts'
 import { objectionTo, ownerOf } from './v3-tools.ts'
 
@@ -45,7 +45,7 @@ export class V3 extends Engine {
   #turnError: { shown: Fault | undefined; ended: boolean } = { shown: undefined, ended: false }
 
   /** V3 takes these here and in `session/new`, not from `cli.json`. One bad field makes it drop them all. */
-  clientCapabilities(home: Home): object {
+  clientCapabilities(home: KiroHome): object {
     const neverDefer = [...(this.launch.bridge?.aliases ?? [])].map((alias) => `${BRIDGE_NAME}::${alias}`)
     const settings = { largeToolOutputHandler: { enabled: false }, toolSearch: { enabled: false, neverDefer } }
     return { _meta: { kiro: { settings, ...(home.refusesTelemetry() && { telemetryEnabled: false }) } } }
@@ -79,7 +79,7 @@ export class V3 extends Engine {
     }
   }
 
-  async verify(acp: Connection, { sessionId, modes, configOptions: options }: Session): Promise<void> {
+  async verify(acp: Connection, { sessionId, modes, configOptions: options }: AcpSession): Promise<void> {
     if (!modes?.availableModes.some(({ id }) => id === PROFILE)) {
       throw isolationFault('it did not load our agent profile')
     }

@@ -2,22 +2,22 @@
 import { closest } from 'fastest-levenshtein'
 import { messageOf } from '../../conversation/failure.ts'
 import type { Check, Warning } from '../backend.ts'
-import { objection, unmatched } from './allowed.ts'
-import { countLogins } from './commands.ts'
-import { databaseOf } from './home.ts'
-import { type Inventory, MAX_AGE_MS } from './inventory.ts'
-import { damagedLogin, lastLogin } from './login.ts'
-import type { OpenCodeEnvironment } from './options.ts'
-import { ownSetUpHint } from './own-setup.ts'
-import type { Program, Programs } from './program.ts'
+import { blockedReason, unmatched } from './models/allowlist.ts'
+import { countLogins } from './login/commands.ts'
+import { databaseOf } from './server/home.ts'
+import { type Inventory, MAX_AGE_MS } from './models/inventory.ts'
+import { damagedLogin, lastLogin } from './login/database.ts'
+import type { OpenCodeEnvironment } from './config/options.ts'
+import { ownOpenCodeHint } from './config/own-opencode.ts'
+import type { Program, Programs } from './server/program.ts'
 import { checkProvider } from './provider-check.ts'
-import { entriesOf, readProviders, unsetVariable } from './providers.ts'
-import type { Servers } from './servers.ts'
+import { entriesOf, readProviders, unsetVariable } from './config/providers.ts'
+import type { Supervisor } from './server/supervisor.ts'
 
 export interface CheckParts {
   environment: OpenCodeEnvironment
   programs: Programs
-  servers: Servers
+  servers: Supervisor
   inventory: Inventory
 }
 
@@ -58,7 +58,7 @@ export function checksOf({ environment, programs, servers, inventory }: CheckPar
     if (!database && !useOwnSetup && lastLogin(settings) !== undefined) throw new Error(damagedLogin(settings))
     const count = database ? await countLogins(environment, await find(), database) : 0
     const where = useOwnSetup ? ' in your own OpenCode' : ''
-    return `${count || 'none'} stored${where}; variables passed: ${passEnv.length}.${ownSetUpHint(environment.env, useOwnSetup)}`
+    return `${count || 'none'} stored${where}; variables passed: ${passEnv.length}.${ownOpenCodeHint(environment.env, useOwnSetup)}`
   }
 
   async function declared(name: string): Promise<string | Warning> {
@@ -85,7 +85,7 @@ export function checksOf({ environment, programs, servers, inventory }: CheckPar
     const text = lines.map((line) => line.text).join('\n') || 'none on your own network'
     const failed = theirs.filter((_, at) => results[at]?.status === 'rejected')
     const others = all.filter((each) => !failed.includes(each)).flatMap(({ entries }) => entries)
-    if (failed.length > 0 && others.every((entry) => objection(entry, environment.options()))) throw new Error(text)
+    if (failed.length > 0 && others.every((entry) => blockedReason(entry, environment.options()))) throw new Error(text)
     return lines.every(({ isFine }) => isFine) ? text : { warning: text }
   }
 

@@ -1,11 +1,11 @@
 import { type BackendDefinition, type Subcommand, defineBackend } from '../definition.ts'
-import { type OpenCodeEnvironment, optionsSchema } from './options.ts'
+import { type OpenCodeEnvironment, optionsSchema } from './config/options.ts'
 
 const authCommand = (verb: 'login' | 'logout'): Subcommand<OpenCodeEnvironment> => ({
   name: verb,
   description: `run OpenCode's own ${verb} inside the isolated home`,
   passes: `passed to "opencode auth ${verb}"`,
-  run: async (environment, args) => (await import('./commands.ts')).auth(environment, verb, args),
+  run: async (environment, args) => (await import('./login/commands.ts')).auth(environment, verb, args),
 })
 
 export const openCode: BackendDefinition = defineBackend({
@@ -36,7 +36,7 @@ export const openCode: BackendDefinition = defineBackend({
     {
       name: 'install',
       description: 'download the managed copy of OpenCode',
-      run: async (environment) => Boolean(await (await import('./commands.ts')).install(environment)),
+      run: async (environment) => Boolean(await (await import('./login/commands.ts')).install(environment)),
     },
     authCommand('login'),
     authCommand('logout'),

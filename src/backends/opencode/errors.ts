@@ -3,20 +3,20 @@ import { type Failure, Fault } from '../../conversation/failure.ts'
 import type { Exit } from '../../system/child.ts'
 import { withoutKeys } from '../../system/secrets.ts'
 import { excerpt } from '../error-table.ts'
-import { classify } from './classify.ts'
-import { damagedLogin, loginDatabase, wasDamaged } from './login.ts'
-import type { OpenCodeEnvironment } from './options.ts'
-import { ownSetUpHint } from './own-setup.ts'
+import { classify } from './request/classify.ts'
+import { damagedLogin, loginDatabase, wasDamaged } from './login/database.ts'
+import type { OpenCodeEnvironment } from './config/options.ts'
+import { ownOpenCodeHint } from './config/own-opencode.ts'
 import type { Failed } from './plugin/protocol.ts'
-import type { Program } from './program.ts'
-import { readProviderError } from './provider-error.ts'
-import { VERSION } from './release.ts'
+import type { Program } from './server/program.ts'
+import { readProviderError } from './request/provider-error.ts'
+import { VERSION } from './server/release.ts'
 
 /** The ways to give OpenCode a provider or a key, on this computer. */
 export function adviceFor({ env, settings, options }: OpenCodeEnvironment): string {
   if (options().useOwnSetup) return 'Set the provider up in your own OpenCode, or under opencode.providers.'
   if (wasDamaged(loginDatabase(settings()))) return damagedLogin(settings())
-  return `Give a provider or its key under opencode.providers, or run "dsh-llm-local-agents opencode login".${ownSetUpHint(env, false)}`
+  return `Give a provider or its key under opencode.providers, or run "dsh-llm-local-agents opencode login".${ownOpenCodeHint(env, false)}`
 }
 
 export interface Secrets {

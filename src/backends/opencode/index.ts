@@ -1,27 +1,27 @@
 /** The OpenCode backend: a gateway that makes one model request for each step. */
 import type { GatewayBackend } from '../backend.ts'
 import type { Model } from '../catalog.ts'
-import { objection } from './allowed.ts'
+import { blockedReason } from './models/allowlist.ts'
 import { checksOf } from './checks.ts'
 import { type Secrets, adviceFor } from './errors.ts'
-import { hasLogin } from './home.ts'
-import { Inventory, MAX_AGE_MS, isConfigured } from './inventory.ts'
-import type { Entry } from './models.ts'
-import type { OpenCodeEnvironment } from './options.ts'
-import { costOf } from './prices.ts'
-import { Programs } from './program.ts'
-import { type Misfit, misfitsOf, notePrompt } from './prompts-seen.ts'
-import { secretsOf, variablesOf } from './providers.ts'
-import { requestActor } from './request.ts'
-import { Servers } from './servers.ts'
-import { SetUp } from './set-up.ts'
-import { Translation } from './translation.ts'
-import { tokens } from './window.ts'
+import { hasLogin } from './server/home.ts'
+import { Inventory, MAX_AGE_MS, isConfigured } from './models/inventory.ts'
+import type { OpenCodeModel } from './models/entries.ts'
+import type { OpenCodeEnvironment } from './config/options.ts'
+import { costOf } from './models/prices.ts'
+import { Programs } from './server/program.ts'
+import { type Misfit, misfitsOf, notePrompt } from './models/prompts-seen.ts'
+import { secretsOf, variablesOf } from './config/providers.ts'
+import { requestActor } from './request/actor.ts'
+import { Supervisor } from './server/supervisor.ts'
+import { SettingsPage } from './settings-page.ts'
+import { Translation } from './request/translation.ts'
+import { tokens } from './request/window.ts'
 
 const LABELS = { 'own-server': 'On your own server', free: 'Free', unknown: 'Price unknown' }
 
 /** The entry as the picker shows it. */
-function describe(entry: Entry, misfit?: Misfit): Model {
+function describe(entry: OpenCodeModel, misfit?: Misfit): Model {
   const [tier] = entry.prices
   const price =
     entry.billing === 'priced' ? `$${tier?.input} in, $${tier?.output} out per million tokens` : LABELS[entry.billing]
@@ -32,7 +32,7 @@ function describe(entry: Entry, misfit?: Misfit): Model {
 export function createBackend(environment: OpenCodeEnvironment): GatewayBackend {
   const { options, tap } = environment
   const programs = new Programs(environment)
-  const servers: Servers = new Servers(environment, programs, () => inventory.needsCatalog())
+  const servers: Supervisor = new Supervisor(environment, programs, () => inventory.needsCatalog())
   const inventory = new Inventory(environment, servers)
   const sessionIds = new Set<string>()
   const secrets = (): Secrets => ({
@@ -47,11 +47,11 @@ export function createBackend(environment: OpenCodeEnvironment): GatewayBackend 
     missingSetUp: async () => (isConfigured(environment) ? undefined : adviceFor(environment)),
     keyNames: () => variablesOf(options()),
     commands: () => ({}),
-    setUp: new SetUp(environment, programs, inventory),
+    setUp: new SettingsPage(environment, programs, inventory),
     async models(freshness) {
       const providers = await inventory.byProvider(freshness === 'now' ? MAX_AGE_MS.now : MAX_AGE_MS.picker, freshness)
       const misfitOf = misfitsOf(environment)
-      const allowed = providers.flatMap(({ entries }) => entries).filter((entry) => !objection(entry, options()))
+      const allowed = providers.flatMap(({ entries }) => entries).filter((entry) => !blockedReason(entry, options()))
       return allowed.map((entry) => describe(entry, misfitOf(entry)))
     },
     async model(id, step) {

@@ -1,15 +1,15 @@
 /** The doctor's check on one provider: its server answers, and its models have room for DSH. It spends nothing. */
 import type { Warning } from '../backend.ts'
-import { takesPath } from './address.ts'
-import { objection } from './allowed.ts'
-import { type Failure, probe } from './discovery/index.ts'
+import { takesPath } from './config/address.ts'
+import { blockedReason } from './models/allowlist.ts'
+import { type ListingFailure, probe } from './models/listing/ask.ts'
 import { adviceFor } from './errors.ts'
-import { hasLogin } from './home.ts'
-import { type Inventory, MAX_AGE_MS, type ProviderModels } from './inventory.ts'
-import type { OpenCodeEnvironment } from './options.ts'
-import { misfitsOf } from './prompts-seen.ts'
-import { targetOf } from './providers.ts'
-import { tokens, tooSmall } from './window.ts'
+import { hasLogin } from './server/home.ts'
+import { type Inventory, MAX_AGE_MS, type ProviderModels } from './models/inventory.ts'
+import type { OpenCodeEnvironment } from './config/options.ts'
+import { misfitsOf } from './models/prompts-seen.ts'
+import { targetOf } from './config/providers.ts'
+import { tokens, tooSmall } from './request/window.ts'
 
 interface Parts {
   environment: OpenCodeEnvironment
@@ -37,7 +37,7 @@ export async function checkProvider(given: ProviderModels, parts: Parts): Promis
     )
   }
 
-  const allowed = entries.filter((entry) => !objection(entry, environment.options()))
+  const allowed = entries.filter((entry) => !blockedReason(entry, environment.options()))
   const misfitOf = misfitsOf(environment)
   const faults = allowed.flatMap((entry) => {
     if (entry.isAbsent) return { text: `The server does not have "${entry.modelId}".`, isGuess: false }
@@ -51,7 +51,7 @@ export async function checkProvider(given: ProviderModels, parts: Parts): Promis
   const warnings = [
     isUntested && 'Its server needs a key. OpenCode may have one, which only a message can test.',
     allowed.length === 0 &&
-      `None of its models is offered. ${entries.map((entry) => objection(entry, environment.options()))[0]}`,
+      `None of its models is offered. ${entries.map((entry) => blockedReason(entry, environment.options()))[0]}`,
     fault && (faults.length > 1 ? `${faults.length} models may not work. ${fault}` : fault),
     assumed?.isUnloaded && `The window of "${assumed.id}" shows only when it is loaded, and is checked then.`,
     assumed &&
@@ -69,7 +69,7 @@ export async function checkProvider(given: ProviderModels, parts: Parts): Promis
 async function failureOf(
   { declared, answer, entries }: ProviderModels,
   environment: OpenCodeEnvironment,
-): Promise<Failure | undefined> {
+): Promise<ListingFailure | undefined> {
   const { signal } = environment.scope
   const listingFailure = answer?.failure
   if (listingFailure && (listingFailure.kind !== 'unlisted' || entries.length === 0)) return listingFailure
@@ -93,7 +93,7 @@ async function withOneLoaded(
   { environment, inventory, thorough }: Parts,
 ): Promise<ProviderModels> {
   const [smallest] = models.entries
-    .filter((entry) => (entry.takesDefault ?? entry.isUnloaded) && !objection(entry, environment.options()))
+    .filter((entry) => (entry.takesDefault ?? entry.isUnloaded) && !blockedReason(entry, environment.options()))
     .sort((a, b) => (a.bytes ?? 0) - (b.bytes ?? 0))
   // LM Studio's windows are set one by one, so a loaded model there shows all that another would.
   const isKnown = models.entries.some(({ server, windowFrom }) => server === 'lmstudio' && windowFrom === 'server')

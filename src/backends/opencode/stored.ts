@@ -5,8 +5,8 @@ import { dataFolder } from '../../config/paths.ts'
 import type { Settings } from '../../config/schema.ts'
 import { isMarked } from '../../system/ownership.ts'
 import manifest from '../../../package.json' with { type: 'json' }
-import { keptRoot, loginFiles, loginStamp } from './login.ts'
-import { managedProgram } from './release.ts'
+import { keptRoot, loginFiles, loginStamp } from './login/database.ts'
+import { managedProgram } from './server/release.ts'
 
 /** The folders under `opencode/` that OpenCode fills. */
 export const KEPT_FOLDERS = ['home', 'cache', 'DSH'] as const

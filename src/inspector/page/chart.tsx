@@ -24,15 +24,21 @@ export async function loadDiagrams(): Promise<void> {
   await Promise.all([...new Set(FAMILIES.flat())].map(load))
 }
 
-/** `machines` are those running, and `teller` is the one that the headline is about. */
-export function Chart({ machines, teller }: { machines: Running[]; teller: Running | undefined }): VNode {
+/** `machines` are those running, and `headlineMachine` is the one that the headline is about. */
+export function Chart({
+  machines,
+  headlineMachine,
+}: {
+  machines: Running[]
+  headlineMachine: Running | undefined
+}): VNode {
   const [pinned, pin] = useState<string>()
   const [isWhole, showWhole] = useState(false)
   const frame = useRef<HTMLDivElement>(null)
-  const all = teller && !machines.includes(teller) ? [...machines, teller] : machines
-  const kind = [teller, ...all].map((each) => each?.chart.machine).find((name) => name && name !== 'lookup')
+  const all = headlineMachine && !machines.includes(headlineMachine) ? [...machines, headlineMachine] : machines
+  const kind = [headlineMachine, ...all].map((each) => each?.chart.machine).find((name) => name && name !== 'lookup')
   const family = FAMILIES.find((names) => names.includes(kind ?? 'session')) ?? []
-  const shown = [pinned, teller?.chart.machine, ...family].find((name) => name && family.includes(name)) ?? ''
+  const shown = [pinned, headlineMachine?.chart.machine, ...family].find((name) => name && family.includes(name)) ?? ''
   const runningIn = (name: string): Running[] => all.filter(({ chart }) => chart.machine === name)
   const [first] = runningIn(shown)
   const lit = runningIn(shown).flatMap(({ chart }) => pathOf(chart.state))

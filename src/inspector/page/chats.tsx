@@ -3,7 +3,7 @@
 import type { VNode } from 'preact'
 import { useRef } from 'preact/hooks'
 import { PARTIES } from '../../../machines/waiting.ts'
-import type { Session } from './session.ts'
+import type { SessionRecord } from './session.ts'
 import { labelOf, sessions, timeIn } from './store.ts'
 import { duration, storyAt } from './story.ts'
 
@@ -15,23 +15,23 @@ const MAX_ENDED_ASIDES = 3
 
 const URGENCIES = ['failed', 'slow', 'busy', 'resting'] as const
 
-interface Row {
-  session: Session
+interface ChatRow {
+  session: SessionRecord
   urgency: (typeof URGENCIES)[number]
   state: string
-  children: Row[]
+  children: ChatRow[]
 }
 
-const parentOf = ({ id, aside }: Session): string | undefined => aside?.parent ?? labelOf(id).parent
+const parentOf = ({ id, aside }: SessionRecord): string | undefined => aside?.parent ?? labelOf(id).parent
 
-export function titleOf(session: Session): string {
+export function titleOf(session: SessionRecord): string {
   if (session.isShared) return session.id.replace(/^(\w+)-(.*)/, '$2: $1')
   return (
     labelOf(session.id).title ?? session.aside?.purpose ?? `Chat ${session.id.replace(/^session-/, '').slice(0, 13)}`
   )
 }
 
-function rowOf(session: Session, all: Session[]): Row {
+function rowOf(session: SessionRecord, all: SessionRecord[]): ChatRow {
   const { wait, since, heardAt } = storyAt(session, undefined)
   const { failure } = session.latest
   const now = timeIn(session)
@@ -52,12 +52,12 @@ function rowOf(session: Session, all: Session[]): Row {
   return { session, urgency, state, children: children.filter((row) => !surplus.includes(row)) }
 }
 
-const rankOf = ({ urgency, children }: Row): number =>
+const rankOf = ({ urgency, children }: ChatRow): number =>
   Math.min(URGENCIES.indexOf(urgency), ...children.filter((row) => row.urgency !== 'failed').map(rankOf))
 
-const byUrgency = (a: Row, b: Row): number => rankOf(a) - rankOf(b) || b.session.startedAt - a.session.startedAt
+const byUrgency = (a: ChatRow, b: ChatRow): number => rankOf(a) - rankOf(b) || b.session.startedAt - a.session.startedAt
 
-export function chatRows(): Row[] {
+export function chatRows(): ChatRow[] {
   const all = [...sessions().values()].filter(({ isShared }) => !isShared)
   return all
     .filter((each) => !sessions().has(parentOf(each) ?? ''))
@@ -65,19 +65,19 @@ export function chatRows(): Row[] {
     .sort(byUrgency)
 }
 
-export function Chats({ rows, selected }: { rows: Row[]; selected: Session | undefined }): VNode {
+export function Chats({ rows, selected }: { rows: ChatRow[]; selected: SessionRecord | undefined }): VNode {
   const nav = useRef<HTMLElement>(null)
   const order = useRef(new Map<string, number>())
   // A row must not move from under the pointer or the keyboard.
   const isHeld = nav.current?.matches(':hover, :has(:focus-visible)')
   if (!isHeld) order.current.clear()
-  function placed(list: Row[]): Row[] {
+  function placed(list: ChatRow[]): ChatRow[] {
     for (const { session } of list) {
       if (!order.current.has(session.id)) order.current.set(session.id, order.current.size)
     }
     return list.toSorted((a, b) => Number(order.current.get(a.session.id)) - Number(order.current.get(b.session.id)))
   }
-  const item = ({ session, urgency, state, children }: Row): VNode => {
+  const item = ({ session, urgency, state, children }: ChatRow): VNode => {
     const { folder } = labelOf(session.id)
     return (
       <li key={session.id}>

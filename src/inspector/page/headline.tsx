@@ -17,11 +17,11 @@ export function Headline({
   now: number
   isAside: boolean
 }): VNode {
-  const { teller, wait, since, heardAt, deadline } = story
+  const { headlineMachine, wait, since, heardAt, deadline } = story
   const { failure, stepEnd } = moment
   const isOver = isAside && wait?.from === 'user'
   const tools = wait?.from === 'tools' && stepEnd?.detail.tools
-  const percent = teller?.detail.percent
+  const percent = headlineMachine?.detail.percent
   const wasStopped = stepEnd?.event === 'turn.stopped' || stepEnd?.detail.code === 'ABORTED'
   return (
     <section id="now">
@@ -30,7 +30,7 @@ export function Headline({
           ? 'This request has ended'
           : wait
             ? `Waiting for ${PARTIES[wait.from]}: ${wait.what}${tools ? ` (${tools})` : ''}`
-            : ((teller && factsOf(teller)?.description) ?? 'In a state of another release’s chart')}
+            : ((headlineMachine && factsOf(headlineMachine)?.description) ?? 'In a state of another release’s chart')}
       </h2>
       {failure && (
         <p class="failure">
@@ -50,7 +50,7 @@ export function Headline({
           </b>
         )}
       </p>
-      {teller && <small>{[teller.actor, ...pathOf(teller.chart.state)].join(' › ')}</small>}
+      {headlineMachine && <small>{[headlineMachine.actor, ...pathOf(headlineMachine.chart.state)].join(' › ')}</small>}
     </section>
   )
 }

@@ -18,8 +18,8 @@ interface Span {
 }
 
 function laneOf(moment: Moment): Span['lane'] {
-  const { teller, wait } = storyOf(moment)
-  if (teller?.actor === 'rebuild' && teller.chart.active) return 'rebuilds'
+  const { headlineMachine, wait } = storyOf(moment)
+  if (headlineMachine?.actor === 'rebuild' && headlineMachine.chart.active) return 'rebuilds'
   return wait?.from === 'model' || wait?.from === 'tools' ? wait.from : wait?.from === 'user' ? 'rest' : 'waits'
 }
 

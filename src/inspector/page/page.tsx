@@ -6,7 +6,7 @@ import { Chart, loadDiagrams } from './chart.tsx'
 import { Chats, chatRows, titleOf } from './chats.tsx'
 import { Headline } from './headline.tsx'
 import { Lanes } from './lanes.tsx'
-import type { Session } from './session.ts'
+import type { SessionRecord } from './session.ts'
 import { Stately } from './stately.tsx'
 import { change, chosenId, isSaved, labelOf, openFile, page, sessions, start, timeIn } from './store.ts'
 import { callsIn, clock, sharedBy, storyAt } from './story.ts'
@@ -28,7 +28,7 @@ function Connection(): VNode {
   )
 }
 
-function View({ session }: { session: Session }): VNode {
+function View({ session }: { session: SessionRecord }): VNode {
   const { cursor } = page
   const [moment, story] = [session.at(cursor), storyAt(session, cursor)]
   const now = cursor?.at ?? timeIn(session)
@@ -41,7 +41,10 @@ function View({ session }: { session: Session }): VNode {
         </p>
         <Headline story={story} moment={moment} now={now} isAside={session.aside !== undefined} />
         <Lanes entries={session.entries} end={timeIn(session)} />
-        <Chart machines={[...moment.running.values(), ...sharedBy(session, cursor)]} teller={story.teller} />
+        <Chart
+          machines={[...moment.running.values(), ...sharedBy(session, cursor)]}
+          headlineMachine={story.headlineMachine}
+        />
       </main>
       <aside>
         <Calls calls={callsIn(moment)} now={now} />

@@ -42,7 +42,7 @@ export class Moment {
   }
 }
 
-export class Session {
+export class SessionRecord {
   readonly id: string
   readonly latest = new Moment()
   provider = ''

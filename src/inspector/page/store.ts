@@ -2,7 +2,7 @@
 import { messageOf } from '../../conversation/failure.ts'
 import { type Entry, parseTrace } from '../entry.ts'
 import { type Charts, type Label, addressedSchema, beatSchema, helloSchema } from '../feed.ts'
-import { Session } from './session.ts'
+import { SessionRecord } from './session.ts'
 
 const MAX_SESSIONS = 200
 const DRAW_INTERVAL_MS = 200
@@ -11,10 +11,10 @@ const SILENCE_MS = 4000
 
 interface Page {
   charts: Charts
-  live: Map<string, Session>
+  live: Map<string, SessionRecord>
   labels: Record<string, Label>
   /** A trace that was dropped on the page. */
-  opened: Map<string, Session> | undefined
+  opened: Map<string, SessionRecord> | undefined
   connection: 'connecting' | 'live' | 'replay' | 'lost'
   heardAt: number
   /** The entry that the viewer has stepped to. Without one, the page follows the latest. */
@@ -40,22 +40,22 @@ export function change(changes: Partial<Page>): void {
   draw()
 }
 
-export const sessions = (): Map<string, Session> => page.opened ?? page.live
+export const sessions = (): Map<string, SessionRecord> => page.opened ?? page.live
 
 export const isSaved = (): boolean => page.opened !== undefined || page.connection === 'replay'
 
 export const labelOf = (id: string): Label => (page.opened ? undefined : page.labels[id]) ?? {}
 
 /** Clocks run only while DSH is heard from. */
-export const timeIn = (session: Session | undefined): number =>
+export const timeIn = (session: SessionRecord | undefined): number =>
   isSaved() ? (session?.entries.at(-1)?.at ?? 0) : page.connection === 'live' ? Date.now() : page.heardAt
 
 export const chosenId = (): string => decodeURIComponent(location.hash.slice(1))
 
-function add(to: Map<string, Session>, id: string, provider: string, entry: Entry): void {
+function add(to: Map<string, SessionRecord>, id: string, provider: string, entry: Entry): void {
   // A saved trace has its server's entries among the session's.
   const owner = entry.actor === 'server' || entry.actor === 'process' ? `server-${provider}` : id
-  const session = to.get(owner) ?? new Session(owner)
+  const session = to.get(owner) ?? new SessionRecord(owner)
   to.set(owner, session)
   session.add(provider, entry)
   if (to.size <= MAX_SESSIONS) return
@@ -67,7 +67,7 @@ export async function openFile(file: File | undefined): Promise<void> {
   if (!file) return
   try {
     const { session, provider, entries } = parseTrace(await file.text())
-    const opened = new Map<string, Session>()
+    const opened = new Map<string, SessionRecord>()
     for (const entry of entries) add(opened, session, provider, entry)
     change({ opened, cursor: undefined, notice: undefined })
   } catch (error) {

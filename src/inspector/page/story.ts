@@ -2,12 +2,12 @@
 import { BETWEEN_STEPS } from '../../../machines/waiting.ts'
 import { type Entry, leafOf, pathOf } from '../entry.ts'
 import type { StateFacts } from '../feed.ts'
-import type { Moment, Running, Session } from './session.ts'
+import type { Moment, Running, SessionRecord } from './session.ts'
 import { labelOf, page, sessions } from './store.ts'
 
 export interface Story {
   /** The machine that says most. */
-  teller: Running | undefined
+  headlineMachine: Running | undefined
   /** Absent in a state that passes at once, and in one of an older release. */
   wait: StateFacts['wait']
   since: number
@@ -17,7 +17,7 @@ export interface Story {
 }
 
 /** Innermost first. */
-const TELLERS = ['lookup', 'turn', 'rebuild', 'request', 'session', 'server', 'pool']
+const HEADLINE_ORDER = ['lookup', 'turn', 'rebuild', 'request', 'session', 'server', 'pool']
 
 export const factsOf = ({ chart }: Running, state = leafOf({ chart })): StateFacts | undefined =>
   page.charts[chart.machine]?.[state]
@@ -36,7 +36,7 @@ export const callsIn = ({ running }: Moment): Running[] =>
   [...running.values()].filter(({ chart }) => chart.machine === 'tool-call')
 
 /** The machines that a session shares with the others of its backend. */
-export function sharedBy(session: Session, cursor: Entry | undefined): Running[] {
+export function sharedBy(session: SessionRecord, cursor: Entry | undefined): Running[] {
   return [...sessions().values()]
     .filter((each) => each.isShared && each !== session && (each.provider === session.provider || !session.provider))
     .flatMap((each) => [...each.at(cursor).running.values()])
@@ -44,37 +44,42 @@ export function sharedBy(session: Session, cursor: Entry | undefined): Running[]
 
 export function storyOf(moment: Moment, shared: Running[] = [], isRunning?: boolean): Story {
   const waitOf = (machine: Running | undefined): Story['wait'] => machine && factsOf(machine)?.wait
-  let teller = TELLERS.map((name) => moment.running.get(name)).find(Boolean)
-  const isResting = !teller || waitOf(teller)?.from === 'user'
+  let headlineMachine = HEADLINE_ORDER.map((name) => moment.running.get(name)).find(Boolean)
+  const isResting = !headlineMachine || waitOf(headlineMachine)?.from === 'user'
   // DSH looks a model up before it names the session.
-  if (isResting && isRunning) teller = shared.find(({ actor }) => actor === 'lookup') ?? teller
-  if (teller && ['asking', 'queued'].includes(leafOf(teller))) {
-    teller =
-      shared.find((each) => each.actor === 'server' && !['serving', 'lingering'].includes(leafOf(each))) ?? teller
+  if (isResting && isRunning) headlineMachine = shared.find(({ actor }) => actor === 'lookup') ?? headlineMachine
+  if (headlineMachine && ['asking', 'queued'].includes(leafOf(headlineMachine))) {
+    headlineMachine =
+      shared.find((each) => each.actor === 'server' && !['serving', 'lingering'].includes(leafOf(each))) ??
+      headlineMachine
   }
-  const between = moment.awaitsTools && isRunning !== false ? 'tools' : isRunning ? 'dsh' : teller ? undefined : 'user'
-  if (between && (!teller || waitOf(teller)?.from === 'user')) {
+  const between =
+    moment.awaitsTools && isRunning !== false ? 'tools' : isRunning ? 'dsh' : headlineMachine ? undefined : 'user'
+  if (between && (!headlineMachine || waitOf(headlineMachine)?.from === 'user')) {
     const since = moment.stepEnd?.at ?? moment.ended?.at ?? 0
     return {
-      teller: teller ?? moment.ended,
+      headlineMachine: headlineMachine ?? moment.ended,
       wait: BETWEEN_STEPS[between],
       since,
       heardAt: undefined,
       deadline: undefined,
     }
   }
-  const since = teller?.chart.entered ?? teller?.at ?? 0
-  const [firstCall] = teller?.actor === 'turn' ? callsIn(moment) : []
+  const since = headlineMachine?.chart.entered ?? headlineMachine?.at ?? 0
+  const [firstCall] = headlineMachine?.actor === 'turn' ? callsIn(moment) : []
   return {
-    teller,
-    wait: waitOf(teller),
+    headlineMachine,
+    wait: waitOf(headlineMachine),
     since,
-    heardAt: teller?.event === 'heard' || teller?.event === 'process.progressed' ? teller.at : undefined,
-    deadline: teller && (deadlineOf(teller) ?? (firstCall && deadlineOf(firstCall))),
+    heardAt:
+      headlineMachine?.event === 'heard' || headlineMachine?.event === 'process.progressed'
+        ? headlineMachine.at
+        : undefined,
+    deadline: headlineMachine && (deadlineOf(headlineMachine) ?? (firstCall && deadlineOf(firstCall))),
   }
 }
 
-export function storyAt(session: Session, cursor: Entry | undefined): Story {
+export function storyAt(session: SessionRecord, cursor: Entry | undefined): Story {
   return storyOf(session.at(cursor), sharedBy(session, cursor), cursor ? undefined : labelOf(session.id).isRunning)
 }
 

@@ -3,7 +3,7 @@
 import type { VNode } from 'preact'
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks'
 import { type Entry, GAP, eventName, isFailure, isRebuild, leafOf } from '../entry.ts'
-import type { Running, Session } from './session.ts'
+import type { Running, SessionRecord } from './session.ts'
 import { change, page } from './store.ts'
 import { clock, deadlineOf, duration } from './story.ts'
 
@@ -77,7 +77,7 @@ export function Calls({ calls, now }: { calls: Running[]; now: number }): VNode 
   )
 }
 
-export function Timeline({ session }: { session: Session }): VNode {
+export function Timeline({ session }: { session: SessionRecord }): VNode {
   const [showsAll, showAll] = useState(false)
   const list = useRef<HTMLOListElement>(null)
   /** False once the viewer has scrolled up. */

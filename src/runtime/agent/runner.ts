@@ -1,14 +1,12 @@
 /** Runs the steps of an agent backend: each DSH session has a `session` chart, which the pool admits. */
 import { Bridge } from '../../actors/bridge/server.ts'
-import type { AgentBackend, Check, UsableModel } from '../../backends/backend.ts'
+import type { AgentBackend, UsableModel } from '../../backends/backend.ts'
 import { Fault } from '../../conversation/failure.ts'
 import type { LaunchKey } from '../../conversation/request.ts'
 import type { StepRequest } from '../../conversation/step.ts'
-import type { OpenedChat, Question, Runner, RunnerContext, Step } from '../runner.ts'
+import type { OpenedChat, ProbeTarget, Runner, RunnerContext, Step } from '../runner.ts'
 import { LaunchKeys } from './launch-keys.ts'
 import { Pool } from './pool.ts'
-import { type ProbeTarget, startChecks } from './probe.ts'
-import { openQuestions } from './questions.ts'
 
 export class AgentRunner implements Runner {
   readonly #context: RunnerContext
@@ -75,15 +73,7 @@ export class AgentRunner implements Runner {
     return this.#pool.drain()
   }
 
-  startChecks(model: () => string): Check[] {
-    return startChecks(() => this.#probeTarget(model()))
-  }
-
-  questions(model: UsableModel, slowMs: number | undefined): Question[] {
-    return openQuestions(this.#probeTarget(model.id), model.contextWindow, slowMs)
-  }
-
-  #probeTarget(model: string): ProbeTarget {
+  probeTarget(model: string): ProbeTarget {
     const { scope, settings, options } = this.#context
     return {
       scope,

@@ -1,9 +1,9 @@
 import fc from 'fast-check'
 import { describe, expect, it, vi } from 'vitest'
-import { objection, withTicks, without } from '../../../src/backends/opencode/allowed.ts'
-import { readProvider } from '../../../src/backends/opencode/declared.ts'
-import { isForwarded } from '../../../src/backends/opencode/forwarding.ts'
-import { toEntries } from '../../../src/backends/opencode/models.ts'
+import { blockedReason, withTicks, without } from '../../../src/backends/opencode/models/allowlist.ts'
+import { readProvider } from '../../../src/backends/opencode/config/provider-entry.ts'
+import { isForwarded } from '../../../src/backends/opencode/models/forwarding.ts'
+import { toEntries } from '../../../src/backends/opencode/models/entries.ts'
 import { optionsIn } from '../../support/settings.ts'
 import { enter } from '../../support/world.ts'
 
@@ -17,7 +17,7 @@ function allowed(model, section = {}) {
     [{ id: 'x-free', providerID: 'p', capabilities: { input: ['text'], output: ['text'] }, cost: [tier()], ...model }],
     Object.entries(settings.providers).map(([name, typed]) => readProvider(name, typed, String)),
   )
-  return entry !== undefined && objection(entry, settings) === undefined
+  return entry !== undefined && blockedReason(entry, settings) === undefined
 }
 
 it.each([
@@ -100,8 +100,8 @@ it('changes, by a tick, that model and no other, whatever the allowlist was', ()
       (modelAllowlist, freeOnly, ticks) => {
         const before = optionsIn('opencode', { opencode: { modelAllowlist, freeOnly } })
         const after = { ...before, modelAllowlist: withTicks(before, entries, ticks) }
-        expect(entries.map((entry) => !objection(entry, after))).toEqual(
-          entries.map((entry) => ticks[entry.id] ?? !objection(entry, before)),
+        expect(entries.map((entry) => !blockedReason(entry, after))).toEqual(
+          entries.map((entry) => ticks[entry.id] ?? !blockedReason(entry, before)),
         )
       },
     ),

@@ -1,5 +1,5 @@
 import { expect, it, onTestFinished } from 'vitest'
-import { TEST_IMAGE } from '../../../src/conversation/test-material.ts'
+import { TEST_IMAGE } from '../../../src/doctor/test-material.ts'
 import { text } from '../../support/chat.ts'
 import { PROTOCOLS, serveProtocol } from '../../support/protocols.ts'
 import { enter, occurrences } from '../../support/world.ts'

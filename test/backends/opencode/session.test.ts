@@ -1,15 +1,15 @@
 import { expect, it } from 'vitest'
-import { Session } from '../../../src/backends/opencode/plugin/session.ts'
+import { OpenCodeSession } from '../../../src/backends/opencode/plugin/session.ts'
 
 /** What OpenCode 2.2.5 says of a session, up to its request. */
-const opening = ({ ticket }: Session): [string, object][] => [
+const opening = ({ ticket }: OpenCodeSession): [string, object][] => [
   ['session.created', {}],
   ['session.inbox.enqueued', { item: { type: 'user', payload: { text: ticket, files: [] } } }],
   ['session.execution.started', {}],
 ]
 
 it('ignores the late events of the session that had its id before', async () => {
-  const [replaced, session] = [new Session('ses_1', 'one'), new Session('ses_1', 'two')]
+  const [replaced, session] = [new OpenCodeSession('ses_1', 'one'), new OpenCodeSession('ses_1', 'two')]
   const sent = []
   const end = session.ask({
     request: {} as never,

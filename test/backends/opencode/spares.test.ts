@@ -1,7 +1,7 @@
 /** A chat's next OpenCode session is opened ahead of its request. */
 import { readFileSync } from 'node:fs'
 import { describe, expect, it } from 'vitest'
-import { TEST_IMAGE } from '../../../src/conversation/test-material.ts'
+import { TEST_IMAGE } from '../../../src/doctor/test-material.ts'
 import { tool } from '../../support/chat.ts'
 import { enter, until } from '../../support/world.ts'
 import { listeningPorts } from './support.ts'

@@ -1,9 +1,9 @@
 /** OpenCode's models, as the plugin sees them. */
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { Listed, OpenCode, ProviderEditor } from './opencode.ts'
+import type { ListedModel, OpenCode, ProviderEditor } from './opencode.ts'
 import type { GatewayRequest } from './protocol.ts'
 
-type Served = NonNullable<GatewayRequest['served']> & GatewayRequest['model']
+type ModelDeclaration = NonNullable<GatewayRequest['served']> & GatewayRequest['model']
 
 /**
  * OpenCode would end a request after 5 minutes without headers, or 15 without a chunk. A WebSocket would hide the
@@ -20,9 +20,9 @@ const nameOf = ({ providerID, id }: GatewayRequest['model']): string => `${provi
 
 export class Models {
   readonly #opencode: OpenCode
-  readonly #served = new Map<string, Served>()
+  readonly #served = new Map<string, ModelDeclaration>()
   /** Each model that we have declared, as OpenCode had it before, if it had it at all. */
-  readonly #originals = new Map<string, Listed | undefined>()
+  readonly #originals = new Map<string, ListedModel | undefined>()
   readonly #awaited = new Set<string>()
   #reloaded = Promise.resolve()
   #preparedAt = 0
@@ -58,7 +58,7 @@ export class Models {
   /** Resolves when OpenCode has the request's model, or will not get it. */
   async prepareFor({ model, served }: GatewayRequest): Promise<void> {
     const name = nameOf(model)
-    const find = async (): Promise<Listed | undefined> =>
+    const find = async (): Promise<ListedModel | undefined> =>
       (await this.#opencode.model.list()).data.find((each) => nameOf(each) === name)
     if (served && !this.#originals.has(name)) {
       const original = await find()
@@ -80,7 +80,7 @@ export class Models {
   }
 }
 
-function declare(providers: ProviderEditor, served: Served): void {
+function declare(providers: ProviderEditor, served: ModelDeclaration): void {
   const { providerID, id, address, contextWindow, seesImages, reportsProgress } = served
   providers.update(providerID, (provider) => {
     provider.activation = 'enabled'

@@ -35,7 +35,7 @@ interface ModelRef {
   id: string
 }
 
-export type Listed = ModelRef & { settings?: { baseURL?: unknown } }
+export type ListedModel = ModelRef & { settings?: { baseURL?: unknown } }
 
 interface InertTool {
   name: string
@@ -67,7 +67,7 @@ type InSession = { sessionID: string }
 export interface OpenCode {
   event: { subscribe(): AsyncIterable<{ type: string; data?: unknown }> }
   plugin: { list(): Promise<{ data: unknown[] }> }
-  model: { list(): Promise<{ data: Listed[] }> }
+  model: { list(): Promise<{ data: ListedModel[] }> }
   provider: { transform(change: (providers: ProviderEditor) => void): Promise<unknown>; reload(): Promise<void> }
   tool: {
     list(): Promise<readonly { id: string }[]>

@@ -6,7 +6,7 @@ import { Content } from './content.ts'
 import type { Models } from './models.ts'
 import type { OpenCode, RequestDraft } from './opencode.ts'
 import { AGENT, type Failed, type Finished, type GatewayRequest, IN_MEMORY, TITLE_VARIABLE } from './protocol.ts'
-import { type Exchange, Session, refuse } from './session.ts'
+import { type Exchange, OpenCodeSession, refuse } from './session.ts'
 
 const inSession = z.object({ sessionID: z.string() })
 
@@ -21,9 +21,9 @@ export class Relay {
   readonly #opencode: OpenCode
   readonly #models: Models
   readonly #content: Content
-  readonly #sessions = new Map<string, Session>()
+  readonly #sessions = new Map<string, OpenCodeSession>()
   /** The sessions that wait for their chat's next request, oldest first. */
-  readonly #spares = new Set<Session>()
+  readonly #spares = new Set<OpenCodeSession>()
   /** For each session id, the end of the work that is queued on it. */
   readonly #queues = new Map<string, Promise<void>>()
   readonly #metadataKeys = new Map<string, string>()
@@ -36,7 +36,7 @@ export class Relay {
 
   async attach(): Promise<void> {
     const { session } = this.#opencode
-    const find = ({ sessionID }: { sessionID: string }): Session => this.#sessions.get(sessionID) ?? refuse()
+    const find = ({ sessionID }: { sessionID: string }): OpenCodeSession => this.#sessions.get(sessionID) ?? refuse()
     await session.hook('context', (draft) =>
       find(draft).fillOnce(draft, (request) => this.#content.fill(draft, request)),
     )
@@ -77,7 +77,7 @@ export class Relay {
   /** Never rejects. */
   async #answer(exchange: Exchange): Promise<void> {
     const { request, send, hungUp } = exchange
-    let session: Session | undefined
+    let session: OpenCodeSession | undefined
     let end: Finished | Failed
     try {
       hungUp.throwIfAborted()
@@ -105,7 +105,7 @@ export class Relay {
   }
 
   /** The chat's spare if that fits, or else a new session. */
-  async #sessionFor(request: GatewayRequest): Promise<Session> {
+  async #sessionFor(request: GatewayRequest): Promise<OpenCodeSession> {
     const { sessionID, model, served } = request
     await this.#models.prepareFor(request)
     const { slots, files } = await this.#content.prepare(request)
@@ -115,10 +115,14 @@ export class Relay {
       if (spare.key === key && !spare.hasEnded) return spare
       await this.#close(spare)
     }
-    return this.#open(new Session(sessionID, key), model, files)
+    return this.#open(new OpenCodeSession(sessionID, key), model, files)
   }
 
-  async #open(session: Session, model: GatewayRequest['model'], files: { uri: string }[]): Promise<Session> {
+  async #open(
+    session: OpenCodeSession,
+    model: GatewayRequest['model'],
+    files: { uri: string }[],
+  ): Promise<OpenCodeSession> {
     const { id, key, ticket } = session
     const title = process.env[TITLE_VARIABLE] ?? ''
     this.#sessions.set(id, session)
@@ -133,11 +137,11 @@ export class Relay {
     }
     // Processes with one login share a database. Another has a session of this id there, which must be left alone.
     this.#sessions.delete(id)
-    return this.#open(new Session(`ses_${randomUUID()}`, key), model, files)
+    return this.#open(new OpenCodeSession(`ses_${randomUUID()}`, key), model, files)
   }
 
   /** A session that is left behind is swept at the next start. */
-  async #close(session: Session): Promise<void> {
+  async #close(session: OpenCodeSession): Promise<void> {
     const sessionID = session.id
     this.#sessions.delete(sessionID)
     this.#spares.delete(session)
@@ -150,7 +154,7 @@ export class Relay {
    * Events give `native` data without the key that it must come back under, which depends on the provider's package.
    * OpenCode shows the key in the draft of a further request, so the first such reply of a model asks for a draft.
    */
-  async #withMetadataKey({ id, model }: Session, end: Finished | Failed): Promise<Finished | Failed> {
+  async #withMetadataKey({ id, model }: OpenCodeSession, end: Finished | Failed): Promise<Finished | Failed> {
     if (!model || end.type === 'failed' || !end.parts.some(({ native }) => native)) return end
     const name = `${model.providerID}/${model.id}`
     if (!this.#metadataKeys.has(name)) {

@@ -32,7 +32,7 @@ const FINISH_REASONS = {
   network_error: /^(abort(ed)?|cancell?ed|(network_)?error|insufficient_system_resource)$/i,
 }
 
-interface Call {
+interface HeldCall {
   /** The id and the index that the server gave it. */
   id: string | undefined
   index: number | undefined
@@ -47,7 +47,7 @@ const DONE = '[DONE]'
 export class Repair {
   readonly #write: (data: string) => void
   /** The calls and the finish reason are held until the end, since DSH gets no call before then anyway. */
-  #calls: Call[] = []
+  #calls: HeldCall[] = []
   #finish: string | undefined
 
   constructor(write: (data: string) => void) {

@@ -7,12 +7,12 @@ const started = z.object({ id: z.string(), name: z.string() })
 const written = z.object({ id: z.string(), text: z.string() })
 const called = z.object({ id: z.string(), input: z.unknown(), executed: z.optional(z.boolean()), native })
 
-type Part = Finished['parts'][number]
+type ReplyPart = Finished['parts'][number]
 
 export class ReplyReader {
   readonly #send: (event: GatewayEvent) => void
   /** In the order in which they began. */
-  readonly #parts = new Map<string, Part>()
+  readonly #parts = new Map<string, ReplyPart>()
 
   constructor(send: (event: GatewayEvent) => void) {
     this.#send = send

@@ -17,7 +17,7 @@ export function refuse(): never {
   throw new Error('Only DSH makes model requests here')
 }
 
-export class Session {
+export class OpenCodeSession {
   readonly id: string
   /** What OpenCode has settled for it by the time it asks for the request's content. */
   readonly key: string

@@ -5,10 +5,10 @@ import { Repair } from './repair.ts'
 /** `progressed`: the model or its server is at work. `keptAlive`: only the connection is. */
 export type SignOfLife = 'progressed' | 'keptAlive'
 
-type Report = (sign: SignOfLife) => void
+type ReportSign = (sign: SignOfLife) => void
 
 /** Passes any protocol through as it is. */
-export function watching({ headers }: Response, report: Report): TransformStream<Uint8Array, Uint8Array> {
+export function watching({ headers }: Response, report: ReportSign): TransformStream<Uint8Array, Uint8Array> {
   const hasEvents = headers.get('content-type')?.includes('event-stream')
   const decoder = new TextDecoder()
   const parser = createParser({ onEvent: ({ event = '' }) => /^(ping|keepalive)$/.test(event) || report('progressed') })
@@ -22,7 +22,7 @@ export function watching({ headers }: Response, report: Report): TransformStream
 }
 
 /** Passes a chat-completions stream through `Repair`. */
-export function repairing(report: Report): TransformStream<Uint8Array, Uint8Array> {
+export function repairing(report: ReportSign): TransformStream<Uint8Array, Uint8Array> {
   const [decoder, encoder] = [new TextDecoder(), new TextEncoder()]
   let output: TransformStreamDefaultController<Uint8Array> | undefined
   const repair = new Repair((data) => output?.enqueue(encoder.encode(`data: ${data.replaceAll('\n', '\ndata: ')}\n\n`)))

@@ -1,0 +1,29 @@
+/** Where the user's own OpenCode keeps its config and its logins. OpenCode reads these files; we only name them. */
+import { existsSync } from 'node:fs'
+import { isAbsolute, join } from 'node:path'
+import { thisComputer } from '../../../system/programs.ts'
+
+export interface OwnOpenCode {
+  /** The one that wins comes first. */
+  configs: string[]
+  database: string | undefined
+}
+
+export function findOwnOpenCode(env: NodeJS.ProcessEnv): OwnOpenCode {
+  const { home } = thisComputer(env)
+  const folder = env.OPENCODE_CONFIG_DIR || join(env.XDG_CONFIG_HOME || join(home, '.config'), 'opencode')
+  const data = join(env.XDG_DATA_HOME || join(home, '.local', 'share'), 'opencode')
+  const name = env.OPENCODE_DB || 'opencode.db'
+  const database = isAbsolute(name) ? name : join(data, name)
+  const configs = [env.OPENCODE_CONFIG ?? '', join(folder, 'opencode.jsonc'), join(folder, 'opencode.json')]
+  return { configs: configs.filter((file) => existsSync(file)), database: existsSync(database) ? database : undefined }
+}
+
+/** A sentence to end a message with, if there is such a set-up and it is not in use. */
+export function ownOpenCodeHint(env: NodeJS.ProcessEnv, isUsed: boolean): string {
+  const { configs, database } = findOwnOpenCode(env)
+  const isThere = configs.length > 0 || database !== undefined
+  return isThere && !isUsed
+    ? ' To use the providers and logins of your own OpenCode, turn on opencode.useOwnSetup.'
+    : ''
+}

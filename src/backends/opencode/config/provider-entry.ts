@@ -1,0 +1,232 @@
+/**
+ * One entry of `opencode.providers`, read as people type it and rewritten as OpenCode takes it. OpenCode has two forms,
+ * and ignores in silence a key that it does not know, or drops the whole provider.
+ */
+import { closest, distance } from 'fastest-levenshtein'
+import { valueAt } from '../../../config/change.ts'
+import { isMapping } from '../../../config/check.ts'
+import { toBoolean, toList, toNumber } from '../../../config/coerce.ts'
+import { Fault } from '../../../conversation/failure.ts'
+import { toAddress, toShownAddress } from './address.ts'
+
+type Section = Record<string, unknown>
+
+export interface DeclaredModel {
+  window: number | undefined
+  output: number | undefined
+  hasPrice: boolean
+  takesTemperature: boolean | undefined
+}
+
+export interface ProviderEntry {
+  name: string
+  /** The key of OpenCode's config that `block` goes under: `provider` is the older form. */
+  form: 'provider' | 'providers'
+  block: Section
+  address: string | undefined
+  /** The address for messages. `address` has its placeholders filled in, so it must never be shown. */
+  shownAddress: string | undefined
+  /** What a request to the server carries, with `{env:…}` and `{file:…}` still in it. */
+  headers: Record<string, string>
+  speaksOpenAi: boolean
+  /** For each model that has none of its own. */
+  window: number | undefined
+  models: Map<string, DeclaredModel>
+  /** Whether the entry rules out a model that the server has. */
+  hides: (id: string) => boolean
+  /** The keys that neither we nor OpenCode know. */
+  ignored: string[]
+}
+
+export const USUAL_ADDRESSES = new Map([
+  ['ollama', 'http://127.0.0.1:11434/v1'],
+  ['lmstudio', 'http://127.0.0.1:1234/v1'],
+  ['vllm', 'http://127.0.0.1:8000/v1'],
+])
+
+/** What OpenCode gives a model that was declared without them. */
+export const DEFAULT_LIMIT = { context: 200_000, output: 32_000 }
+
+const words = (text: string): string[] => text.split(' ')
+
+/** Each key, with its other spellings. Case, `_` and `-` do not count. */
+export const ADDRESS = words('baseURL url address host endpoint apiBase')
+export const KEY = words('apiKey key')
+export const WINDOW = words('contextWindow context contextLength contextSize numCtx maxModelLen')
+const OUTPUT = words('output maxTokens maxOutputTokens')
+const PROVIDER_KEYS = words(
+  'npm package options settings models name env api id canonical compatibility headers body whitelist blacklist',
+)
+const FLAGS = words('attachment reasoning temperature tool_call disabled')
+const MODEL_KEYS = [
+  ...FLAGS,
+  ...words(
+    'limit cost id modelID name family type release_date releaseDate status experimental interleaved modalities',
+  ),
+  ...words('capabilities compatibility provider package options settings headers body variants'),
+]
+
+const plain = (key: string): string => key.toLowerCase().replaceAll(/[-_]/g, '')
+
+const mistake = (path: string, fault: string): Fault => new Fault('INVALID_CONFIG', `${path} ${fault}.`)
+
+/** The paths at which an entry has one of the spellings. */
+export function placesOf(entry: unknown, spellings: string[]): string[][] {
+  return [[], ['options'], ['settings']].flatMap((path) => {
+    const section = valueAt(entry, path)
+    return keysFor(isMapping(section) ? section : {}, spellings).map((key) => [...path, key])
+  })
+}
+
+const keysFor = (section: Section, spellings: string[]): string[] =>
+  spellings.flatMap((wanted) => Object.keys(section).filter((key) => plain(key) === plain(wanted)))
+
+/** Removes every spelling from the section, and gives the first value. */
+function take(section: Section, spellings: string[]): unknown {
+  const keys = keysFor(section, spellings)
+  const values = keys.map((key) => section[key])
+  for (const key of keys) delete section[key]
+  return values.find((value) => value !== null)
+}
+
+function toSection(value: unknown, path: string): Section {
+  if (value === undefined || value === null) return {}
+  if (isMapping(value)) return { ...value }
+  throw mistake(path, 'must be a section')
+}
+
+/** Sorts out the keys that are not `known`: a near miss is a mistake, and any other is returned. */
+function unknownKeys(section: Section, known: string[], path: string): string[] {
+  const unknown = Object.keys(section).filter((key) => !known.includes(key))
+  for (const key of unknown) {
+    const near = closest(key, known)
+    if (distance(plain(key), plain(near)) <= (key.length > 5 ? 2 : 1)) {
+      throw mistake(`${path}.${key}`, `is not a setting. Write "${near}"`)
+    }
+  }
+  return unknown.map((key) => `${path}.${key}`)
+}
+
+/** `expand` replaces `{env:…}` and `{file:…}`. Throws what is wrong. */
+export function readProvider(name: string, typed: unknown, expand: (text: string) => string): ProviderEntry {
+  const path = `opencode.providers.${name}`
+  if (name.includes('/')) throw mistake(path, 'cannot have "/" in its name, since a model’s id is <provider>/<model>')
+  const entry = typeof typed === 'string' ? { baseURL: typed } : toSection(typed, path)
+  const isNewForm = !('npm' in entry) && ('package' in entry || 'settings' in entry)
+  const options = {
+    ...toSection(take(entry, ['options']), `${path}.options`),
+    ...toSection(take(entry, ['settings']), `${path}.settings`),
+  }
+  const typedAddress =
+    take(options, ['baseURL']) ?? take(entry, ADDRESS) ?? take(options, ['url', 'apiBase']) ?? USUAL_ADDRESSES.get(name)
+  const address = readAddress(typedAddress, path, expand)
+  const key = take(options, ['apiKey']) ?? take(entry, KEY)
+  if (key !== undefined && typeof key !== 'string') {
+    throw mistake(`${path}.apiKey`, 'must be text in quotes, such as "{env:MY_KEY}"')
+  }
+  // The older form has headers among its options, and the newer one beside them.
+  const headers = toSection(take(entry, ['headers']) ?? take(options, ['headers']), `${path}.headers`)
+  Object.assign(isNewForm ? entry : options, { headers })
+  const window = readCount(take(entry, WINDOW), `${path}.contextWindow`)
+  const ignored = unknownKeys(entry, [...PROVIDER_KEYS, 'baseURL', 'apiKey'], path)
+
+  const models = modelsIn(entry.models, `${path}.models`).map(([id, model]) => {
+    const at = `${path}.models.${id}`
+    const read = readModel(toSection(model, at), at, isNewForm)
+    ignored.push(...unknownKeys(read.block, [...MODEL_KEYS, 'contextWindow'], at))
+    return { id, ...read }
+  })
+  const lists = ['env', 'whitelist', 'blacklist'].flatMap((list) => (entry[list] ? [[list, toList(entry[list])]] : []))
+  const block: Section = {
+    ...entry,
+    ...Object.fromEntries(lists),
+    [isNewForm ? 'settings' : 'options']: { ...options, baseURL: address, apiKey: key },
+    models: Object.fromEntries(models.map(({ id, block: model }) => [id, model])),
+  }
+  const code = entry.npm ?? entry.package
+  const has = (list: unknown, id: string): boolean => Array.isArray(list) && list.includes(id)
+  return {
+    name,
+    form: isNewForm ? 'providers' : 'provider',
+    block,
+    address,
+    shownAddress: typeof typedAddress === 'string' ? toShownAddress(typedAddress) : undefined,
+    headers: {
+      ...(key && { authorization: `Bearer ${key}` }),
+      ...Object.fromEntries(Object.entries(headers).map(([header, value]) => [header.toLowerCase(), String(value)])),
+    },
+    speaksOpenAi: typeof code !== 'string' || code.includes('openai'),
+    window,
+    models: new Map(models.map((model) => [model.id, model])),
+    hides: (id) =>
+      has(block.blacklist, id) ||
+      (!!block.whitelist && !has(block.whitelist, id)) ||
+      models.some((model) => model.id === id && model.block.disabled === true),
+    ignored,
+  }
+}
+
+function readAddress(typed: unknown, path: string, expand: (text: string) => string): string | undefined {
+  if (typed === undefined) return undefined
+  const text = typeof typed === 'string' ? expand(typed) : ''
+  // OpenCode fills in a `${VARIABLE}` of its catalog's kind by itself.
+  if (text.includes('${')) return text
+  const address = toAddress(text)
+  if (address) return address
+  throw mistake(
+    path,
+    'has an address that cannot be read. Write one such as http://127.0.0.1:8080/v1, and put a key under "apiKey"',
+  )
+}
+
+function modelsIn(typed: unknown, path: string): [id: string, model: unknown][] {
+  const list = toList(typed)
+  if (!Array.isArray(list)) return Object.entries(toSection(list, path))
+  return list.flatMap((item: unknown): [string, unknown][] => {
+    if (typeof item === 'string') return [[item, {}]]
+    const model = toSection(item, `Each of ${path}`)
+    const id = model.id ?? model.name
+    return typeof id === 'string' ? [[id, model]] : Object.entries(model)
+  })
+}
+
+function readModel(model: Section, path: string, isNewForm: boolean): DeclaredModel & { block: Section } {
+  const typed = take(model, ['limit', 'limits'])
+  const limit = isMapping(typed) ? { ...typed } : { context: typed }
+  const window = readCount(take(limit, WINDOW) ?? take(model, WINDOW), `${path}.limit.context`)
+  const output = readCount(take(limit, OUTPUT) ?? take(model, OUTPUT), `${path}.limit.output`)
+  const input = readCount(take(limit, ['input']), `${path}.limit.input`)
+  const [stray] = Object.keys(limit)
+  if (stray) throw mistake(`${path}.limit.${stray}`, 'is not a setting. Write "context" or "output"')
+  // The older form takes both numbers or neither. One alone is applied to OpenCode's entry by us.
+  if (window && output) model.limit = { context: window, output, input }
+  for (const flag of FLAGS.filter((each) => each in model)) {
+    model[flag] = toBoolean(model[flag])
+    if (typeof model[flag] !== 'boolean') throw mistake(`${path}.${flag}`, 'must be true or false')
+  }
+  if (model.cost !== undefined && !(isNewForm && Array.isArray(model.cost))) {
+    model.cost = readCost(model.cost, `${path}.cost`)
+  }
+  if (model.modalities !== undefined) {
+    const { input: takes = 'text', output: gives = 'text' } = toSection(model.modalities, `${path}.modalities`)
+    model.modalities = { input: toList(takes), output: toList(gives) }
+  }
+  const takesTemperature = typeof model.temperature === 'boolean' ? model.temperature : undefined
+  return { block: model, window, output, hasPrice: !!model.cost, takesTemperature }
+}
+
+function readCount(typed: unknown, path: string): number | undefined {
+  if (typed === undefined || typed === null) return undefined
+  // "128k" may mean 128,000 or 131,072. The smaller one is never too much.
+  const count = typeof typed === 'string' && /^\d+k$/i.test(typed) ? Number.parseInt(typed) * 1000 : toNumber(typed)
+  if (typeof count === 'number' && Number.isInteger(count) && count > 0) return count
+  throw mistake(path, 'must be a number of tokens, such as 32768')
+}
+
+function readCost(typed: unknown, path: string): Section {
+  if (toNumber(typed) === 0 || typed === 'free') return { input: 0, output: 0 }
+  const prices = Object.entries(isMapping(typed) ? typed : {}).map(([name, price]) => [name, toNumber(price)])
+  const cost: Section = Object.fromEntries(prices)
+  if (typeof cost.input === 'number' && typeof cost.output === 'number') return cost
+  throw mistake(path, 'must give "input" and "output", in dollars per million tokens')
+}

@@ -1,0 +1,88 @@
+/** `dsh-llm-local-agents opencode install`, `login` and `logout`. */
+import { once } from 'node:events'
+import { renameSync } from 'node:fs'
+import { spawn } from 'cross-spawn'
+import * as z from 'zod'
+import { run } from '../../../system/child.ts'
+import { shellWord } from '../../../system/commands.ts'
+import { writePrivate } from '../../../system/files.ts'
+import { parseObject } from '../../../system/json.ts'
+import { pickVariables } from '../../../system/programs.ts'
+import { makeHome } from '../server/home.ts'
+import { compact, filesOf, forgetLogin, isDamaged, loginDatabase, loginStamp } from './database.ts'
+import type { OpenCodeEnvironment } from '../config/options.ts'
+import { type Program, Programs } from '../server/program.ts'
+
+const logins = z.array(z.object({ connections: z.array(z.object({ type: z.string() })) }))
+
+/** A login needs the terminal, and perhaps a browser. */
+const INTERACTIVE =
+  /^(TERM|COLORTERM|BROWSER|DISPLAY|WAYLAND_DISPLAY|XAUTHORITY|DBUS_SESSION_BUS_ADDRESS|XDG_RUNTIME_DIR)$/
+
+export async function install(environment: OpenCodeEnvironment): Promise<Program> {
+  let shown = -1
+  const program = await new Programs(environment).install(environment.scope, ({ percent, received, total }) => {
+    const steps = Math.floor(percent / 5)
+    if (steps === shown) return
+    shown = steps
+    const bar = `[${'#'.repeat(steps).padEnd(20)}] ${Math.round(received / 1e6)} of ${Math.round(total / 1e6)} MB`
+    process.stderr.write(process.stderr.isTTY && steps < 20 ? `${bar}\r` : `${bar}\n`)
+  })
+  console.log(`OpenCode ${program.version} is at ${program.path}`)
+  return program
+}
+
+/** Runs one of OpenCode's own `auth` commands in the isolated home. Returns whether it succeeded. */
+export async function auth(
+  environment: OpenCodeEnvironment,
+  verb: 'login' | 'logout',
+  args: string[],
+): Promise<boolean> {
+  const program = (await new Programs(environment).find(environment.scope)) ?? (await install(environment))
+  if (environment.options().useOwnSetup) {
+    throw new Error(
+      `With opencode.useOwnSetup, the logins are your own OpenCode’s. Run "${shellWord(program.path)} auth ${verb}".`,
+    )
+  }
+  const settings = environment.settings()
+  const database = loginDatabase(settings)
+  if (await isDamaged(database)) {
+    for (const file of filesOf(database)) {
+      renameSync(
+        file,
+        file.replace(database, () => `${database}.damaged`),
+      )
+    }
+    console.error(`${database} was damaged, and has been set aside as login.db.damaged.`)
+  }
+  const { cwd, env } = makeHome(environment.scope, environment, database)
+  // Without --standalone, OpenCode would leave a background service running.
+  const child = spawn(program.path, ['auth', verb, '--standalone', ...args], {
+    cwd,
+    env: { ...pickVariables(environment.env, (name) => INTERACTIVE.test(name)), ...env },
+    stdio: 'inherit',
+  })
+  environment.scope.defer(() => child.kill())
+  await once(child, 'exit')
+  if (child.exitCode !== 0) return false
+  writePrivate(loginStamp(settings), '')
+  // A key that was removed or replaced is still in the file's free pages.
+  if (verb === 'logout' && (await countLogins(environment, program, database)) === 0) forgetLogin(settings)
+  else await compact(database)
+  return true
+}
+
+/** Asks OpenCode, whose answer has no key in it. */
+export function countLogins(environment: OpenCodeEnvironment, { path }: Program, database: string): Promise<number> {
+  return environment.scope.during(async (scope) => {
+    const args = ['auth', 'list', '--standalone', '--format', 'json']
+    const { stdout, status } = await run(
+      scope,
+      { program: path, args, ...makeHome(scope, environment, database) },
+      30_000,
+    )
+    const listed = logins.safeParse(parseObject(stdout)).data
+    if (!listed) throw new Error(`OpenCode could not list the logins in ${database} (${status}).`)
+    return listed.flatMap(({ connections }) => connections).filter(({ type }) => type === 'credential').length
+  })
+}

@@ -1,0 +1,79 @@
+/** Which models the settings allow. */
+import type { OpenCodeModel } from './entries.ts'
+import type { OpenCodeOptions } from '../config/options.ts'
+
+export const FREE_TIER =
+  'OpenCode’s hosted free models may be used only in OpenCode itself. Use a local model or a provider of your own ' +
+  '(opencode.providers, or "dsh-llm-local-agents opencode login").'
+
+/** In the allowlist, this stands for every model that costs nothing. */
+const FREE = 'free'
+
+const isFree = ({ billing }: OpenCodeModel): boolean => billing === 'free' || billing === 'own-server'
+
+/** By its id, with or without Ollama's default tag. */
+const names = (item: string, { id }: OpenCodeModel): boolean => id === item || id === `${item}:latest`
+
+/** `*` stands for any text, and a provider's name for all its models. */
+function covers(item: string, entry: OpenCodeModel): boolean {
+  if (item === FREE) return isFree(entry)
+  if (!item.includes('*')) return item === entry.provider || names(item, entry)
+  const parts = item.split('*').map((part) => part.replaceAll(/\W/g, String.raw`\$&`))
+  return new RegExp(`^${parts.join('.*')}$`).test(entry.id)
+}
+
+/** A list of nothing but `!` entries only takes from what is allowed without it. */
+const includesAny = (list: string[]): boolean => list.some((item) => !item.startsWith('!'))
+
+/** The list less some entries. One that allowed only what it named must not come to allow everything. */
+export function without(list: string[], isGone: (item: string) => boolean): string[] {
+  const rest = list.filter((item) => !isGone(item.replace(/^!/, '')))
+  return includesAny(list) && !includesAny(rest) ? [...rest, '!*'] : rest
+}
+
+/** The allowlist with these models allowed or not, and every other as it was. */
+export function withTicks(
+  options: OpenCodeOptions,
+  entries: OpenCodeModel[],
+  ticks: Record<string, boolean>,
+): string[] {
+  let list = without(
+    options.modelAllowlist,
+    (item) => ticks[item] === false && !entries.some((entry) => covers(item, entry)),
+  )
+  const allows = (entry: OpenCodeModel): boolean => !blockedReason(entry, { ...options, modelAllowlist: list })
+  for (const entry of entries) {
+    const isWanted = ticks[entry.id]
+    if (isWanted === undefined) continue
+    list = without(list, (item) => names(item, entry))
+    if (isWanted === allows(entry)) continue
+    // Naming a first model would shut out all that were allowed without a name.
+    const paid = entries.filter((each) => !isFree(each) && allows(each)).map(({ id }) => id)
+    const unnamed = includesAny(list) || list.includes('!*') ? [] : [FREE, ...paid]
+    list = isWanted ? [...unnamed, ...list, entry.id] : [...list, `!${entry.id}`]
+  }
+  return list
+}
+
+export const unmatched = ({ modelAllowlist }: OpenCodeOptions, entries: OpenCodeModel[]): string[] =>
+  modelAllowlist.filter(
+    (item) => item !== FREE && !item.startsWith('!') && !entries.some((entry) => covers(item, entry)),
+  )
+
+/** Why the model may not be used, if it may not. */
+export function blockedReason(entry: OpenCodeModel, { modelAllowlist, freeOnly }: OpenCodeOptions): string | undefined {
+  const { id } = entry
+  if (entry.hosted) return FREE_TIER
+  if (modelAllowlist.some((item) => names(item, entry))) return undefined
+  if (!entry.callsTools) return `"${id}" cannot call tools, which DSH needs. Choose another model.`
+  if (!entry.usable) {
+    return `"${id}" is deprecated, or writes no text. To use it anyway, add it to opencode.modelAllowlist.`
+  }
+  const isExcluded = modelAllowlist.some((item) => item.startsWith('!') && covers(item.slice(1), entry))
+  if (isExcluded || includesAny(modelAllowlist)) {
+    const isCovered = !isExcluded && modelAllowlist.some((item) => covers(item, entry))
+    return isCovered ? undefined : `"${id}" is not in opencode.modelAllowlist. Add it there to use it.`
+  }
+  if (isFree(entry) || !freeOnly) return undefined
+  return `"${id}" may cost money. To use it beside the free models, set opencode.modelAllowlist to [${FREE}, ${JSON.stringify(id)}].`
+}

@@ -1,0 +1,45 @@
+/** What a provider wants back with a reply of its own, which DSH stores with that reply and gives back with it. */
+import * as z from 'zod/mini'
+import type { Message, Reply } from '../../../conversation/message.ts'
+import { type Finished, calledSchema, spokenSchema } from '../plugin/protocol.ts'
+
+const stateSchema = z.object({
+  version: z.literal(1),
+  model: z.string(),
+  metadataKey: z.optional(z.string()),
+  /** The reply's parts in the provider's order, with the provider's own call ids. DSH's message has their content. */
+  parts: z.array(z.union([spokenSchema, calledSchema])),
+})
+
+export type ReplayState = z.infer<typeof stateSchema>
+
+/** Plain text needs none. */
+export function replayStateOf(model: string, { parts, metadataKey }: Finished): ReplayState | undefined {
+  if (parts.every(({ type, native }) => type === 'text' && !native)) return undefined
+  return stateSchema.parse({ version: 1, model, parts, ...(metadataKey && { metadataKey }) })
+}
+
+/** The reply's state, if that model wrote it, and the reply is still as it was written. */
+export function replayStateIn(reply: Reply, model: string): ReplayState | undefined {
+  const state = reply.replayState === undefined ? undefined : stateSchema.safeParse(reply.replayState).data
+  if (state?.model !== model || refused.has(reply)) return undefined
+  const sizes = { text: 0, reasoning: 0, 'tool-call': 0 }
+  for (const part of state.parts) sizes[part.type] += part.type === 'tool-call' ? 1 : part.length
+  const fits =
+    sizes.text === reply.text.length &&
+    sizes.reasoning === (reply.reasoning ?? '').length &&
+    sizes['tool-call'] === reply.calls.length
+  return fits ? state : undefined
+}
+
+/** The replies whose signatures a provider has refused, as it does after a change of key or account. */
+const refused = new WeakSet<Reply>()
+
+/** Stops sending back what the model stored in these messages. Returns whether there was anything. */
+export function refuseSignatures(messages: readonly Message[], model: string): boolean {
+  const signed = messages
+    .filter((message) => message.role === 'assistant')
+    .filter((reply) => replayStateIn(reply, model)?.parts.some(({ native }) => native))
+  for (const reply of signed) refused.add(reply)
+  return signed.length > 0
+}

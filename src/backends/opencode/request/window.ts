@@ -1,0 +1,101 @@
+/**
+ * Whether a prompt fits a model's context window. Most servers refuse a prompt that is too long. Ollama and LM Studio
+ * truncate it and answer as usual, so for them we must refuse it first, and DSH then compacts the chat.
+ */
+import { Fault } from '../../../conversation/failure.ts'
+import type { StepRequest } from '../../../conversation/step.ts'
+import type { OpenCodeModel } from '../models/entries.ts'
+import { LOWEST_SHARE, type PromptSize, sizeOf } from './prompt-size.ts'
+
+/** An estimate may be this much too low. */
+const ESTIMATE_MARGIN = 1.2
+
+/** The rest of the window is left for the reply. */
+const PROMPT_SHARE = 0.95
+
+/** DSH compacts at 80% of the window, by the provider's own counts. An estimate that leaves less than this is wrong. */
+const MIN_OUTPUT_SHARE = 0.15
+
+export const tokens = (count: number): string => `${Math.round(count).toLocaleString('en')} tokens`
+
+const fits = ({ counted, estimated }: Pick<PromptSize, 'counted' | 'estimated'>, window: number): boolean =>
+  counted + ESTIMATE_MARGIN * estimated <= PROMPT_SHARE * window
+
+/** Whether a system prompt and tools of that size leave no room for a chat. */
+export const isTooSmall = ({ contextWindow, windowFrom }: OpenCodeModel, fixed: number): boolean =>
+  windowFrom !== 'assumed' && !fits({ counted: 0, estimated: fixed }, contextWindow)
+
+export function risksTruncation({ truncatesAt }: OpenCodeModel, size: PromptSize): boolean {
+  return truncatesAt !== undefined && !size.isLimitSoft && !fits(size, truncatesAt)
+}
+
+/**
+ * The request to send, or nothing if the server would truncate it. A chat cannot go on without its summary, so a summary
+ * gives up its tools to make room, and is refused only if it is certainly too long.
+ */
+export function fitted(
+  entry: OpenCodeModel,
+  request: StepRequest,
+): { request: StepRequest; size: PromptSize } | undefined {
+  const size = sizeOf(request)
+  if (!risksTruncation(entry, size)) return { request, size }
+  if (request.purpose !== 'compaction') return undefined
+  const summary = { ...request, tools: [] }
+  const smaller = sizeOf(summary)
+  const isTooLong = smaller.counted + LOWEST_SHARE * smaller.estimated > (entry.truncatesAt ?? Infinity)
+  return isTooLong ? undefined : { request: summary, size: smaller }
+}
+
+/** Whether the server's count shows that it truncated a prompt which we expected to fit. */
+export function wasTruncated({ truncatesAt: window }: OpenCodeModel, size: PromptSize, count: number): boolean {
+  if (window === undefined || size.isLimitSoft) return false
+  if (count === window || count === window - 1) return true
+  const isNearWindow = Math.min(size.counted + size.estimated, size.content) > 0.7 * window
+  // Newer Ollamas keep half of the window. A far smaller count is that of a server which leaves out what it had cached.
+  const isLow = Math.abs(count - window / 2) < 16 || (count < size.least && count > window / 4)
+  return isNearWindow && isLow
+}
+
+/**
+ * The most output to ask for, or nothing to leave that to the server. vLLM refuses a request whose prompt and limit
+ * together exceed the window. The servers that we recognise use all the room that is left when they get no limit.
+ */
+export function outputLimitOf(entry: OpenCodeModel, size: PromptSize, asked: number | undefined): number | undefined {
+  const { contextWindow, maxOutputTokens = Infinity, server } = entry
+  const wanted = Math.min(asked ?? Infinity, maxOutputTokens)
+  const room = (margin: number): number => Math.floor(contextWindow - size.counted - margin * size.estimated)
+  if (server !== 'other') return wanted <= room(2) ? wanted : undefined
+  return Math.min(wanted, Math.max(room(ESTIMATE_MARGIN) - 64, Math.floor(MIN_OUTPUT_SHARE * contextWindow)))
+}
+
+/** The failure of a prompt that is too long. Compacting cannot help if DSH's own part of the prompt is the cause. */
+export function overflow(entry: OpenCodeModel, { fixed }: PromptSize, finding: string): Fault {
+  if (isTooSmall(entry, fixed)) return new Fault('INVALID_CONFIG', tooSmall(entry, fixed))
+  return new Fault('CONTEXT_WINDOW_EXCEEDED', `${finding} Run "/compact", or start a new chat. ${howToRaise(entry)}`)
+}
+
+export function tooSmall(entry: OpenCodeModel, fixed: number): string {
+  const sizes = `"${entry.id}" has a window of ${tokens(entry.contextWindow)}, and DSH’s own prompt and tools take about ${tokens(Math.round(fixed / 100) * 100)}.`
+  return `${sizes} ${howToRaise(entry)} DSH’s "minimal" agent preset also helps, since it takes only about 1,100.`
+}
+
+function howToRaise({
+  contextWindow,
+  windowFrom,
+  largestWindow = Infinity,
+  server,
+  truncatesAt,
+}: OpenCodeModel): string {
+  if (contextWindow >= largestWindow) return `The model takes ${tokens(largestWindow)} at most, so choose another.`
+  if (windowFrom === 'stated' && (truncatesAt ?? Infinity) > contextWindow) {
+    return 'Raise the window that you declared for it, if its server allows more.'
+  }
+  const size = Math.min(Math.max(32_768, 2 * contextWindow), largestWindow)
+  return {
+    ollama: `For a larger window, start Ollama with OLLAMA_CONTEXT_LENGTH=${size}, or raise "Context length" in its app. A num_ctx in the model’s Modelfile overrides both.`,
+    lmstudio: `For a larger window, set the model’s Context Length to ${size} in LM Studio, and load it again.`,
+    vllm: `For a larger window, start vLLM with --max-model-len ${size}.`,
+    llamacpp: `For a larger window, start llama-server with --ctx-size ${size} for each of its --parallel slots.`,
+    other: `For a larger window, set ${size} on the server, or choose another model.`,
+  }[server]
+}

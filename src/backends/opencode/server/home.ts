@@ -1,0 +1,191 @@
+/** The isolated home, environment and configuration that OpenCode runs in. */
+import { mkdirSync, statSync, symlinkSync } from 'node:fs'
+import { basename, dirname, join } from 'node:path'
+import { digest } from '../../../conversation/digest.ts'
+import type { Command } from '../../../system/child.ts'
+import { writePrivate } from '../../../system/files.ts'
+import { makeMarkedFolder } from '../../../system/ownership.ts'
+import { bypassProxyForLoopback, pickVariables } from '../../../system/programs.ts'
+import type { Scope } from '../../../system/scope.ts'
+import { makeScratch } from '../../../system/scratch.ts'
+import { hostOf, isPrivate } from '../config/address.ts'
+import { type ProviderEntry, USUAL_ADDRESSES } from '../config/provider-entry.ts'
+import { isDamaged, keptRoot, lastLogin, loginDatabase } from '../login/database.ts'
+import type { OpenCodeEnvironment } from '../config/options.ts'
+import { findOwnOpenCode } from '../config/own-opencode.ts'
+import { PLUGIN_SOURCE } from './plugin-source.ts'
+import { AGENT, IN_MEMORY, SLOT_PREFIX, TITLE_VARIABLE } from '../plugin/protocol.ts'
+import { readProviders, secretsOf, variablesOf } from '../config/providers.ts'
+import { VERSION } from './release.ts'
+import type { KEPT_FOLDERS } from '../stored.ts'
+
+export type OpenCodeHome = Omit<Command, 'program' | 'args'>
+
+const ALLOWED =
+  /^(PATH|PATHEXT|SYSTEMROOT|WINDIR|COMSPEC|LANG|LC_\w+|TZ|(HTTPS?|ALL|NO)_PROXY|NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR))$/i
+
+/** In the user's own set-up, a provider may take its key from any variable but DSH's own. */
+const NOT_THEIRS = /^(DSH_|OPENCODE_(CONFIG|SERVER_|PERMISSION))/
+
+/** Whether OpenCode may hold a key that we never see. */
+export const hasLogin = ({ settings, options }: OpenCodeEnvironment): boolean =>
+  options().useOwnSetup || lastLogin(settings()) !== undefined
+
+/** OpenCode keeps its logins, and writes its sessions, in one database. With no login, that stays in memory. */
+export async function databaseOf({ env, settings, options }: OpenCodeEnvironment): Promise<string | undefined> {
+  if (options().useOwnSetup) return findOwnOpenCode(env).database
+  const file = loginDatabase(settings())
+  return lastLogin(settings()) === undefined || (await isDamaged(file)) ? undefined : file
+}
+
+/** A digest of the settings that a process is started with. */
+export function setupOf(environment: OpenCodeEnvironment): string {
+  const { settings, options, env, key } = environment
+  const { opencodePath, providers, useOwnSetup } = options()
+  // The values too: one may be the address that makes a model free.
+  const passed = variablesOf(options()).map((name) => [name, key(name)])
+  const own = useOwnSetup && findOwnOpenCode(env)
+  const login = own ? [own, own.configs.map((file) => statSync(file).mtimeMs)] : lastLogin(settings())
+  // OpenCode reads a key's file only when it starts.
+  return digest(settings().dataDir, opencodePath, providers, passed, secretsOf(environment), login)
+}
+
+export function makeHome(scope: Scope, environment: OpenCodeEnvironment, database?: string): OpenCodeHome {
+  const { env, key, settings: read, options } = environment
+  const settings = read()
+  const scratch = makeScratch(scope, settings.dataDir)
+  const folder = (...path: string[]): string => {
+    mkdirSync(join(...path), { recursive: true, mode: 0o700 })
+    return join(...path)
+  }
+  const kept = (name: (typeof KEPT_FOLDERS)[number]): string => makeMarkedFolder(join(keptRoot(settings), name))
+  const home = kept('home')
+  // OpenCode records each folder that it has worked in as a project. The user's own database is to get only one.
+  const base = options().useOwnSetup ? kept('DSH') : scratch
+  const temporary = folder(base, 'tmp')
+  // OpenCode and git look upwards for a repository, and must not find the user's dotfiles or project.
+  folder(base, '.git')
+  const { usable } = readProviders(environment)
+  const blocks = (form: ProviderEntry['form']): object =>
+    Object.fromEntries(usable.flatMap((each) => (each.form === form ? [[each.name, each.block]] : [])))
+  const inherited = options().useOwnSetup
+    ? { ...pickVariables(env, (name) => !NOT_THEIRS.test(name)), OPENCODE_CONFIG: linkOwnConfig(scratch, env) }
+    : {
+        ...pickVariables(env, (name) => ALLOWED.test(name)),
+        HOME: home,
+        USERPROFILE: home,
+        APPDATA: home,
+        LOCALAPPDATA: home,
+      }
+  const keys = Object.fromEntries(variablesOf(options()).map((name) => [name, key(name)]))
+  const ownHosts = usable
+    .map(({ address }) => address)
+    .filter(isPrivate)
+    .map(hostOf)
+  return {
+    scratch,
+    cwd: folder(base, 'work'),
+    env: {
+      ...bypassProxyForLoopback({ ...keys, ...inherited }, ownHosts),
+      TMPDIR: temporary,
+      TEMP: temporary,
+      TMP: temporary,
+      XDG_CACHE_HOME: kept('cache'),
+      XDG_CONFIG_HOME: join(scratch, 'config'),
+      XDG_DATA_HOME: join(scratch, 'data'),
+      XDG_STATE_HOME: join(scratch, 'state'),
+      GIT_CEILING_DIRECTORIES: dirname(base),
+      [TITLE_VARIABLE]: `DSH ${basename(scratch)}`,
+      OPENCODE_DB: database ?? IN_MEMORY,
+      OPENCODE_DISABLE_AUTOUPDATE: '1',
+      OPENCODE_DISABLE_PROJECT_CONFIG: '1',
+      OPENCODE_DISABLE_CLAUDE_CODE: '1',
+      OPENCODE_DISABLE_FREE_MODELS: '1',
+      // Nothing here searches or watches files.
+      OPENCODE_DISABLE_FFF: '1',
+      OPENCODE_DISABLE_FILEWATCHER: '1',
+      OPENCODE_CONFIG_CONTENT: JSON.stringify({
+        ...CONFIG,
+        plugins: builtInPlugins(environment),
+        provider: blocks('provider'),
+        providers: blocks('providers'),
+      }),
+    },
+  }
+}
+
+const configFolder = (scratch: string): string => join(scratch, 'config', 'opencode')
+
+/**
+ * Returns the config file to name. OpenCode imports a config's plugins even if a later config removes them, so a policy
+ * bars them. Among policies the first file wins, and it reads the one in its config folder first.
+ */
+function linkOwnConfig(scratch: string, env: NodeJS.ProcessEnv): string | undefined {
+  const policies = [
+    { action: 'mcp.use', resource: '*', effect: 'deny' },
+    { action: 'plugin.use', resource: '*', effect: 'deny' },
+    { action: 'plugin.use', resource: join(configFolder(scratch), 'plugins', '*'), effect: 'allow' },
+  ]
+  writePrivate(join(configFolder(scratch), 'opencode.json'), JSON.stringify({ experimental: { policies } }))
+  const [first, second] = findOwnOpenCode(env).configs
+  if (second) symlinkSync(second, join(configFolder(scratch), 'opencode.jsonc'))
+  return first
+}
+
+/** The variables that give OpenCode an empty catalog of hosted models. */
+export function withoutCatalog({ scratch }: OpenCodeHome): NodeJS.ProcessEnv {
+  const file = join(scratch, 'catalog.json')
+  writePrivate(file, '{}')
+  return { OPENCODE_MODELS_PATH: file, OPENCODE_DISABLE_MODELS_FETCH: '1' }
+}
+
+/**
+ * Has OpenCode's JavaScript engine collect garbage sooner and leave out its last compiler tier, which saves about 80 MB in a long task.
+ * Its runtime does not start with an option that it lacks, so only the tested version gets them.
+ */
+export function engineOptions(version: string): NodeJS.ProcessEnv {
+  if (version !== VERSION) return {}
+  // The growth factor is heeded only with less than 16 GiB of memory.
+  return { BUN_JSC_smallHeapGrowthFactor: '1.6', BUN_JSC_forceRAMSize: String(2 ** 31), BUN_JSC_useFTLJIT: '0' }
+}
+
+/** OpenCode loads every file in this folder. */
+export function installPlugin({ scratch }: OpenCodeHome): void {
+  writePrivate(join(configFolder(scratch), 'plugins', 'dsh.js'), PLUGIN_SOURCE)
+}
+
+/**
+ * Of OpenCode's built-in plugins, only those run that reach a provider, sign in, or apply our config or a policy.
+ * `claude-agent` would run another agent from PATH. Those that discover models probe their usual ports, and would offer
+ * whatever answers there. They run only where a login may let them see more than we do, and only if the user has them.
+ */
+function builtInPlugins(environment: OpenCodeEnvironment): string[] {
+  const { providers, useOwnSetup } = environment.options()
+  const discovers = (name: string): boolean => useOwnSetup || (name in providers && hasLogin(environment))
+  const kept = [
+    'provider.*',
+    'models.dev',
+    'wellknown',
+    'config.provider',
+    'config.agent',
+    'config.compaction',
+    'config.policy',
+  ]
+  const unwanted = ['claude-agent', ...[...USUAL_ADDRESSES.keys()].filter((name) => !discovers(name))]
+  return ['-opencode.*', ...kept.map((id) => `opencode.${id}`), ...unwanted.map((id) => `-opencode.provider.${id}`)]
+}
+
+const CONFIG = {
+  autoupdate: false,
+  // With `useOwnSetup` we share the user's database, and would run the prompts and commands that they have scheduled.
+  automations: false,
+  share: 'disabled',
+  snapshot: false,
+  lsp: false,
+  formatter: false,
+  compaction: { auto: false, prune: false },
+  // After an idle hour, OpenCode would unload the folder, and our plugin with it.
+  experimental: { location_idle_timeout: false },
+  default_agent: AGENT,
+  agent: { [AGENT]: { mode: 'primary', prompt: 'Unused.', permission: { '*': 'deny', [`${SLOT_PREFIX}*`]: 'allow' } } },
+}

@@ -1,0 +1,36 @@
+/** Once there is a login, OpenCode writes sessions into the database that holds it. This keeps them from staying there. */
+import { existsSync } from 'node:fs'
+import { basename, dirname, join } from 'node:path'
+import { buffer } from 'node:stream/consumers'
+import * as z from 'zod'
+import { maybe } from '../../../system/json.ts'
+import { scratchRoot } from '../../../system/scratch.ts'
+import { type ServerAddress, call, getJson } from './http.ts'
+import { AGENT } from '../plugin/protocol.ts'
+
+const sessionList = z.object({
+  data: z.array(
+    z.object({
+      id: z.string(),
+      agent: maybe(z.string()),
+      title: maybe(z.string()),
+      location: z.object({ directory: z.string() }),
+    }),
+  ),
+})
+
+/** Deletes the sessions that a crash left. A living one still has its scratch folder, though a DSH in a container knows it by another path. */
+export async function sweep(
+  api: ServerAddress,
+  { dataDir, isTheirs }: { dataDir: string; isTheirs: boolean },
+  signal: AbortSignal,
+): Promise<void> {
+  const { data } = sessionList.parse(await getJson(api, '/api/session?limit=1000', signal))
+  for (const { id, agent, title, location } of data) {
+    const named = agent === AGENT ? /^DSH (\d+-\S+)$/.exec(title ?? '')?.[1] : undefined
+    // The user's own database is full of their sessions.
+    if (!named && isTheirs) continue
+    const scratch = join(scratchRoot(dataDir), named ?? basename(dirname(location.directory)))
+    if (!existsSync(scratch)) await buffer(call(api, 'DELETE', `/api/session/${id}`, { signal }))
+  }
+}

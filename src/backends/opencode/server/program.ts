@@ -1,0 +1,121 @@
+/** Which OpenCode to run: the configured one, else a 2.x on PATH, else the managed copy. */
+import { existsSync, statSync } from 'node:fs'
+import { join } from 'node:path'
+import * as z from 'zod'
+import { digest } from '../../../conversation/digest.ts'
+import { Fault } from '../../../conversation/failure.ts'
+import { run } from '../../../system/child.ts'
+import { readJson, writeJson } from '../../../system/files.ts'
+import { placesOf, thisComputer, whereSought } from '../../../system/programs.ts'
+import type { Scope } from '../../../system/scope.ts'
+import { makeScratch } from '../../../system/scratch.ts'
+import { makeHome } from './home.ts'
+import type { OpenCodeEnvironment } from '../config/options.ts'
+import { USUAL_BYTES, VERSION, managedProgram, releaseFor, thisHardware } from './release.ts'
+
+export interface Program {
+  path: string
+  version: string
+  source: 'settings' | 'path' | 'own' | 'managed'
+}
+
+export interface Progress {
+  percent: number
+  received: number
+  total: number
+}
+
+const FIX = 'Point opencode.opencodePath at OpenCode 2.x, or leave it empty to have one downloaded.'
+
+/** Another version might convert their database to a layout that their own cannot read. */
+const NOT_OWN =
+  'opencode.useOwnSetup needs your own OpenCode, version 2.x, since no other may open its logins. Upgrade it, or set opencode.opencodePath to it.'
+
+export class Programs {
+  /** Of a download that is under way. */
+  percent: number | undefined
+  readonly #environment: OpenCodeEnvironment
+  /** Those on PATH that could not run our plugin. */
+  readonly #rejected = new Set<string>()
+
+  constructor(environment: OpenCodeEnvironment) {
+    this.#environment = environment
+  }
+
+  /** Finds one without downloading. */
+  async find(scope: Scope): Promise<Program | undefined> {
+    const computer = thisComputer(this.#environment.env)
+    const { opencodePath, useOwnSetup } = this.#environment.options()
+    // OpenCode's installer puts it there, and a DSH started from the desktop has a bare PATH.
+    const usual = ['opencode', 'opencode2', ...(useOwnSetup ? ['~/.opencode/bin/opencode'] : [])]
+    const places = (opencodePath ? [opencodePath] : usual).flatMap((name) => placesOf(name, computer))
+
+    for (const path of new Set(places.flatMap((place) => computer.executable(place) ?? []))) {
+      if (!opencodePath && this.#rejected.has(path)) continue
+      const version = await this.#versionOf(path, scope)
+      if (version?.startsWith('2.')) {
+        return { path, version, source: opencodePath ? 'settings' : useOwnSetup ? 'own' : 'path' }
+      }
+      if (opencodePath) {
+        const found = version ? `is OpenCode ${version}, and only 2.x is supported` : 'gave no version'
+        throw new Fault('CLI_NOT_FOUND', `${path} ${found}. ${FIX}`)
+      }
+    }
+    if (opencodePath) {
+      throw new Fault('CLI_NOT_FOUND', `OpenCode was not found ${whereSought(opencodePath, computer)}. ${FIX}`)
+    }
+    if (useOwnSetup) throw new Fault('CLI_NOT_FOUND', NOT_OWN)
+    const managed = this.#managed()
+    return existsSync(managed.path) ? managed : undefined
+  }
+
+  reject({ path }: Program): void {
+    this.#rejected.add(path)
+  }
+
+  /** Fetches the managed copy, unless it is there. `onProgress` hears of each whole percent. */
+  async install(parent: Scope, onProgress: (progress: Progress) => void): Promise<Program> {
+    const managed = this.#managed()
+    if (existsSync(managed.path)) return managed
+    const { download, usersSources } = await import('./download.ts')
+    const release = releaseFor(await thisHardware())
+    let last = -1
+    const count = (received: number, length: number): void => {
+      // A registry need not say how long the file is.
+      const total = Math.max(received, length || USUAL_BYTES)
+      const percent = Math.floor((100 * received) / total)
+      if (percent !== last) onProgress({ percent: (this.percent = last = percent), received, total })
+    }
+    await parent.during((scope) => {
+      scope.defer(() => (this.percent = undefined))
+      const scratch = makeScratch(scope, this.#environment.settings().dataDir)
+      return download({ scope, scratch, target: managed.path, release, sources: usersSources(), onProgress: count })
+    })
+    return managed
+  }
+
+  #managed(): Program {
+    return { path: managedProgram(this.#environment.settings().dataDir), version: VERSION, source: 'managed' }
+  }
+
+  /** Asking takes a start of the program, so the answer of a 2.x is kept until its file changes. */
+  async #versionOf(program: string, scope: Scope): Promise<string | undefined> {
+    const file = join(this.#environment.settings().dataDir, 'cache', 'opencode-version.json')
+    const { size, ctimeMs } = statSync(program)
+    const stamp = digest(program, size, ctimeMs)
+    const kept = readJson(file, z.object({ stamp: z.literal(stamp), version: z.string() }))?.version
+    const version = kept ?? (await this.#askVersion(program, scope))
+    if (!kept && version?.startsWith('2.')) writeJson(file, { stamp, version })
+    return version
+  }
+
+  #askVersion(program: string, parent: Scope): Promise<string | undefined> {
+    return parent.during(async (scope) => {
+      const command = { program, args: ['--version'], ...makeHome(scope, this.#environment) }
+      const exit = await run(scope, command, 15_000).catch((error: unknown) => {
+        if (!(error instanceof Fault)) throw error
+      })
+      return /\d+\.\d+\.\d+/.exec(exit?.stdout ?? '')?.[0]
+    })
+  }
+}

@@ -1,0 +1,191 @@
+/** What the settings page does to OpenCode's providers and allowlist. */
+import { isDeepStrictEqual } from 'node:util'
+import { type Change, type Operation, applied, valueAt } from '../../config/change.ts'
+import { isMapping } from '../../config/check.ts'
+import { toNumber } from '../../config/coerce.ts'
+import type { Offer, ProviderEdit, ShownProvider } from '../../config/form.ts'
+import { messageOf } from '../../conversation/failure.ts'
+import type { ProviderSettings } from '../backend.ts'
+import { hasPlaceholder, toAddress, toShownAddress } from './config/address.ts'
+import { blockedReason, unmatched, withTicks, without } from './models/allowlist.ts'
+import { ADDRESS, KEY, WINDOW, placesOf } from './config/provider-entry.ts'
+import { Inventory, MAX_AGE_MS } from './models/inventory.ts'
+import type { OpenCodeModel } from './models/entries.ts'
+import type { OpenCodeEnvironment } from './config/options.ts'
+import type { Programs } from './server/program.ts'
+import { misfitsOf } from './models/prompts-seen.ts'
+import { checkProvider } from './provider-check.ts'
+import { entriesOf, readProviders } from './config/providers.ts'
+import { Supervisor } from './server/supervisor.ts'
+
+const PROVIDERS = ['opencode', 'providers']
+
+/** Its name in DSH's credential store. No two providers get the same. */
+const keyNameOf = (provider: string): string =>
+  `LOCAL_AGENTS_${provider.replaceAll(/[^a-z\d]/gu, (other) => `_${other.codePointAt(0)?.toString(16)}_`).toUpperCase()}_KEY`
+
+const addressIn = (entry: unknown): unknown =>
+  typeof entry === 'string' ? entry : valueAt(entry, placesOf(entry, ADDRESS)[0] ?? [''])
+
+/** The page is not shown an address's password or query, so they are kept while the host stays the same. */
+function withHiddenParts(typed: string, old: unknown): string {
+  const [next, last] = [typed, old].map((each) => URL.parse(toAddress(String(each)) ?? ''))
+  if (!next || next.hostname !== last?.hostname || !(last.username || last.search)) return typed
+  const { username, password } = next.username ? next : last
+  return Object.assign(next, { username, password, search: next.search || last.search }).href
+}
+
+function toOffers(entries: OpenCodeModel[], environment: OpenCodeEnvironment): Offer[] {
+  const [options, misfitOf] = [environment.options(), misfitsOf(environment)]
+  return entries
+    .filter((entry) => !entry.hosted && (entry.usable || !blockedReason(entry, options)))
+    .map((entry) => ({
+      id: entry.id,
+      window: entry.contextWindow,
+      price:
+        entry.billing === 'priced'
+          ? { input: entry.prices[0]?.input ?? 0, output: entry.prices[0]?.output ?? 0 }
+          : entry.billing,
+      isAllowed: !blockedReason(entry, options),
+      flaw: !entry.callsTools ? 'tools' : misfitOf(entry) ? 'window' : undefined,
+    }))
+}
+
+export class SettingsPage implements ProviderSettings {
+  readonly #environment: OpenCodeEnvironment
+  readonly #programs: Programs
+  readonly #inventory: Inventory
+
+  constructor(environment: OpenCodeEnvironment, programs: Programs, inventory: Inventory) {
+    this.#environment = environment
+    this.#programs = programs
+    this.#inventory = inventory
+  }
+
+  downloaded(): number | undefined {
+    return this.#programs.percent
+  }
+
+  providers(): ShownProvider[] {
+    return entriesOf(this.#environment.options()).map(([name, entry]) => {
+      const first = (spellings: string[]): unknown => valueAt(entry, placesOf(entry, spellings)[0] ?? [''])
+      const typed = addressIn(entry)
+      const window = first(WINDOW)
+      return {
+        name,
+        // What is no address may be a misplaced key, which must not reach the browser.
+        address: (typeof typed === 'string' && toShownAddress(typed)) || '',
+        window: typeof window === 'number' || typeof window === 'string' ? String(window) : '',
+        hasKey: Boolean(first(KEY)),
+      }
+    })
+  }
+
+  async offers(): Promise<Offer[]> {
+    const [entries, options] = [await this.#entries(), this.#environment.options()]
+    const gone = unmatched(options, entries).map((id): Offer => ({
+      id,
+      window: 0,
+      price: 'unknown',
+      isAllowed: true,
+      flaw: 'gone',
+    }))
+    return [...gone, ...toOffers(entries, this.#environment)]
+  }
+
+  async allow(ticks: Record<string, boolean>): Promise<Change> {
+    const value = withTicks(this.#environment.options(), await this.#entries(), ticks)
+    return { operations: [{ op: 'set', path: ['opencode', 'modelAllowlist'], value }], keys: {} }
+  }
+
+  /** Throws if the provider could then not be read. */
+  put(edit: ProviderEdit): Change {
+    const change = this.#changeFor(edit)
+    const fault = readProviders(this.#after(edit.name, change)).faults.get(edit.name)
+    if (fault) throw fault
+    return change
+  }
+
+  remove(name: string): Change {
+    const { modelAllowlist } = this.#environment.options()
+    const kept = without(modelAllowlist, (item) => item.split('/')[0] === name)
+    const operations: Operation[] = [{ op: 'unset', path: [...PROVIDERS, name] }]
+    if (!isDeepStrictEqual(kept, modelAllowlist)) {
+      operations.push({ op: 'set', path: ['opencode', 'modelAllowlist'], value: kept })
+    }
+    return { operations, keys: this.#environment.key(keyNameOf(name)) ? { [keyNameOf(name)]: '' } : {} }
+  }
+
+  /** In an OpenCode of its own, so that nothing is saved and no chat is disturbed. */
+  test(edit: ProviderEdit): Promise<{ offers: Offer[]; problem: string | undefined }> {
+    const trial = this.#after(edit.name, this.put(edit))
+    return trial.scope.during(async (scope) => {
+      const environment = { ...trial, scope, modelsChanged: () => {} }
+      const servers = new Supervisor(environment, this.#programs, () => true)
+      const inventory = new Inventory(environment, servers, 'opencode-test')
+      const list = async (maxAgeMs: number): ReturnType<Inventory['byProvider']> =>
+        (await inventory.byProvider(maxAgeMs)).filter(({ name }) => name === edit.name)
+      try {
+        const [models] = await list(MAX_AGE_MS.now)
+        const parts = { environment, inventory, thorough: true }
+        const outcome =
+          models && (await checkProvider(models, parts).catch((error: unknown) => ({ warning: messageOf(error) })))
+        const offers = toOffers((await list(MAX_AGE_MS.step))[0]?.entries ?? [], environment)
+        return { offers, problem: typeof outcome === 'object' ? outcome.warning : undefined }
+      } finally {
+        await servers.stop()
+      }
+    })
+  }
+
+  async #entries(): Promise<OpenCodeModel[]> {
+    return (await this.#inventory.byProvider(MAX_AGE_MS.picker)).flatMap(({ entries }) => entries)
+  }
+
+  /** Field by field and under the user's own spellings, so that the rest of a typed entry stays as it is. */
+  #changeFor({ name, isNew, address, window, key }: ProviderEdit): Change {
+    const existing = entriesOf(this.#environment.options()).find(([each]) => each === name)
+    if (isNew && existing) throw new Error(`There is already a provider named "${name}".`)
+    if (!existing && !/^[a-z\d][\w.-]*$/i.test(name)) {
+      throw new Error('Give the provider a name of letters, digits and hyphens.')
+    }
+    // What a lower layer of DSH's config has under that name, a key included, would come back with it.
+    if (isNew && Object.hasOwn(this.#environment.options().providers, name)) {
+      throw new Error(`A provider named "${name}" is turned off in a config file. Choose another name.`)
+    }
+    // Whoever can call the page's route could otherwise have any variable or file sent to a server of theirs.
+    if (hasPlaceholder(address ?? '')) {
+      throw new Error('Type the address itself. A variable or a file can stand for it only in a config file.')
+    }
+    const entry = existing?.[1]
+    const path = [...PROVIDERS, name]
+    const operations: Operation[] = isMapping(entry)
+      ? []
+      : [{ op: 'set', path, value: entry ? { baseURL: entry } : {} }]
+    const fields: [spellings: string[], value: unknown][] = [
+      [ADDRESS, address && withHiddenParts(address.trim(), addressIn(entry))],
+      [WINDOW, toNumber(window?.trim())],
+      [KEY, key?.trim() && `{env:${keyNameOf(name)}}`],
+    ]
+    for (const [spellings, value] of fields.filter(([, each]) => each !== undefined)) {
+      const places = placesOf(entry, spellings)
+      for (const place of places.length > 0 ? places : [spellings.slice(0, 1)]) {
+        operations.push(
+          value === '' ? { op: 'unset', path: [...path, ...place] } : { op: 'set', path: [...path, ...place], value },
+        )
+      }
+    }
+    if (key && /[^!-~]/.test(key.trim())) {
+      throw new Error('The key has a space or another character that no key has. Paste it again.')
+    }
+    return { operations, keys: key === undefined ? {} : { [keyNameOf(name)]: key.trim() } }
+  }
+
+  /** The environment after the change, with that provider alone. */
+  #after(name: string, { operations, keys }: Change): OpenCodeEnvironment {
+    const environment = this.#environment
+    const config = operations.reduce(applied, { opencode: environment.options() })
+    const options = { ...environment.options(), providers: { [name]: valueAt(config, [...PROVIDERS, name]) } }
+    return { ...environment, options: () => options, key: (variable) => keys[variable] ?? environment.key(variable) }
+  }
+}
