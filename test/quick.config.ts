@@ -7,7 +7,7 @@ export default defineConfig({
     ...all.test,
     include: [
       'test/{machines,model,conversation,config,messages,visualizations}/*.test.ts',
-      'test/**/{errors,normalise,call-outcomes,lines}.test.ts',
+      'test/**/{errors,repair,normalise,call-outcomes,lines}.test.ts',
     ],
   },
 })

@@ -1,7 +1,7 @@
 /** The status of the most recently used chats. Their figures are kept in the data folder, one small file each. */
 import { join } from 'node:path'
 import { digest } from '../conversation/digest.ts'
-import { keepNewest, readJson, writePrivateAsync } from '../system/files.ts'
+import { keepNewest, readJson, writeJson } from '../system/files.ts'
 import type { Log } from '../system/log.ts'
 import { pathsIn } from '../system/ownership.ts'
 import { ChatStatus, figuresSchema } from './chat-status.ts'
@@ -20,7 +20,6 @@ export class ChatStatuses {
   readonly #statuses = new Map<string, ChatStatus>()
   readonly #unsaved = new Map<string, ChatStatus>()
   #timer: NodeJS.Timeout | undefined
-  #saving = Promise.resolve()
   #isPruned = false
 
   constructor(dataDir: () => string, log: Log) {
@@ -37,27 +36,22 @@ export class ChatStatuses {
     return status
   }
 
-  /** Off the main thread, since replacing a file can take tens of milliseconds. Never rejects. */
-  save(): Promise<void> {
+  /** If the data folder cannot be written, the figures last as long as DSH does. */
+  save(): void {
     clearTimeout(this.#timer)
     this.#timer = undefined
-    const unsaved = [...this.#unsaved]
+    if (this.#unsaved.size === 0) return
+    for (const [id, { figures }] of this.#unsaved) writeJson(this.#fileOf(id), figures)
     this.#unsaved.clear()
-    return (this.#saving = this.#saving.then(async () => {
-      // Without a data folder that can be written, the figures last as long as DSH does.
-      await Promise.allSettled(
-        unsaved.map(([id, { figures }]) => writePrivateAsync(this.#fileOf(id), JSON.stringify(figures))),
-      )
-      if (unsaved.length === 0 || this.#isPruned) return
-      this.#isPruned = true
-      this.#log.attempt(() => keepNewest(pathsIn(join(this.#dataDir(), 'chats')).filter(hasOurName), MAX_ON_DISK))
-    }))
+    if (this.#isPruned) return
+    this.#isPruned = true
+    this.#log.attempt(() => keepNewest(pathsIn(join(this.#dataDir(), 'chats')).filter(hasOurName), MAX_ON_DISK))
   }
 
   #read(sessionId: string): ChatStatus {
     const changed = (): void => {
       this.#unsaved.set(sessionId, status)
-      this.#timer ??= setTimeout(() => void this.save(), SAVE_DELAY_MS)
+      this.#timer ??= setTimeout(() => this.save(), SAVE_DELAY_MS)
     }
     const status = new ChatStatus({ figures: readJson(this.#fileOf(sessionId), figuresSchema), changed })
     return status

@@ -123,7 +123,7 @@ export class Runtime {
   async close(): Promise<void> {
     await Promise.allSettled([...this.#loading.values()].map(async (provider) => (await provider).runner.close()))
     await this.scope.close()
-    await this.chats.save()
+    this.chats.save()
   }
 
   #saveFailure(sessionId: string): void {

@@ -1,9 +1,8 @@
 /** Small private files. `readJson` and `writeJson` are for caches, which are done without if they fail. */
 import { randomUUID } from 'node:crypto'
 import { mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs'
-import { mkdir, rename, rm, writeFile } from 'node:fs/promises'
 import { dirname } from 'node:path'
-import { isTaken, removeOurFile } from './ownership.ts'
+import { removeOurFile, requireUntaken } from './ownership.ts'
 
 export function readText(file: string): string | undefined {
   try {
@@ -33,7 +32,7 @@ export function writeJson(file: string, value: unknown): boolean {
 
 /** Writes a file in the data folder, unless the user has one of that name. */
 export function writeData(file: string, text: string): void {
-  if (isTaken(file)) throw new Error(`${file} is not the plugin’s. Move it, or set dataDir to another folder.`)
+  requireUntaken(file)
   writePrivate(file, text)
 }
 
@@ -46,14 +45,6 @@ export function writePrivate(file: string, text: string): void {
   } finally {
     rmSync(draft, { force: true })
   }
-}
-
-export async function writePrivateAsync(file: string, text: string): Promise<void> {
-  await mkdir(dirname(file), { recursive: true, mode: 0o700 })
-  const draft = `${file}.${randomUUID()}.tmp`
-  await writeFile(draft, text, { mode: 0o600 })
-    .then(() => rename(draft, file))
-    .finally(() => rm(draft, { force: true }))
 }
 
 /** Deletes all but the newest of these files. A file that is not ours is never deleted. */

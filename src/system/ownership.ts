@@ -31,7 +31,10 @@ const SIGNATURES: [name: RegExp, start: RegExp][] = [
   [/^wire-trace\.json$/, /^\{\s*"format": 1,\s*"about": "dsh-llm-local-agents /],
   [/^plugin\.log(\.1)?$/, new RegExp(`^${LOG_HEADER}`)],
   // Before 0.3, the log had no header.
-  [/^plugin\.log(\.1)?$/, /^\S+Z (\S+ start \{"reason"|\S+ failed [A-Z_]+\n|error \w+ (at |\n)|.*; see \/agents\n)/],
+  [
+    /^plugin\.log(\.1)?$/,
+    /^\S+Z (\S+ start \{"reason"|\S+-\S+ failed [A-Z_]+\n|error \w+ (at |\n)|.*; see \/agents\n)/,
+  ],
 ]
 
 /** A crash during an atomic write leaves the file under this further suffix. */
@@ -45,6 +48,10 @@ export function isOurFile(file: string): boolean {
 /** Whether writing to this path would destroy or change something of the user's. */
 export function isTaken(file: string): boolean {
   return Boolean(lstatSync(file, { throwIfNoEntry: false })?.size) && !isOurFile(file)
+}
+
+export function requireUntaken(file: string): void {
+  if (isTaken(file)) throw new Error(`${file} is not the plugin’s. Move it, or set dataDir to another folder.`)
 }
 
 export function removeOurFile(file: string): void {

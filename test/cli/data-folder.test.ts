@@ -42,6 +42,7 @@ const USERS_FILES = [
   'opencode/opencode.db',
   'opencode/home/.bashrc',
   'runtime/node/bin/node',
+  'runtime/2.2.5/opencode/src/mine.ts',
 ]
 
 function filesIn(folder) {

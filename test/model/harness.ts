@@ -10,7 +10,6 @@ const disk = vi.hoisted(() => new Map())
 vi.mock('../../src/system/files.ts', () => ({
   readJson: (file) => disk.get(file),
   writeJson: (file, value) => disk.set(file, value),
-  async writePrivateAsync() {},
   keepNewest() {},
 }))
 vi.mock('../../src/actors/agent/transcripts.ts', () => ({
@@ -23,7 +22,7 @@ vi.mock('../../src/actors/agent/transcripts.ts', () => ({
     }
   },
 }))
-vi.mock('../../src/inspector/trace.ts', () => ({ saveTrace() {} }))
+vi.mock('../../src/inspector/trace.ts', () => ({ saveFailure() {} }))
 vi.mock('../../src/system/log.ts', () => ({
   Log: class {
     write() {}

@@ -232,6 +232,18 @@ const STREAMS: Behaviour[] = [
     right: { text: 'Done.', results: [], retries: [expect.any(String)] },
   },
   {
+    name: 'Closes the stream in the middle of an event',
+    own: true,
+    replies: [unfinished(chunk({ content: 'Ha' }), 'data: {"choices":[{"del')],
+    right: { text: 'Done.', retries: [expect.any(String)] },
+  },
+  {
+    name: 'Reports a broken connection inside the stream, with its status as text',
+    own: true,
+    replies: [unfinished(chunk({ content: 'Ha' }), { error: { message: 'Connection reset by peer', code: '500' } })],
+    right: { text: 'Done.', retries: [expect.any(String)] },
+  },
+  {
     name: 'Closes the stream after a whole reply, with no last line',
     own: true,
     replies: [unfinished(chunk({ content: 'Hi.' }), 'data: null\n\n', chunk({}, 'stop'))],
@@ -324,7 +336,7 @@ const ERRORS: Behaviour[] = [
     right: COMPACTED,
   },
   {
-    name: 'Words a limit for one minute as a spent quota, as Gemini does',
+    name: 'Says that the quota is exceeded when it only limits the rate, as Gemini does',
     own: false,
     replies: [json(429, [{ error: { message: 'You exceeded your current quota', details: [{ retryDelay: '7s' }] } }])],
     right: { retries: ['RATE_LIMIT'], delays: [7000] },

@@ -7,7 +7,7 @@ const explain = (message, error = {}, more = {}, hasLogin = false) =>
   explainFailure(
     { type: 'failed', error: { type: 'provider.invalid-request', status: 400, message, ...error }, ...more },
     { known: [], hasLogin, advice: '' },
-    [QUESTION, 'Go', ''],
+    [QUESTION, 'too long', 'Context size has been exceeded.', ''],
   )
 
 it.each([
@@ -132,6 +132,7 @@ it.each<[string, number, (text: string) => unknown, string]>([
     (text) => said('Failed to call a function', { failed_generation: text }),
     'INVALID_REQUEST',
   ],
+  ['llama.cpp’s unparsed output', 500, (text) => said(`Failed to parse input at pos 0: ${text}`), 'SERVER'],
   ['Ollama’s raw call', 500, (text) => said(`error parsing tool call: raw='${text}', err=bad`), 'SERVER'],
   ['a gateway’s copy of that', 500, (text) => said(`Upstream: ${JSON.stringify(said(`raw='${text}'`))}`), 'SERVER'],
 ])('lets nothing in %s choose the code', (_, status, bodyWith, code) => {
@@ -181,6 +182,23 @@ it.each<[number | undefined, unknown, string, RegExp?]>([
   [404, { detail: 'Not Found' }, 'INVALID_CONFIG'],
   [404, said("model 'x' not found"), 'MODEL_UNAVAILABLE'],
   [404, said('This one has been retired'), 'MODEL_UNAVAILABLE'],
+  [400, said('Reached context length of 4096 tokens, but this model does not support that'), 'CONTEXT_WINDOW_EXCEEDED'],
+  [
+    400,
+    said(String.raw`Vertex - b'{\n "error": {\n "message": "The input token count exceeds the maximum",\n}}'`),
+    'CONTEXT_WINDOW_EXCEEDED',
+  ],
+  [400, { errors: [{ message: 'It exceeded this model context window limit' }] }, 'CONTEXT_WINDOW_EXCEEDED'],
+  [400, said('You have reached your specified API usage limits'), 'QUOTA'],
+  [400, said('invalid temperature: only 1 is allowed'), 'UNSUPPORTED'],
+  [403, said('Missing scopes', { code: 'insufficient_permissions' }), 'ACCOUNT_UNAVAILABLE'],
+  [403, said('Key limit exceeded'), 'QUOTA'],
+  [404, said('Resource not found'), 'INVALID_CONFIG'],
+  [413, said('Request too large: tokens per minute', { code: 'rate_limit_exceeded' }), 'RATE_LIMIT'],
+  [429, said('Rate limit exceeded: free-models-per-day'), 'QUOTA'],
+  [500, said('tools param requires --jinja flag'), 'INVALID_CONFIG'],
+  [undefined, said('Request timed out'), 'TIMEOUT'],
+  [undefined, said('Network connection lost.'), 'SERVER'],
   [418, said('Something new'), 'INVALID_REQUEST'],
   [502, '<html>Bad gateway</html>', 'SERVER'],
   [504, '', 'TIMEOUT'],

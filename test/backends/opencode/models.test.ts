@@ -52,6 +52,7 @@ it.each([
   ['other', 'anthropic/anything', 'anthropic', true],
   ['other', 'us.anthropic.claude-opus-5', 'me', true],
   ['ollama', 'smart', 'anthropic', true],
+  ['ollama', 'anthropic/claude-sonnet-4', 'anthropic', true],
   ['other', 'openai/gpt-oss-20b', 'me', false],
   ['other', 'Qwen3-Claude-4-Distill', undefined, false],
   ['other', 'deepseek-r1-distill', 'user', false],

@@ -166,8 +166,10 @@ describe('real OpenCode', () => {
     const failing = (status) => (path, body, headers) => (body?.messages ? front(path, body, headers) : [status, ''])
     const providers = { it: { url: `${model.url}/v1`, models: ['smart'] } }
     const { ask } = use({ providers })
-    model.front = failing(503) as never
-    expect((await ask('it/smart')).code).toBe('TRANSPORT')
+    for (const status of [429, 503]) {
+      model.front = failing(status) as never
+      expect((await ask('it/smart')).code).toBe('TRANSPORT')
+    }
     expect((await use({ providers, modelAllowlist: 'it/smart' }).ask('it/smart')).code).toBeUndefined()
     model.front = front
     expect([(await ask('it/smart')).code, model.asked.length]).toEqual(['MODEL_UNAVAILABLE', 1])

@@ -81,7 +81,8 @@ describe('what the model is sent', () => {
     }
     expect([await limit('Go'), await limit('Go', 64), await limit('Go', 8192)]).toEqual([8000, 64, 8000])
     expect(await limit('汉'.repeat(12_000))).toSatisfy((tokens) => tokens > 4000 && tokens < 6000)
-    expect([await limit('слово '.repeat(3000)), await limit('1'.repeat(15_000))]).toEqual([8000, 2400])
+    expect([await limit('слово '.repeat(3000)), await limit('1'.repeat(17_000))]).toEqual([8000, 2400])
+    expect(await limit('1'.repeat(15_000))).toBeLessThan(1000)
   })
 
   it('has no temperature for a model that takes none, by the catalog, its server or the user', async () => {

@@ -130,17 +130,16 @@ describe('a server that truncates', () => {
     const summary = (tokens) => chat({ tools, purpose: 'compaction' }).say(words(tokens)).step()
     model.aside = { text: 'The summary.', usage: { prompt_tokens: 8194, completion_tokens: 3 } }
     expect([(await summary(5000)).text, (await summary(15_000)).text]).toEqual(['Done.', 'The summary.'])
-    expect([(await summary(30_000)).code, model.askedAside.length]).toEqual([OVERFLOW, 1])
+    expect([(await summary(17_000)).code, model.askedAside.length]).toEqual([OVERFLOW, 1])
   })
 
   it.each([
     ['fills the window', 2000, 16_384, OVERFLOW],
     ['is half of the window, for a prompt that was near it', 12_000, 8194, OVERFLOW],
-    ['lacks most of a prompt that was near the window', 12_000, 5000, OVERFLOW],
     ['is half of the window, for a prompt of that size', 8000, 8194, undefined],
     ['is low, far from the window', 9000, 4500, undefined],
     ['is of the uncached tokens, near the window', 12_000, 17, undefined],
-    ['is that of a compact tokenizer, near the window', 12_500, 8400, undefined],
+    ['is that of a compact tokenizer, near the window', 12_500, 5000, undefined],
     ['is missing', 12_000, 0, undefined],
   ])('when its count %s', async (_, tokens, count, code) => {
     const { chat } = await onOllama({ counts: () => count })
@@ -148,9 +147,13 @@ describe('a server that truncates', () => {
   })
 
   it('is sent a prompt that our estimate alone would refuse, once it has counted the most of it', async () => {
-    const { chat } = await onOllama({ counts: (whole) => Math.round(whole * 0.65) })
+    const { chat } = await onOllama({ counts: (whole) => Math.round(whole * 0.4) })
     const session = chat()
-    for (let turn = 0; turn < 5; turn++) expect((await session.say(words(4000)).step()).failure).toBeUndefined()
+    for (let turn = 0; turn < 6; turn++) {
+      expect((await session.say(words(4000)).step()).failure).toBeUndefined()
+      // As after a restart of DSH.
+      session.messages = JSON.parse(JSON.stringify(session.messages))
+    }
   })
 
   it('is still guarded when it counts only what it had not cached', async () => {

@@ -7,6 +7,7 @@ import { run } from '../../../system/child.ts'
 import { shellWord } from '../../../system/commands.ts'
 import { writePrivate } from '../../../system/files.ts'
 import { parseObject } from '../../../system/json.ts'
+import { requireUntaken } from '../../../system/ownership.ts'
 import { pickVariables } from '../../../system/programs.ts'
 import { makeHome } from '../server/home.ts'
 import { compact, filesOf, forgetLogin, isDamaged, loginDatabase, loginStamp } from './database.ts'
@@ -46,6 +47,7 @@ export async function auth(
   }
   const settings = environment.settings()
   const database = loginDatabase(settings)
+  requireUntaken(loginStamp(settings))
   if (await isDamaged(database)) {
     for (const file of filesOf(database)) {
       renameSync(

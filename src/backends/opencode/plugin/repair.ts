@@ -2,10 +2,10 @@
  * Repairs the framing of a chat-completions stream, because OpenCode's parser is stricter than that of DSH's own provider.
  * It changes ids, indexes, finish reasons and the shape of chunks. It never changes what the model wrote.
  */
-import { randomUUID } from 'node:crypto'
 import * as z from 'zod/mini'
 import { catch as orElse } from 'zod/mini'
 import { isRecord, parseObject } from '../../../system/json.ts'
+import { Calls } from './calls.ts'
 
 /** A field that may be absent, null or of a shape that we do not know. */
 const maybe = <Schema extends z.ZodMiniType>(schema: Schema): z.ZodMiniCatch<z.ZodMiniOptional<Schema>> =>
@@ -32,22 +32,13 @@ const FINISH_REASONS = {
   network_error: /^(abort(ed)?|cancell?ed|(network_)?error|insufficient_system_resource)$/i,
 }
 
-interface HeldCall {
-  /** The id and the index that the server gave it. */
-  id: string | undefined
-  index: number | undefined
-  name: string
-  arguments: string
-  /** Such as Gemini's signature. */
-  extras: object
-}
-
 const DONE = '[DONE]'
 
 export class Repair {
   readonly #write: (data: string) => void
   /** The calls and the finish reason are held until the end, since DSH gets no call before then anyway. */
-  #calls: HeldCall[] = []
+  #calls = new Calls()
+  #hasDeltas = false
   #finish: string | undefined
 
   constructor(write: (data: string) => void) {
@@ -64,8 +55,12 @@ export class Repair {
       return true
     }
     const [{ delta: streamed, message, finish_reason: finish, ...rest } = {}] = chunk.choices ?? []
-    const { tool_calls: calls = [], content, ...fields } = streamed ?? message ?? {}
-    for (const call of calls) this.#addToCall(call)
+    // Some servers that do stream repeat the whole reply as a `message` at the end.
+    this.#hasDeltas ||= streamed !== undefined
+    const { tool_calls: calls = [], content, ...fields } = (this.#hasDeltas ? streamed : message) ?? {}
+    for (const [position, call] of calls.entries()) {
+      this.#calls.add({ ...call, index: call.index ?? (calls.length > 1 ? position : undefined) })
+    }
     if (finish && (this.#finish ?? 'stop') === 'stop') {
       this.#finish = Object.entries(FINISH_REASONS).find(([, names]) => names.test(finish))?.[0] ?? finish
     }
@@ -79,36 +74,10 @@ export class Repair {
   /** Writes what was held. A stream that had no finish reason gets none, since it may have been cut off. */
   end(): void {
     if (!this.#finish) return
-    const calls = this.#calls.filter((call) => call.name || call.arguments)
-    const toolCalls = calls.map(({ id, name, arguments: json, extras }, index) => {
-      const isOwnId = id && calls.findIndex((other) => other.id === id) === index
-      return { ...extras, index, id: isOwnId ? id : randomUUID(), function: { name, arguments: json } }
-    })
-    this.#write(JSON.stringify({ choices: [{ delta: { tool_calls: toolCalls }, finish_reason: this.#finish }] }))
-    this.#calls = []
+    const choices = [{ delta: { tool_calls: this.#calls.assemble() }, finish_reason: this.#finish }]
+    this.#write(JSON.stringify({ choices }))
+    this.#calls = new Calls()
     this.#finish = undefined
-  }
-
-  #addToCall({ index, id, function: written, ...extras }: z.infer<typeof callDelta>): void {
-    const { name = '', arguments: given } = written ?? {}
-    const json = typeof given === 'string' ? given : isRecord(given) ? JSON.stringify(given) : ''
-    const withId = this.#calls.findLast((call) => id && call.id === id)
-    // With no index, a delta belongs to the call of its id or to the last call. Some servers count deltas in the index.
-    const call =
-      index === undefined
-        ? (withId ?? this.#calls.at(-1))
-        : (this.#calls.findLast((each) => each.index === index) ?? (name ? undefined : withId))
-    const isWhole = Boolean(name && call?.arguments.trimEnd().endsWith('}') && parseObject(call.arguments))
-    // Some servers send a whole call again at the end. It must not run twice.
-    if (isWhole && call?.name === name && call.arguments === json && (!id || id === call.id)) return
-    const isAnother = (name && call?.name && name !== call.name) || (isWhole && (json || (id && id !== call?.id)))
-    if (!call || isAnother) this.#calls.push({ id, index, name, arguments: json, extras })
-    else {
-      call.id ||= id
-      call.name ||= name
-      call.arguments += json
-      call.extras = { ...extras, ...call.extras }
-    }
   }
 }
 

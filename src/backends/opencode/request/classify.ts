@@ -1,16 +1,20 @@
-/** A provider's error in DSH's codes. DSH retries some codes, and each retry may be paid for, so an unknown error is final. */
+/** A provider's error in DSH's codes. DSH retries some codes, and each retry may be paid for, so an unknown error is final unless its status says otherwise. */
 import ms from 'ms'
 import type { Failure } from '../../../conversation/failure.ts'
 import { FREE_TIER } from '../models/allowlist.ts'
 import type { ProviderError } from './provider-error.ts'
 
-/** The message has no words of the provider's yet. */
+/** The caller adds the provider's own message to the failure's. */
 export function classify(error: ProviderError, type: string): Failure {
   return byCode(error) ?? byStatus(error) ?? byWords(error) ?? byDefault(error, type)
 }
 
 const TEMPORARY: Failure = { code: 'SERVER', message: 'OpenCode or its provider had a temporary error.' }
 const THROTTLED: Failure = { code: 'RATE_LIMIT', message: 'The provider is throttling requests.' }
+const NO_CONNECTION: Failure = {
+  code: 'TRANSPORT',
+  message: 'The connection to the provider failed. Check that its server is running.',
+}
 const TIMED_OUT: Failure = { code: 'TIMEOUT', message: 'The provider timed out.' }
 const BAD_KEY: Failure = { code: 'LOGIN_REQUIRED', message: 'The provider refused the key.' }
 const REFUSED: Failure = { code: 'REFUSED', message: 'The provider refused this request. Reword it.' }
@@ -46,8 +50,12 @@ const anyOf = (...patterns: RegExp[]): RegExp => new RegExp(patterns.map(({ sour
 
 const CODES: [RegExp, Failure][] = [
   [/^freetiererror$/, { code: 'MODEL_UNAVAILABLE', message: FREE_TIER }],
-  [/^(insufficient_\w+|billing_\w+|usage_not_included|arrearage|(budget|credit)_?(limit|exceeded)\w*)$/, NO_BALANCE],
+  [
+    /^(insufficient_(\w*quota|balance|credits?|funds)|billing_\w+|usage_not_included|arrearage|(budget|credit)_?(limit|exceeded)\w*)$/,
+    NO_BALANCE,
+  ],
   [/^(\w*context_(length|window)_exceeded|exceed_context_size_error|request_too_large)$/, OVERFLOW],
+  [/^(rate_limit_(exceeded|error)|throttling\w*)$/, THROTTLED],
   [/^invalid_encrypted_content$/, STALE_REASONING],
   [/^unsupported_country/, WRONG_REGION],
   [/^(content[-_](filter|policy_violation)|moderation_blocked|data_?inspection_?failed)$/, REFUSED],
@@ -55,21 +63,21 @@ const CODES: [RegExp, Failure][] = [
   [/^model_not_found$/, NO_MODEL],
 ]
 
-function byCode({ codes, resetsInMs }: ProviderError): Failure | undefined {
+function byCode({ status, codes, words, resetsInMs }: ProviderError): Failure | undefined {
   const has = (pattern: RegExp): boolean => codes.some((code) => pattern.test(code))
-  // Gemini names the quota that ran out, and only one for a day is worth giving up on.
-  if (has(/usage_?limit|perday/)) return planUsedUp(resetsInMs)
+  // A limit for a whole day will not end during DSH's retries. Gemini names it in a code, and others in words.
+  if (has(/usage_?limit|perday/) || (status === 429 && /per[- ]day/i.test(words))) return planUsedUp(resetsInMs)
   return CODES.find(([pattern]) => has(pattern))?.[1]
 }
 
 const BALANCE_WORDS = anyOf(
   /insufficient[_ ](quota|balance|credits?|funds)|exceeded your current quota|credit balance is too low/,
-  /budget (has been )?exceeded|余额不足|额度不足|欠费/,
+  /(budget|key limit) (has been )?exceeded|reached your.{0,30}usage limit|余额不足|额度不足|欠费/,
 )
 const KEY_WORDS = /\b(api[-_ ]?key|key|token|credentials?|unauthori[sz]ed|authenticat\w+)\b|密钥|令牌/i
 const REGION_WORDS = /\b(country|region|territory|location)\b.{0,40}not (supported|available)|not available in your/i
 
-/** These statuses leave little open, so few words can change their meaning. */
+/** These statuses have a clear meaning, so the error's words can only make it more exact. */
 function byStatus({ status, words, retryAfterMs, resetsInMs }: ProviderError): Failure | undefined {
   switch (status) {
     case 401:
@@ -98,7 +106,7 @@ function byStatus({ status, words, retryAfterMs, resetsInMs }: ProviderError): F
 
 /** Many servers have no code for an overflow. Each pattern needs words of excess, not just the mention of a window. */
 const OVERFLOW_WORDS = anyOf(
-  /\b(exceed\w*|(longer|larger|greater) than|too large for|overflows?)\b.{0,60}context[-_ ](length|window|size|limit)/,
+  /\b(exceed\w*|reached|(longer|larger|greater) than|too large for|overflows?)\b.{0,60}context[-_ ](length|window|size|limit)/,
   /context[-_ ]?(length|window|size|limit)[-_ ]?(has been |was )?(exceed|overflow|is (only )?\d)/,
   /(prompt|input|messages?|request)( is| are)?[ _]too[ _](long|large)|prompt 超长/,
   /(prompt|input)\b.{0,80}\b(exceeds?|exceeded|longer than|larger than|overflows?)\b.{0,40}\b(max|context|limit)/,
@@ -127,7 +135,7 @@ const WORDS: [RegExp, Failure][] = [
     },
   ],
   [
-    /unsupported.{0,20}temperature|temperature.{0,30}(not support|deprecated)/i,
+    /(unsupported|invalid).{0,20}temperature|temperature.{0,30}(not support|deprecated)/i,
     {
       code: 'UNSUPPORTED',
       message: 'The model takes no temperature. Declare "temperature: false" on it in opencode.providers.',
@@ -148,6 +156,13 @@ const WORDS: [RegExp, Failure][] = [
     },
   ],
   [/model.{0,60}(not found|does not exist)/i, NO_MODEL],
+  [
+    /requires (--jinja|more system memory)/,
+    {
+      code: 'INVALID_CONFIG',
+      message: 'The server cannot run this model as it is set up. Change that, or choose another model.',
+    },
+  ],
   [
     /enable-auto-tool-choice/,
     {
@@ -171,12 +186,13 @@ const NO_API: Failure = {
 
 /** What a web server says of a path that it does not have. */
 const NO_PATH_WORDS =
-  /^$|^(404\W*)?(page )?not found\W*$|^\s*<|cannot post|(invalid|unknown|unexpected).{0,20}(url|endpoint|route|path)|HTTP 404/i
+  /^$|^(404\W*)?(page |resource )?not found\W*$|^route |endpoint does not exist|^\s*<|cannot post|(invalid|unknown|unexpected).{0,20}(url|endpoint|route|path)|HTTP 404/i
 
 /** How an error inside a stream, which has no status, says that the provider or the connection broke down. */
-const TEMPORARY_CODES = /server_?error|internal|overloaded|unavailable|^(api_error|network_error|error)$/
+const TEMPORARY_CODES =
+  /server_?error|internal|overloaded|unavailable|system_resource|^(api_error|network_error|error)$/
 const TEMPORARY_WORDS =
-  /overloaded|unavailable|(internal|server|network|reported an) error|try again|ended (unexpectedly|without finish)|gemini stopped with/i
+  /overloaded|unavailable|(internal|server|network|reported an) error|connection|try again|ended (unexpectedly|without finish)|gemini stopped with/i
 
 /** `type` is OpenCode's own verdict. It searches the whole response, quotations too, so it comes last. */
 function byDefault({ status, codes, words }: ProviderError, type: string): Failure {
@@ -185,12 +201,12 @@ function byDefault({ status, codes, words }: ProviderError, type: string): Failu
   if (status === 408 || status === 504) return TIMED_OUT
   if (status) return status >= 500 || status === 409 ? TEMPORARY : REJECTED
   if (codes.some((code) => /rate_?limit|throttl/.test(code))) return THROTTLED
+  if (/timed out|timeout/i.test(words)) return TIMED_OUT
+  if (type === 'provider.transport') return NO_CONNECTION
   if (codes.some((code) => TEMPORARY_CODES.test(code)) || TEMPORARY_WORDS.test(words)) return TEMPORARY
   switch (type) {
     case 'gateway':
       return TEMPORARY
-    case 'provider.transport':
-      return { code: 'TRANSPORT', message: 'The connection to the provider failed. Check that its server is running.' }
     case 'provider.timeout':
       return TIMED_OUT
     case 'provider.auth':

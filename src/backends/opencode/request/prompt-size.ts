@@ -2,6 +2,7 @@
 import { type Message, imagesOf, textsOf } from '../../../conversation/message.ts'
 import type { StepRequest } from '../../../conversation/step.ts'
 import { parseObject } from '../../../system/json.ts'
+import { type PromptCount, promptCountIn } from './replay-state.ts'
 
 export interface PromptSize {
   /** The part that the server has counted. */
@@ -12,26 +13,21 @@ export interface PromptSize {
   fixed: number
   /** An estimate of the whole prompt, without any reasoning. */
   content: number
-  /** A server that counts fewer tokens than this has not counted the whole prompt. */
-  least: number
   /** The server has counted more than the window that it reported, so it does not truncate there. */
   isLimitSoft: boolean
 }
 
 /**
  * Roughly what a tokenizer makes one token of: a short word or a piece of a long one, a run of punctuation or of spaces,
- * and any other character. Each digit is one token, so a CSV has far more tokens than its length suggests.
+ * and any other character. Many tokenizers make a token of each digit, so a CSV has far more tokens than its length suggests.
  */
 const TOKEN =
-  /[A-Z]?[a-z]{1,8}|[A-Z]{1,2}|([!-/:-@[-`{-~])\1{3,15}|[!-/:-@[-`{-~]{1,3}\n?|\s{2,16}| (?=\d)|[\x80-\u07ff]{1,3}|[^ ]/g
+  /[A-Z]?[a-z]{1,8}|[A-Z]{1,2}|([^\w\s])\1{3,15}|[!-/:-@[-`{-~]{1,3}\n?|\s{2,16}| (?=\d)|[\x80-\u07ff]{1,3}|[^ ]/g
 
 /** Chinese, Japanese and Korean have a little less than one token for each character. */
 const NOT_CJK = /[^\u2e80-\ud7ff]+/g
 
 const TOKENS_PER_IMAGE = 1500
-
-/** The most compact tokenizers count about this share of our estimate. */
-export const LOWEST_SHARE = 0.6
 
 export function estimateTokens(text: string): number {
   let count = 0
@@ -73,33 +69,30 @@ const contentOf = (messages: readonly Message[]): number => sum(messages.map((ea
 
 const fixedOf = ({ system, tools }: StepRequest): number => estimateTokens(system + JSON.stringify(tools))
 
-/** What a server counted for the prompt that ended with a message, and what we estimated for that prompt. */
-const counts = new WeakMap<Message, { model: string; count: number; estimate: number; isLimitSoft: boolean }>()
-
 export function sizeOf(request: StepRequest): PromptSize {
-  const { model, system, messages } = request
+  const { model, messages } = request
   const fixed = fixedOf(request)
-  const lastCounted = messages.findLastIndex((message) => counts.get(message)?.model === model)
-  const [before, after] = [messages.slice(0, lastCounted + 1), messages.slice(lastCounted + 1)]
-  const [last] = before.slice(-1).map((message) => counts.get(message))
+  const countIn = (message: Message | undefined): PromptCount | undefined =>
+    message?.role === 'assistant' ? promptCountIn(message, model) : undefined
+  const lastCounted = messages.findLastIndex(countIn)
+  const last = countIn(messages[lastCounted])
+  const [before, after] = last ? [messages.slice(0, lastCounted), messages.slice(lastCounted)] : [[], messages]
   const thisTurn = after.slice(after.findLastIndex(({ role }) => role === 'user') + 1)
   return {
     // DSH may have pruned or compacted that prompt since, so the count is scaled to what is left of it.
-    counted: last ? (last.count * (fixed + contentOf(before))) / last.estimate : 0,
+    counted: last ? (last.tokens * (fixed + contentOf(before))) / last.estimate : 0,
     estimated: (last ? 0 : fixed) + contentOf(after) + sum(thisTurn.map((each) => estimateOf(each).reasoning)),
     fixed,
     content: fixed + contentOf(messages),
-    // Some templates leave the tools out after a tool result.
-    least: LOWEST_SHARE * (estimateTokens(system) + contentOf(messages)),
     isLimitSoft: last?.isLimitSoft ?? false,
   }
 }
 
-/** Keeps a server's count for the next step, unless it is too low to be true: some servers count only what they had not cached. */
-export function noteCount({ model, messages }: StepRequest, size: PromptSize, count: number, window: number): void {
-  const estimate = size.content
-  const last = messages.at(-1)
-  if (last && count >= LOWEST_SHARE * estimate) {
-    counts.set(last, { model, count, estimate, isLimitSoft: size.isLimitSoft || count > window })
-  }
+/**
+ * A server's count, to be stored with its reply, unless it is too low to be true. Some servers count only what they had
+ * not cached. A true count is near our estimate, or at least has grown with the prompt.
+ */
+export function countToKeep(size: PromptSize, tokens: number, window: number): PromptCount | undefined {
+  const isTrue = tokens >= Math.min(0.6 * size.content, size.counted + 0.25 * size.estimated)
+  return isTrue ? { tokens, estimate: size.content, isLimitSoft: size.isLimitSoft || tokens > window } : undefined
 }

@@ -29,6 +29,7 @@ const detail = z.object({
 /** The fields that OpenAI, Anthropic, Gemini, OpenRouter and FastAPI servers give an error. */
 const fields = z.object({
   error: maybe(z.unknown()),
+  errors: maybe(z.unknown()),
   detail: maybe(z.unknown()),
   message: text,
   type: text,
@@ -51,7 +52,7 @@ function layersOf(value: unknown, depth = 0): Fields[] {
   if (typeof value === 'string') return layersOf(parseObject(value) ?? { message: value }, depth + 1)
   const layer = fields.safeParse(value).data
   if (!layer) return []
-  const inner = [layer.error, layer.detail, layer.metadata?.raw]
+  const inner = [layer.error, layer.errors, layer.detail, layer.metadata?.raw]
   return [layer, ...inner.flatMap((each) => layersOf(each, depth + 1))]
 }
 
@@ -60,8 +61,11 @@ const PARAMETER = /^(max_\w*tokens|temperature|signature|thinking|inputs|auto)$/
 
 const QUOTED_NAME = /(?<!\w)(['"`])([^\s'"`{}]{1,200})\1/g
 
-/** A quotation may hold any characters, so its end cannot be found. An apostrophe inside a word does not start one. */
-const QUOTATION = /((?<!\w)['"`“‘「]|\{|\bb(?=['"]))[^]*/
+/**
+ * A quotation may hold any characters, so its end cannot be found. An apostrophe inside a word does not start one.
+ * A parser's error ends with the text that it could not parse, even without quotes.
+ */
+const QUOTATION = /((?<!\w)['"`“‘「]|\{|\bb(?=['"])|(?<=\bpars(e|ing)\b[^:]{0,60}):)[^]*/
 
 /** A gateway's message may end with the error that it got, as JSON or as a Python dictionary. */
 const WRAPPED_ERROR =
@@ -72,7 +76,7 @@ function withoutQuotations(message: string): string {
     words.replaceAll(QUOTED_NAME, (_, _quote, name: string) => (PARAMETER.test(name) ? name : '…'))
   const brace = message.search(/(\bb['"])?\{/)
   const [before, after] = brace < 0 ? [unnamed(message), ''] : [unnamed(message.slice(0, brace)), message.slice(brace)]
-  const wrapped = QUOTATION.test(before) ? undefined : WRAPPED_ERROR.exec(after)?.[1]
+  const wrapped = QUOTATION.test(before) ? undefined : WRAPPED_ERROR.exec(after.replaceAll('\\n', ' '))?.[1]
   return `${before.replace(QUOTATION, '')} ${wrapped ? withoutQuotations(wrapped.replaceAll('\\', '')) : ''}`.trim()
 }
 
@@ -90,14 +94,17 @@ export function readProviderError({ error, rawFinish }: Failed, written: readonl
     ...layers.flatMap(({ type, status, code }) => [type !== 'error' && type, status, code]),
     ...details.flatMap(({ reason, violations = [] }) => [reason, ...violations.map(({ quotaId }) => quotaId)]),
   ]
+  // A short text, or one that begins the error, is more likely to be the server's own words than an echo.
   const withoutWritten = (message: string): string =>
-    written.reduce((rest, each) => (each.includes(' ') ? rest.replaceAll(each, '…') : rest), message)
+    written.reduce(
+      (rest, each) => (each.length >= 30 && rest.indexOf(each) > 0 ? rest.replaceAll(each, '…') : rest),
+      message,
+    )
   const delay = Number.parseFloat(details.find(({ retryDelay }) => retryDelay)?.retryDelay ?? '')
   const resets = layers.find((layer) => layer.resets_in_seconds)?.resets_in_seconds
-  const isStatus = (code: unknown): code is number => typeof code === 'number' && code >= 400 && code < 600
   return {
     // OpenCode gives the status of the response, which is 200 for an error inside a stream.
-    status: [error.status, ...codes].find(isStatus),
+    status: [error.status, ...codes].map(Number).find((code) => code >= 400 && code < 600),
     codes: codes.filter((code) => typeof code === 'string').map((code) => code.toLowerCase()),
     words: (messages.length > 0 ? messages : [error.message])
       .map((message) => withoutQuotations(withoutWritten(message).slice(0, MAX_MESSAGE_CHARACTERS)))

@@ -3,21 +3,34 @@ import * as z from 'zod/mini'
 import type { Message, Reply } from '../../../conversation/message.ts'
 import { type Finished, calledSchema, spokenSchema } from '../plugin/protocol.ts'
 
+/** What the server counted for the prompt that this reply answered, and what we had estimated for it. */
+const countSchema = z.object({ tokens: z.number(), estimate: z.number().check(z.positive()), isLimitSoft: z.boolean() })
+
+export type PromptCount = z.infer<typeof countSchema>
+
 const stateSchema = z.object({
   version: z.literal(1),
   model: z.string(),
   metadataKey: z.optional(z.string()),
   /** The reply's parts in the provider's order, with the provider's own call ids. DSH's message has their content. */
   parts: z.array(z.union([spokenSchema, calledSchema])),
+  prompt: z.optional(countSchema),
 })
 
 export type ReplayState = z.infer<typeof stateSchema>
 
-/** Plain text needs none. */
-export function replayStateOf(model: string, { parts, metadataKey }: Finished): ReplayState | undefined {
-  if (parts.every(({ type, native }) => type === 'text' && !native)) return undefined
-  return stateSchema.parse({ version: 1, model, parts, ...(metadataKey && { metadataKey }) })
+/** Plain text with no count needs none. */
+export function replayStateOf(
+  model: string,
+  { parts, metadataKey }: Finished,
+  prompt?: PromptCount,
+): ReplayState | undefined {
+  if (!prompt && parts.every(({ type, native }) => type === 'text' && !native)) return undefined
+  return stateSchema.parse({ version: 1, model, parts, ...(metadataKey && { metadataKey }), ...(prompt && { prompt }) })
 }
+
+export const promptCountIn = (reply: Reply, model: string): PromptCount | undefined =>
+  replayStateIn(reply, model)?.prompt
 
 /** The reply's state, if that model wrote it, and the reply is still as it was written. */
 export function replayStateIn(reply: Reply, model: string): ReplayState | undefined {

@@ -12,7 +12,7 @@ import { type Secrets, explainFailure } from '../errors.ts'
 import { MAX_IMAGE_BYTES, toGatewayMessages } from './history.ts'
 import type { OpenCodeModel } from '../models/entries.ts'
 import type { Failed, Finished, GatewayEvent, GatewayRequest, Tokens } from '../plugin/protocol.ts'
-import { type PromptSize, noteCount, sizeOf } from './prompt-size.ts'
+import { type PromptSize, countToKeep, sizeOf } from './prompt-size.ts'
 import { refuseSignatures, replayStateOf } from './replay-state.ts'
 import { fitted, isTooSmall, outputLimitOf, overflow, tokens as inTokens, wasTruncated } from './window.ts'
 
@@ -123,7 +123,6 @@ export class Translation {
       return { type: 'gateway.failed', failure: failures.overflowed, usage }
     }
     this.#images.accept()
-    noteCount(this.#request, this.#size, prompt, this.#entry.truncatesAt ?? Infinity)
     // The model has answered, so the prompt fits, even if our estimate says otherwise.
     this.#notePrompt(Math.min(this.#size.fixed, 0.75 * this.#entry.contextWindow))
     // DSH drops the calls of a reply that was cut off.
@@ -137,7 +136,9 @@ export class Translation {
         arguments: json,
       }))
     const reason = cut ? 'max-tokens' : calls.length > 0 ? 'tool-calls' : 'stop'
-    const replayState = replayStateOf(this.#request.model, { ...event, parts })
+    const { servedAt, truncatesAt = Infinity } = this.#entry
+    const count = servedAt ? countToKeep(this.#size, prompt, truncatesAt) : undefined
+    const replayState = replayStateOf(this.#request.model, { ...event, parts }, count)
     return { type: 'gateway.finished', end: { reason, calls, usage, replayState } }
   }
 

@@ -5,7 +5,7 @@
 import { Fault } from '../../../conversation/failure.ts'
 import type { StepRequest } from '../../../conversation/step.ts'
 import type { OpenCodeModel } from '../models/entries.ts'
-import { LOWEST_SHARE, type PromptSize, sizeOf } from './prompt-size.ts'
+import { type PromptSize, sizeOf } from './prompt-size.ts'
 
 /** An estimate may be this much too low. */
 const ESTIMATE_MARGIN = 1.2
@@ -13,7 +13,7 @@ const ESTIMATE_MARGIN = 1.2
 /** The rest of the window is left for the reply. */
 const PROMPT_SHARE = 0.95
 
-/** DSH compacts at 80% of the window, by the provider's own counts. An estimate that leaves less than this is wrong. */
+/** DSH compacts at 80% of the window, so about this much is usually free, even when our margin says otherwise. */
 const MIN_OUTPUT_SHARE = 0.15
 
 export const tokens = (count: number): string => `${Math.round(count).toLocaleString('en')} tokens`
@@ -31,7 +31,7 @@ export function risksTruncation({ truncatesAt }: OpenCodeModel, size: PromptSize
 
 /**
  * The request to send, or nothing if the server would truncate it. A chat cannot go on without its summary, so a summary
- * gives up its tools to make room, and is refused only if it is certainly too long.
+ * gives up its tools to make room, and needs no margin.
  */
 export function fitted(
   entry: OpenCodeModel,
@@ -42,7 +42,7 @@ export function fitted(
   if (request.purpose !== 'compaction') return undefined
   const summary = { ...request, tools: [] }
   const smaller = sizeOf(summary)
-  const isTooLong = smaller.counted + LOWEST_SHARE * smaller.estimated > (entry.truncatesAt ?? Infinity)
+  const isTooLong = smaller.counted + smaller.estimated > (entry.truncatesAt ?? Infinity)
   return isTooLong ? undefined : { request: summary, size: smaller }
 }
 
@@ -51,9 +51,8 @@ export function wasTruncated({ truncatesAt: window }: OpenCodeModel, size: Promp
   if (window === undefined || size.isLimitSoft) return false
   if (count === window || count === window - 1) return true
   const isNearWindow = Math.min(size.counted + size.estimated, size.content) > 0.7 * window
-  // Newer Ollamas keep half of the window. A far smaller count is that of a server which leaves out what it had cached.
-  const isLow = Math.abs(count - window / 2) < 16 || (count < size.least && count > window / 4)
-  return isNearWindow && isLow
+  // Newer Ollamas keep half of the window, and a few tokens of the prompt's start.
+  return isNearWindow && count >= window / 2 && count <= window / 2 + 8
 }
 
 /**
@@ -63,9 +62,11 @@ export function wasTruncated({ truncatesAt: window }: OpenCodeModel, size: Promp
 export function outputLimitOf(entry: OpenCodeModel, size: PromptSize, asked: number | undefined): number | undefined {
   const { contextWindow, maxOutputTokens = Infinity, server } = entry
   const wanted = Math.min(asked ?? Infinity, maxOutputTokens)
-  const room = (margin: number): number => Math.floor(contextWindow - size.counted - margin * size.estimated)
+  const room = (margin: number): number => Math.floor(contextWindow - size.counted - margin * size.estimated - 64)
   if (server !== 'other') return wanted <= room(2) ? wanted : undefined
-  return Math.min(wanted, Math.max(room(ESTIMATE_MARGIN) - 64, Math.floor(MIN_OUTPUT_SHARE * contextWindow)))
+  const least = Math.floor(MIN_OUTPUT_SHARE * contextWindow)
+  // With no room by our estimate, either the estimate is wrong or the server refuses the prompt anyway.
+  return Math.min(wanted, room(1) > 0 ? Math.max(room(ESTIMATE_MARGIN), Math.min(least, room(1))) : least)
 }
 
 /** The failure of a prompt that is too long. Compacting cannot help if DSH's own part of the prompt is the cause. */

@@ -94,7 +94,7 @@ async function askServer(target: Target, signal: AbortSignal): Promise<ListingRe
     // A gateway may imitate Ollama's API, and then only OpenAI's list shows who owns its models.
     const withOwner = (model: ListedByServer): ListedByServer => ({
       ...model,
-      owner: general?.models.find(({ id }) => id === model.id)?.owner,
+      owner: general?.models.find(({ id }) => id === model.id || `${id}:latest` === model.id)?.owner,
     })
     const listing = special ? { ...special, models: special.models.map(withOwner) } : general
     if (listing) return { listing }
@@ -127,7 +127,7 @@ function refused({ shown }: Target, statuses: number[]): ListingFailure | undefi
 
 function unlisted({ shown }: Target, status = 0): ListingFailure {
   // 501 is how some small servers say that they have no such call.
-  return status >= 500 && status !== 501
+  return status === 408 || status === 429 || (status >= 500 && status !== 501)
     ? {
         kind: 'unreachable',
         message: `${shown} answers with HTTP ${status}. Wait until it has started, or see its log.`,
