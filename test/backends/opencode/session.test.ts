@@ -9,13 +9,9 @@ const opening = ({ ticket }: OpenCodeSession): [string, object][] => [
 ]
 
 it('ignores the late events of the session that had its id before', async () => {
-  const [replaced, session] = [new OpenCodeSession('ses_1', 'one'), new OpenCodeSession('ses_1', 'two')]
   const sent = []
-  const end = session.ask({
-    request: {} as never,
-    send: (event) => sent.push(event),
-    hungUp: new AbortController().signal,
-  })
+  const exchange = { request: {} as never, send: (event) => sent.push(event), hungUp: new AbortController().signal }
+  const [replaced, session] = [new OpenCodeSession('ses_1', exchange), new OpenCodeSession('ses_1', exchange)]
   for (const [type, data] of [
     ...opening(replaced),
     ['session.text.delta', { ordinal: 0, delta: 'Old' }],
@@ -27,5 +23,5 @@ it('ignores the late events of the session that had its id before', async () => 
   ] as [string, object][]) {
     session.hear(type, data)
   }
-  expect([sent, await end]).toMatchObject([[{ text: 'New' }], { error: { message: 'Its own end' } }])
+  expect([sent, await session.end]).toMatchObject([[{ text: 'New' }], { error: { message: 'Its own end' } }])
 })

@@ -30,16 +30,15 @@ export class Content {
     })
   }
 
-  /** Makes room for the request's tools. `files` are to prompt with, so that `fill` can take the image class from one. */
-  async prepare({ tools, messages }: GatewayRequest): Promise<{ slots: number; files: { uri: string }[] }> {
+  /** Makes room for the request's tools. Gives the files to prompt with, so that `fill` can take the image class from one. */
+  async prepare({ tools, messages }: GatewayRequest): Promise<{ uri: string }[]> {
     if (tools.length > this.#slots) {
       this.#slots = Math.ceil(tools.length / SLOT_STEP) * SLOT_STEP
       this.#reloaded = this.#opencode.tool.reload()
     }
-    const slots = this.#slots
     await this.#reloaded
     const needsClass = !this.#mediaClass && messages.some(({ content }) => content.some(({ type }) => type === 'image'))
-    return { slots, files: needsClass ? [{ uri: SAMPLE_IMAGE }] : [] }
+    return needsClass ? [{ uri: SAMPLE_IMAGE }] : []
   }
 
   fill(draft: RequestDraft, { system, messages, tools, options, outputLimit }: GatewayRequest): void {

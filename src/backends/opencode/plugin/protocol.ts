@@ -16,9 +16,6 @@ export const SLOT_PREFIX = 'dsh_slot_'
 /** The title of each session. It names the process's scratch folder, since several processes may share a database. */
 export const TITLE_VARIABLE = 'LOCAL_AGENTS_SESSION_TITLE'
 
-/** The value of `OPENCODE_DB` when there is no login to keep. */
-export const IN_MEMORY = ':memory:'
-
 /** The line that the plugin prints once it is ready. */
 export const readySchema = z.object({ gateway: z.object({ origin: z.string(), foreignTools: z.array(z.string()) }) })
 

@@ -5,25 +5,16 @@ import { messageOf } from '../../../conversation/failure.ts'
 import { Content } from './content.ts'
 import type { Models } from './models.ts'
 import type { OpenCode, RequestDraft } from './opencode.ts'
-import { AGENT, type Failed, type Finished, type GatewayRequest, IN_MEMORY, TITLE_VARIABLE } from './protocol.ts'
+import { AGENT, type Failed, type Finished, TITLE_VARIABLE } from './protocol.ts'
 import { type Exchange, OpenCodeSession, refuse } from './session.ts'
 
 const inSession = z.object({ sessionID: z.string() })
-
-/**
- * Over half of OpenCode's time for a request comes before it asks for the content, so a chat's next session is taken
- * that far while DSH runs the tools. Not with a database on disk: a login's token could expire meanwhile, and the
- * user's own OpenCode would show the session as running.
- */
-const MAX_SPARES = process.env.OPENCODE_DB === IN_MEMORY ? 16 : 0
 
 export class Relay {
   readonly #opencode: OpenCode
   readonly #models: Models
   readonly #content: Content
   readonly #sessions = new Map<string, OpenCodeSession>()
-  /** The sessions that wait for their chat's next request, oldest first. */
-  readonly #spares = new Set<OpenCodeSession>()
   /** For each session id, the end of the work that is queued on it. */
   readonly #queues = new Map<string, Promise<void>>()
   readonly #metadataKeys = new Map<string, string>()
@@ -80,9 +71,12 @@ export class Relay {
     let session: OpenCodeSession | undefined
     let end: Finished | Failed
     try {
+      await this.#models.prepareFor(request)
+      const files = await this.#content.prepare(request)
       hungUp.throwIfAborted()
-      session = await this.#sessionFor(request)
-      end = await this.#withMetadataKey(session, await session.ask(exchange))
+      session = await this.#create(request.sessionID, exchange)
+      await this.#opencode.session.prompt({ sessionID: session.id, text: session.ticket, files })
+      end = await this.#withMetadataKey(session, await session.end)
     } catch (error) {
       // Until the model has been asked, a second try costs nothing.
       const type = session?.isFilled ? 'gateway.unreadable' : 'gateway'
@@ -90,62 +84,22 @@ export class Relay {
     }
     send(end)
     if (session) await this.#close(session)
-    // A title has no tools, and no request follows it.
-    if (end.type === 'finished' && request.tools.length > 0 && MAX_SPARES > 0) await this.#openSpare(request)
   }
 
-  async #openSpare(last: GatewayRequest): Promise<void> {
-    const spare = await this.#sessionFor(last).catch(() => undefined) // The next request tries again.
-    if (spare) this.#spares.add(spare)
-    for (const old of [...this.#spares].slice(0, -MAX_SPARES)) {
-      void this.#enqueue(old.id, async () => {
-        if (this.#spares.has(old)) await this.#close(old)
-      })
-    }
-  }
-
-  /** The chat's spare if that fits, or else a new session. */
-  async #sessionFor(request: GatewayRequest): Promise<OpenCodeSession> {
-    const { sessionID, model, served } = request
-    await this.#models.prepareFor(request)
-    const { slots, files } = await this.#content.prepare(request)
-    const key = JSON.stringify([model, served, slots, files])
-    const spare = this.#sessions.get(sessionID)
-    if (spare && this.#spares.delete(spare)) {
-      if (spare.key === key && !spare.hasEnded) return spare
-      await this.#close(spare)
-    }
-    return this.#open(new OpenCodeSession(sessionID, key), model, files)
-  }
-
-  async #open(
-    session: OpenCodeSession,
-    model: GatewayRequest['model'],
-    files: { uri: string }[],
-  ): Promise<OpenCodeSession> {
-    const { id, key, ticket } = session
+  async #create(id: string, exchange: Exchange): Promise<OpenCodeSession> {
     const title = process.env[TITLE_VARIABLE] ?? ''
-    this.#sessions.set(id, session)
-    try {
-      if ((await this.#opencode.session.create({ id, title, agent: AGENT, model })).title === title) {
-        await this.#opencode.session.prompt({ sessionID: id, text: ticket, files })
-        return session
-      }
-    } catch (error) {
-      await this.#close(session)
-      throw error
-    }
+    const created = await this.#opencode.session.create({ id, title, agent: AGENT, model: exchange.request.model })
     // Processes with one login share a database. Another has a session of this id there, which must be left alone.
-    this.#sessions.delete(id)
-    return this.#open(new OpenCodeSession(`ses_${randomUUID()}`, key), model, files)
+    if (created.title !== title) return this.#create(`ses_${randomUUID()}`, exchange)
+    const session = new OpenCodeSession(id, exchange)
+    this.#sessions.set(id, session)
+    return session
   }
 
   /** A session that is left behind is swept at the next start. */
   async #close(session: OpenCodeSession): Promise<void> {
     const sessionID = session.id
     this.#sessions.delete(sessionID)
-    this.#spares.delete(session)
-    session.abandon()
     await this.#opencode.session.interrupt({ sessionID }).catch(() => {})
     await this.#opencode.session.remove({ sessionID }).catch(() => {})
   }
@@ -155,7 +109,7 @@ export class Relay {
    * OpenCode shows the key in the draft of a further request, so the first such reply of a model asks for a draft.
    */
   async #withMetadataKey({ id, model }: OpenCodeSession, end: Finished | Failed): Promise<Finished | Failed> {
-    if (!model || end.type === 'failed' || !end.parts.some(({ native }) => native)) return end
+    if (end.type === 'failed' || !end.parts.some(({ native }) => native)) return end
     const name = `${model.providerID}/${model.id}`
     if (!this.#metadataKeys.has(name)) {
       await this.#opencode.session.generate({ sessionID: id, prompt: name }).catch(() => {}) // Our hook refuses it.

@@ -1,5 +1,6 @@
-/** One OpenCode session, which makes at most one model request. It can be opened before that request is known. */
+/** One OpenCode session, which makes at most one model request. */
 import { randomUUID } from 'node:crypto'
+import { abortable } from '../../../system/scope.ts'
 import type { RequestDraft } from './opencode.ts'
 import type { Failed, Finished, GatewayEvent, GatewayRequest } from './protocol.ts'
 import { ReplyReader } from './reply.ts'
@@ -19,59 +20,38 @@ export function refuse(): never {
 
 export class OpenCodeSession {
   readonly id: string
-  /** What OpenCode has settled for it by the time it asks for the request's content. */
-  readonly key: string
+  readonly model: GatewayRequest['model']
   /** The text of its prompt, which never reaches the model. */
   readonly ticket: string = randomUUID()
-  readonly #reply = new ReplyReader((event) => this.#exchange?.send(event))
-  readonly #asked = Promise.withResolvers<Exchange | undefined>()
+  /** Whether OpenCode has been given the request's content. */
+  isFilled = false
+  readonly #exchange: Exchange
+  readonly #reply: ReplyReader
   readonly #end = Promise.withResolvers<Finished | Failed>()
-  #exchange: Exchange | undefined
   /** Events before the one that quotes the ticket may be late ones of an earlier session with the same id. */
   #hasBegun = false
-  #draft: 'none' | 'held' | 'filled' = 'none'
-  #hasEnded = false
 
-  constructor(id: string, key: string) {
+  constructor(id: string, exchange: Exchange) {
+    const { request, send } = exchange
     this.id = id
-    this.key = key
-    const note = (): boolean => (this.#hasEnded = true)
-    this.#end.promise.then(note, note)
+    this.model = request.model
+    this.#exchange = exchange
+    this.#reply = new ReplyReader(send)
+    // The relay awaits the end only after it has sent the prompt.
+    this.#end.promise.catch(() => {})
   }
 
-  get hasEnded(): boolean {
-    return this.#hasEnded
+  /** The end of the reply. It rejects when DSH hangs up. */
+  get end(): Promise<Finished | Failed> {
+    return abortable(this.#exchange.hungUp, this.#end.promise)
   }
 
-  get isFilled(): boolean {
-    return this.#draft === 'filled'
-  }
-
-  get model(): GatewayRequest['model'] | undefined {
-    return this.#exchange?.request.model
-  }
-
-  /** Lets the model request go, and gives the end of its reply. */
-  ask(exchange: Exchange): Promise<Finished | Failed> {
-    exchange.hungUp.throwIfAborted()
-    exchange.hungUp.addEventListener('abort', () => this.#end.reject(exchange.hungUp.reason))
-    this.#asked.resolve((this.#exchange = exchange))
-    return this.#end.promise
-  }
-
-  /** Refuses a draft that is still held. */
-  abandon(): void {
-    this.#asked.resolve(undefined)
-  }
-
-  /** Holds OpenCode's draft until there is a request. After a tool call or a cut-off reply, OpenCode brings another. */
-  async fillOnce(draft: RequestDraft, fill: (request: GatewayRequest) => void): Promise<void> {
-    if (this.#draft !== 'none' || draft.messages[0]?.content[0]?.text !== this.ticket) refuse()
-    this.#draft = 'held'
-    const exchange = await this.#asked.promise
-    if (!exchange || exchange.hungUp.aborted) refuse()
-    fill(exchange.request)
-    this.#draft = 'filled'
+  /** Fills in OpenCode's first request. After a tool call or a cut-off reply, OpenCode tries another, which is refused. */
+  fillOnce(draft: RequestDraft, fill: (request: GatewayRequest) => void): void {
+    const { request, hungUp } = this.#exchange
+    if (this.isFilled || hungUp.aborted || draft.messages[0]?.content[0]?.text !== this.ticket) refuse()
+    fill(request)
+    this.isFilled = true
   }
 
   hear(type: string, data: unknown): void {
@@ -90,11 +70,11 @@ export class OpenCodeSession {
     const report = (type: SignOfLife): void => {
       if (performance.now() - reportedAt[type] < PROGRESS_INTERVAL_MS) return
       reportedAt[type] = performance.now()
-      this.#exchange?.send({ type })
+      this.#exchange.send({ type })
     }
     report('keptAlive')
     const isChat = response.ok && new URL(request.url).pathname.endsWith('/chat/completions')
-    const stream = isChat && this.#exchange?.request.repairsStream ? repairing(report) : watching(response, report)
+    const stream = isChat && this.#exchange.request.repairsStream ? repairing(report) : watching(response, report)
     return new Response(response.body?.pipeThrough(stream), response)
   }
 }

@@ -14,7 +14,7 @@ import { isDamaged, keptRoot, lastLogin, loginDatabase } from '../login/database
 import type { OpenCodeEnvironment } from '../config/options.ts'
 import { findOwnOpenCode } from '../config/own-opencode.ts'
 import { PLUGIN_SOURCE } from './plugin-source.ts'
-import { AGENT, IN_MEMORY, SLOT_PREFIX, TITLE_VARIABLE } from '../plugin/protocol.ts'
+import { AGENT, SLOT_PREFIX, TITLE_VARIABLE } from '../plugin/protocol.ts'
 import { readProviders, secretsOf, variablesOf } from '../config/providers.ts'
 import { VERSION } from './release.ts'
 import type { KEPT_FOLDERS } from '../stored.ts'
@@ -96,7 +96,7 @@ export function makeHome(scope: Scope, environment: OpenCodeEnvironment, databas
       XDG_STATE_HOME: join(scratch, 'state'),
       GIT_CEILING_DIRECTORIES: dirname(base),
       [TITLE_VARIABLE]: `DSH ${basename(scratch)}`,
-      OPENCODE_DB: database ?? IN_MEMORY,
+      OPENCODE_DB: database ?? ':memory:',
       OPENCODE_DISABLE_AUTOUPDATE: '1',
       OPENCODE_DISABLE_PROJECT_CONFIG: '1',
       OPENCODE_DISABLE_CLAUDE_CODE: '1',
