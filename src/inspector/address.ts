@@ -4,6 +4,7 @@ import { readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import * as z from 'zod/mini'
 import { readJson, writeJson, writePrivate } from '../system/files.ts'
+import { sendHttp } from '../system/http.ts'
 import { isOurFile, isTaken, removeOurFile } from '../system/ownership.ts'
 
 const addressSchema = z.object({
@@ -37,9 +38,9 @@ export async function removeDeadUrl(dataDir: string): Promise<void> {
   const written = (): number | undefined => statSync(file, { throwIfNoEntry: false })?.mtimeMs
   const before = written()
   if (!isOurFile(file)) return
-  const response = await fetch(readFileSync(file, 'utf8').trim(), {
+  const response = await sendHttp(readFileSync(file, 'utf8').trim(), {
     method: 'HEAD',
     signal: AbortSignal.timeout(1000),
   }).catch(() => undefined)
-  if (!response?.ok && written() === before) removeOurFile(file)
+  if (response?.statusCode !== 200 && written() === before) removeOurFile(file)
 }

@@ -140,7 +140,6 @@ export const SENTENCES: Record<string, string> = {
   'could not be downloaded ({}). Check your npm registry and proxy, or install OpenCode 2.x and set opencode.opencodePath.':
     '下载失败（$1）。请检查 npm 源和代理，或自行安装 OpenCode 2.x 并填写程序路径。',
   'the configured registry': '所配置的 npm 源',
-  'the file is far too large': '文件大小异常',
   'its SHA-512 is not the pinned one': 'SHA-512 校验不符',
   'No OpenCode download is pinned for {}. Install OpenCode 2.x, and set opencode.opencodePath.':
     '没有适用于 $1 的 OpenCode 下载。请自行安装 OpenCode 2.x 并填写程序路径。',

@@ -1,6 +1,6 @@
 /** Finding a program, and the environment rules that all agents share. */
 import { homedir } from 'node:os'
-import { posix, resolve, win32 } from 'node:path'
+import { dirname, isAbsolute, resolve } from 'node:path'
 import which from 'which'
 import { expandHome } from '../config/paths.ts'
 
@@ -8,24 +8,19 @@ export interface Computer {
   platform: NodeJS.Platform
   env: NodeJS.ProcessEnv
   home: string
-  /** The executable that `path` names. On Windows that may be `path` plus `.exe` or `.cmd`. */
-  executable(path: string): string | undefined
+  /** The executables that a name or a path stands for, in the order of PATH. On Windows they may end in `.exe` or `.cmd`. */
+  find(name: string): readonly string[]
 }
 
 export function thisComputer(env: NodeJS.ProcessEnv): Computer {
-  const executable = (path: string): string | undefined => which.sync(resolve(path), { nothrow: true }) ?? undefined
-  return { platform: process.platform, env, home: env.HOME ?? homedir(), executable }
-}
-
-export const pathsOf = ({ platform }: Computer): typeof posix => (platform === 'win32' ? win32 : posix)
-
-/** Where `name` may be: itself if it is a path, else in each folder on PATH. */
-export function placesOf(name: string, computer: Computer): string[] {
-  if (/[\\/]/.test(name)) return [expandHome(name, computer.home)]
-  const paths = pathsOf(computer)
-  const folders = (computer.env.PATH ?? computer.env.Path ?? '').split(paths.delimiter)
-  // A relative entry would run whatever the current project keeps under that name.
-  return folders.filter((folder) => paths.isAbsolute(folder)).map((folder) => paths.join(folder, name))
+  const home = env.HOME ?? homedir()
+  function find(name: string): readonly string[] {
+    if (/[\\/]/.test(name)) return which.sync(resolve(expandHome(name, home)), { all: true, nothrow: true }) ?? []
+    const found = which.sync(name, { path: env.PATH ?? env.Path, all: true, nothrow: true }) ?? []
+    // A relative entry on PATH would run whatever the current project keeps under that name. Windows always looks there.
+    return found.filter((file) => isAbsolute(file) && (process.platform !== 'win32' || dirname(file) !== process.cwd()))
+  }
+  return { platform: process.platform, env, home, find }
 }
 
 export function whereSought(name: string, { home }: Computer): string {

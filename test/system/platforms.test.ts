@@ -7,6 +7,7 @@ import { INTEGRITY, releaseFor } from '../../src/backends/opencode/server/releas
 import { dataFolder } from '../../src/config/paths.ts'
 import { spawnOptions } from '../../src/system/child.ts'
 import { endIfOurs, killTree } from '../../src/system/process-tree.ts'
+import { thisComputer } from '../../src/system/programs.ts'
 import { launch } from '../support/dsh.ts'
 import { ROOT, scratchFolder } from '../support/paths.ts'
 
@@ -60,10 +61,16 @@ describe('ending a process tree', () => {
 
 describe('finding Kiro', () => {
   const find = (platform, env, files, cliPath = 'kiro-cli') => {
-    const executable = (path) =>
-      files.find((file) => (platform === 'win32' ? file.replace(/\.(exe|cmd)$/, '') : file) === path)
-    return findKiro(cliPath, { platform, env, home: platform === 'win32' ? 'C:\\Users\\A B' : '/home/a', executable })
-      .program
+    const [separator, folders] = platform === 'win32' ? ['\\', env.Path?.split(';')] : ['/', env.PATH.split(':')]
+    const placesOf = (name) =>
+      name.includes(separator) ? [name] : (folders ?? []).map((folder) => folder + separator + name)
+    const lookFor = (name) => files.filter((file) => placesOf(name).includes(file.replace(/\.(exe|cmd)$/, '')))
+    return findKiro(cliPath, {
+      platform,
+      env,
+      home: platform === 'win32' ? 'C:\\Users\\A B' : '/home/a',
+      find: lookFor,
+    }).program
   }
 
   it('prefers the wrapper in ~/.local/bin, then on PATH, then the CLI on PATH, then in its usual folders', () => {
@@ -80,10 +87,13 @@ describe('finding Kiro', () => {
     expect(find(platform, env, [file])).toBe(file)
   })
 
-  it('lists the places searched, and never runs a project’s own file', () => {
-    expect(() => find('linux', { PATH: '.::/one' }, ['kiro-cli'])).toThrow(
-      /not found on PATH or in its usual install folders/,
-    )
+  it('lists the places searched', () => {
+    expect(() => find('linux', { PATH: '/one' }, [])).toThrow(/not found on PATH or in its usual install folders/)
+  })
+
+  it.skipIf(process.platform === 'win32')('never runs a project’s own file through a relative entry on PATH', () => {
+    const found = (PATH) => thisComputer({ PATH }).find('run')
+    expect([found('.ci:./.ci::.'), found(`.ci:${join(ROOT, '.ci')}`)]).toEqual([[], [join(ROOT, '.ci/run')]])
   })
 })
 

@@ -1,6 +1,7 @@
 /** Where the Kiro CLI is. */
+import { posix, win32 } from 'node:path'
 import { Fault } from '../../conversation/failure.ts'
-import { type Computer, pathsOf, placesOf, whereSought } from '../../system/programs.ts'
+import { type Computer, whereSought } from '../../system/programs.ts'
 
 export interface Found {
   program: string
@@ -8,11 +9,10 @@ export interface Found {
 }
 
 export function findKiro(cliPath: string, computer: Computer): Found {
-  const searches =
-    cliPath === 'kiro-cli' ? defaultSearches(computer) : { 'from kiro.cliPath': placesOf(cliPath, computer) }
+  const searches = cliPath === 'kiro-cli' ? defaultSearches(computer) : { 'from kiro.cliPath': [cliPath] }
   for (const [how, places] of Object.entries(searches)) {
     for (const place of places) {
-      const program = computer.executable(place)
+      const [program] = computer.find(place)
       if (program) return { program, how }
     }
   }
@@ -24,11 +24,11 @@ export function findKiro(cliPath: string, computer: Computer): Found {
 }
 
 function defaultSearches(computer: Computer): Record<string, string[]> {
-  const paths = pathsOf(computer)
+  const paths = computer.platform === 'win32' ? win32 : posix
   const local = paths.join(computer.home, '.local', 'bin')
   return {
-    'the kiro-proxy wrapper': [paths.join(local, 'kiro-proxy'), ...placesOf('kiro-proxy', computer)],
-    'on PATH': placesOf('kiro-cli', computer),
+    'the kiro-proxy wrapper': [paths.join(local, 'kiro-proxy'), 'kiro-proxy'],
+    'on PATH': ['kiro-cli'],
     // A DSH started from the desktop has a bare PATH.
     'in a usual install folder': [local, ...installFolders(computer)].map((folder) => paths.join(folder, 'kiro-cli')),
   }

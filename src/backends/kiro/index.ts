@@ -5,7 +5,7 @@ import { digest } from '../../conversation/digest.ts'
 import { failureOf, messageOf } from '../../conversation/failure.ts'
 import { namesBeside } from '../../conversation/tools.ts'
 import { shellWord } from '../../system/commands.ts'
-import { placesOf, thisComputer } from '../../system/programs.ts'
+import { thisComputer } from '../../system/programs.ts'
 import type { AgentBackend } from '../backend.ts'
 import { Catalog, type Freshness, type Model, modelSchema } from '../catalog.ts'
 import { orderEfforts } from '../efforts.ts'
@@ -91,7 +91,7 @@ export function createBackend(environment: KiroEnvironment): AgentBackend {
     commands() {
       const program = cli.locate()
       const computer = thisComputer(environment.env)
-      return !program || placesOf('kiro-cli', computer).includes(program) ? {} : { 'kiro-cli': shellWord(program) }
+      return !program || computer.find('kiro-cli').includes(program) ? {} : { 'kiro-cli': shellWord(program) }
     },
     async models(freshness) {
       if (freshness === 'now') return catalog.get(freshness)

@@ -59,7 +59,7 @@ async function send(parts: RequestParts, place: Place, report: (fact: GatewayFac
   }
   tap?.('sent', request)
   const read = lineReader()
-  for await (const chunk of call(place.gateway(), 'POST', '/request', { body, signal: scope.signal })) {
+  for await (const chunk of call(place.gateway(), '/request', { method: 'POST', body, signal: scope.signal })) {
     for (const line of read(chunk)) {
       const event = eventSchema.parse(parseObject(line))
       tap?.('received', event)

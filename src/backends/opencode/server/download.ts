@@ -6,8 +6,8 @@ import { basename, dirname, join } from 'node:path'
 import { pipeline } from 'node:stream/promises'
 import loadNpmConfig from '@pnpm/npm-conf'
 import { extract } from 'tar'
-import { EnvHttpProxyAgent, interceptors, request } from 'undici'
 import { Fault, isDiskFull, messageOf } from '../../../conversation/failure.ts'
+import { sendHttp } from '../../../system/http.ts'
 import type { Scope } from '../../../system/scope.ts'
 import { type Release, VERSION } from './release.ts'
 
@@ -67,37 +67,28 @@ export async function download(job: Download): Promise<void> {
 
 async function fetchVerified(url: string, { scope, scratch, release, sources, onProgress }: Download): Promise<string> {
   const { proxy, noProxy } = sources
-  const agent = new EnvHttpProxyAgent({
-    ...(proxy && { httpProxy: proxy, httpsProxy: proxy }),
-    ...(noProxy && { noProxy }),
+  const { statusCode, headers, body } = await sendHttp(url, {
+    signal: scope.signal,
+    proxy: { ...(proxy && { httpProxy: proxy, httpsProxy: proxy }), ...(noProxy && { noProxy }) },
+    maxBytes: MAX_BYTES,
+    stallMs: STALL_MS,
+    followsRedirects: true,
   })
+  if (statusCode !== 200) {
+    await body.dump()
+    throw new Error(`HTTP ${statusCode}`)
+  }
   const archive = join(scratch, 'opencode.tgz')
   const hash = createHash('sha512')
-  try {
-    const { statusCode, headers, body } = await request(url, {
-      dispatcher: agent.compose(interceptors.redirect({ maxRedirections: 5 })),
-      signal: scope.signal,
-      headersTimeout: STALL_MS,
-      bodyTimeout: STALL_MS,
-    })
-    if (statusCode !== 200) {
-      await body.dump()
-      throw new Error(`HTTP ${statusCode}`)
+  async function* count(chunks: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
+    let received = 0
+    for await (const chunk of chunks) {
+      hash.update(chunk)
+      onProgress((received += chunk.length), Number(headers['content-length']))
+      yield chunk
     }
-    async function* count(chunks: AsyncIterable<Buffer>): AsyncIterable<Buffer> {
-      let received = 0
-      for await (const chunk of chunks) {
-        received += chunk.length
-        if (received > MAX_BYTES) throw new Error('the file is far too large')
-        hash.update(chunk)
-        onProgress(received, Number(headers['content-length']))
-        yield chunk
-      }
-    }
-    await pipeline(body, count, createWriteStream(archive))
-  } finally {
-    await agent.destroy()
   }
+  await pipeline(body, count, createWriteStream(archive))
   if (`sha512-${hash.digest('base64')}` !== release.integrity) throw new Error('its SHA-512 is not the pinned one')
   return archive
 }

@@ -1,7 +1,7 @@
 /** Calls to the two servers in OpenCode's process: its own, and our plugin's. */
-import { type IncomingMessage, request } from 'node:http'
 import { json } from 'node:stream/consumers'
 import { Fault, messageOf } from '../../../conversation/failure.ts'
+import { type HttpOptions, sendHttp } from '../../../system/http.ts'
 
 export interface ServerAddress {
   origin: string
@@ -14,25 +14,22 @@ export class Disconnected extends Fault {
   }
 }
 
-/** Gives the response's body. Each call has its own connection, which no proxy sees and `signal` closes. */
+/** Gives the response's body. `signal` closes the connection. */
 export async function* call(
   { origin, authorization }: ServerAddress,
-  method: string,
   path: string,
-  { body, signal }: { body?: Buffer; signal: AbortSignal },
+  options: Pick<HttpOptions, 'method' | 'body' | 'signal'>,
 ): AsyncIterable<Buffer> {
   try {
-    const response = await new Promise<IncomingMessage>((resolve, reject) => {
-      const options = { method, headers: { authorization }, agent: false, signal }
-      request(new URL(path, origin), options, resolve).on('error', reject).end(body)
-    })
-    if ((response.statusCode ?? 0) >= 300) throw new Error(`HTTP ${response.destroy().statusCode}`)
-    yield* response
+    const { statusCode, body } = await sendHttp(new URL(path, origin).href, { ...options, headers: { authorization } })
+    if (statusCode < 300) return yield* body
+    await body.dump()
+    throw new Error(`HTTP ${statusCode}`)
   } catch (error) {
     throw new Disconnected(messageOf(error))
   }
 }
 
 export function getJson(endpoint: ServerAddress, path: string, signal: AbortSignal): Promise<unknown> {
-  return json(call(endpoint, 'GET', path, { signal }))
+  return json(call(endpoint, path, { signal }))
 }

@@ -31,6 +31,6 @@ export async function sweep(
     // The user's own database is full of their sessions.
     if (!named && isTheirs) continue
     const scratch = join(scratchRoot(dataDir), named ?? basename(dirname(location.directory)))
-    if (!existsSync(scratch)) await buffer(call(api, 'DELETE', `/api/session/${id}`, { signal }))
+    if (!existsSync(scratch)) await buffer(call(api, `/api/session/${id}`, { method: 'DELETE', signal }))
   }
 }

@@ -6,7 +6,7 @@ import { digest } from '../../../conversation/digest.ts'
 import { Fault } from '../../../conversation/failure.ts'
 import { run } from '../../../system/child.ts'
 import { readJson, writeJson } from '../../../system/files.ts'
-import { placesOf, thisComputer, whereSought } from '../../../system/programs.ts'
+import { thisComputer, whereSought } from '../../../system/programs.ts'
 import type { Scope } from '../../../system/scope.ts'
 import { makeScratch } from '../../../system/scratch.ts'
 import { makeHome } from './home.ts'
@@ -48,9 +48,9 @@ export class Programs {
     const { opencodePath, useOwnSetup } = this.#environment.options()
     // OpenCode's installer puts it there, and a DSH started from the desktop has a bare PATH.
     const usual = ['opencode', 'opencode2', ...(useOwnSetup ? ['~/.opencode/bin/opencode'] : [])]
-    const places = (opencodePath ? [opencodePath] : usual).flatMap((name) => placesOf(name, computer))
+    const places = (opencodePath ? [opencodePath] : usual).flatMap((name) => computer.find(name))
 
-    for (const path of new Set(places.flatMap((place) => computer.executable(place) ?? []))) {
+    for (const path of new Set(places)) {
       if (!opencodePath && this.#rejected.has(path)) continue
       const version = await this.#versionOf(path, scope)
       if (version?.startsWith('2.')) {

@@ -1,5 +1,6 @@
 /** What a model server says that it has, and how it is asked. */
 import type { z } from 'zod'
+import { sendHttp } from '../../../../system/http.ts'
 import { parseObject } from '../../../../system/json.ts'
 import { isPrivate } from '../../config/address.ts'
 import type { OpenCodeModel } from '../entries.ts'
@@ -40,6 +41,9 @@ export interface Target {
   headers: Record<string, string>
 }
 
+/** The largest routers list their models in about 1 MB. */
+export const MAX_LISTING_BYTES = 16 * 2 ** 20
+
 /** Makes requests to one server. Each throws if there is no answer. */
 export class ListingClient {
   /** The statuses of the answers so far. */
@@ -54,14 +58,12 @@ export class ListingClient {
 
   /** Gives nothing for an error or for another shape: that is how a server says that it is not of this kind. */
   async ask<Value>(url: string, schema: z.ZodType<Value>, sent?: object): Promise<Value | undefined> {
-    const { Agent, EnvHttpProxyAgent, request } = await import('./undici.ts')
-    const { statusCode, body } = await request(url, {
+    const { statusCode, body } = await sendHttp(url, {
       method: sent ? 'POST' : 'GET',
       headers: { ...this.#target.headers, ...(sent && { 'content-type': 'application/json' }) },
-      body: sent ? JSON.stringify(sent) : null,
-      dispatcher: isPrivate(url) ? new Agent() : new EnvHttpProxyAgent(),
-      headersTimeout: 0,
-      reset: true,
+      body: sent && JSON.stringify(sent),
+      proxy: isPrivate(url) ? undefined : {},
+      maxBytes: MAX_LISTING_BYTES,
       signal: this.#signal,
     })
     this.statuses.push(statusCode)
