@@ -1,6 +1,9 @@
 /** The login that OpenCode keeps in the data folder. It is a database, of which we read no row. */
+import { once } from 'node:events'
 import { existsSync, rmSync, statSync } from 'node:fs'
 import { join } from 'node:path'
+import { Worker } from 'node:worker_threads'
+import * as z from 'zod'
 import type { Settings } from '../../../config/schema.ts'
 
 export const keptRoot = ({ dataDir }: Settings): string => join(dataDir, 'opencode')
@@ -28,35 +31,45 @@ const damaged = new Set<string>()
 export const wasDamaged = (file: string): boolean => damaged.has(file)
 
 export async function isDamaged(file: string): Promise<boolean> {
-  const result = await failsCheck(file)
+  const result = existsSync(file) && (await failsCheck(file))
   damaged[result ? 'add' : 'delete'](file)
   return result
 }
 
 async function failsCheck(file: string): Promise<boolean> {
-  if (!existsSync(file)) return false
-  const { DatabaseSync } = await import('node:sqlite')
-  const database = new DatabaseSync(file, { timeout: BUSY_TIMEOUT_MS })
-  try {
-    return database.prepare('PRAGMA quick_check(1)').get()?.quick_check !== 'ok'
-  } catch (error) {
-    if (error instanceof Error && 'errcode' in error && DAMAGE_CODES.includes(Number(error.errcode) % 256)) return true
-    throw error
-  } finally {
-    database.close()
-  }
+  const { row, code, message } = await runSql(file, ['PRAGMA quick_check(1)'])
+  if (message && !DAMAGE_CODES.includes(Number(code) % 256)) throw new Error(message)
+  return row?.quick_check !== 'ok'
 }
 
 /** A deleted row's bytes stay in the file until it is compacted. */
 export async function compact(file: string): Promise<void> {
-  if (!existsSync(file)) return
-  const { DatabaseSync } = await import('node:sqlite')
-  const database = new DatabaseSync(file, { timeout: BUSY_TIMEOUT_MS })
+  const { message } = existsSync(file) ? await runSql(file, ['VACUUM', 'PRAGMA wal_checkpoint(TRUNCATE)']) : {}
+  if (message) throw new Error(message)
+}
+
+const WORKER_SOURCE = `
+  const { parentPort, workerData: { file, statements, timeout } } = process.getBuiltinModule('node:worker_threads')
+  const database = new (process.getBuiltinModule('node:sqlite').DatabaseSync)(file, { timeout })
   try {
-    database.exec('VACUUM; PRAGMA wal_checkpoint(TRUNCATE)')
+    parentPort.postMessage({ row: statements.map((sql) => database.prepare(sql).get()).at(-1) })
+  } catch ({ errcode, message }) {
+    parentPort.postMessage({ code: errcode, message })
   } finally {
     database.close()
-  }
+  }`
+
+const sqlResult = z.object({
+  row: z.record(z.string(), z.unknown()).optional(),
+  code: z.number().optional(),
+  message: z.string().optional(),
+})
+
+/** Node's SQLite blocks its thread, for seconds if another process holds the file. So it runs in a worker, and not in DSH's. */
+async function runSql(file: string, statements: string[]): Promise<z.infer<typeof sqlResult>> {
+  const worker = new Worker(WORKER_SOURCE, { eval: true, workerData: { file, statements, timeout: BUSY_TIMEOUT_MS } })
+  const [[result]] = await Promise.all([once(worker, 'message'), once(worker, 'exit')])
+  return sqlResult.parse(result)
 }
 
 export const filesOf = (database: string): string[] =>
