@@ -165,7 +165,7 @@ export const SENTENCES: Record<string, string> = {
 
   // A provider's entry
   'must be a section': '必须是一个配置节',
-  'is not a setting. Write "{}"': '不是有效的设置项。请写作 "$1"',
+  'is not a setting. ': '不是有效的设置项。',
   'cannot have "/" in its name, since a model’s id is <provider>/<model>':
     '的名称不能包含“/”，因为模型 ID 的格式是 <提供方>/<模型>',
   'must be text in quotes, such as "{}"': '必须是带引号的文本，例如 "$1"',
@@ -173,7 +173,6 @@ export const SENTENCES: Record<string, string> = {
     '的地址无法识别。请填写 $1 这样的地址，密钥应填在 API 密钥一栏',
   'must be a number of tokens, such as 32768': '必须是 token 数，例如 32768',
   'must give "input" and "output", in dollars per million tokens': '必须给出“input”和“output”，单位为美元/百万 token',
-  'OpenCode ignores ': 'OpenCode 会忽略 ',
 
   // Servers and models
   'refused the key (HTTP {}). Check the provider’s "apiKey".': '拒绝了该密钥（HTTP $1）。请检查提供方的 API 密钥。',

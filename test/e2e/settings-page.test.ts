@@ -265,7 +265,7 @@ it('takes calls, on a DSH with no login, only from its own page on loopback', as
 
 it('removes a key, and a provider, that the profile’s row declares', async () => {
   const { web, dsh, model, ...stage } = await inRealDsh('Kiro V3', 'web')
-  const row = { providers: { row: { url: `${model.url}/v1?version=1`, api_key: 'row-key' } } }
+  const row = { providers: { row: { baseURL: `${model.url}/v1?version=1`, api_key: 'row-key' } } }
   put(
     join(dsh.home, 'profiles/web/cordis.patch.yml'),
     JSON.stringify([{ id: 'llm-local-agents', config: { opencode: row } }]),

@@ -57,7 +57,6 @@ export async function checkProvider(given: ProviderModels, parts: Parts): Promis
     assumed &&
       !assumed.isUnloaded &&
       `The server does not say what window "${assumed.id}" has, so ${tokens(assumed.contextWindow)} are assumed. Give the real number as the provider’s "contextWindow".`,
-    declared?.ignored.length && `OpenCode ignores ${declared.ignored.join(', ')}.`,
   ].filter(Boolean)
   if (warnings.length > 0) return { warning: warnings.join(' ') }
   const listing = answer?.listing

@@ -8,7 +8,7 @@ import { messageOf } from '../../conversation/failure.ts'
 import type { ProviderSettings } from '../backend.ts'
 import { hasPlaceholder, toAddress, toShownAddress } from './config/address.ts'
 import { blockedReason, unmatched, withTicks, without } from './models/allowlist.ts'
-import { ADDRESS, KEY, WINDOW, placesOf } from './config/provider-entry.ts'
+import { placesOf } from './config/provider-entry.ts'
 import { Inventory, MAX_AGE_MS } from './models/inventory.ts'
 import type { OpenCodeModel } from './models/entries.ts'
 import type { OpenCodeEnvironment } from './config/options.ts'
@@ -25,7 +25,7 @@ const keyNameOf = (provider: string): string =>
   `LOCAL_AGENTS_${provider.replaceAll(/[^a-z\d]/gu, (other) => `_${other.codePointAt(0)?.toString(16)}_`).toUpperCase()}_KEY`
 
 const addressIn = (entry: unknown): unknown =>
-  typeof entry === 'string' ? entry : valueAt(entry, placesOf(entry, ADDRESS)[0] ?? [''])
+  typeof entry === 'string' ? entry : valueAt(entry, placesOf(entry, 'baseURL')[0] ?? [''])
 
 /** The page is not shown an address's password or query, so they are kept while the host stays the same. */
 function withHiddenParts(typed: string, old: unknown): string {
@@ -68,15 +68,15 @@ export class SettingsPage implements ProviderSettings {
 
   providers(): ShownProvider[] {
     return entriesOf(this.#environment.options()).map(([name, entry]) => {
-      const first = (spellings: string[]): unknown => valueAt(entry, placesOf(entry, spellings)[0] ?? [''])
+      const first = (key: string): unknown => valueAt(entry, placesOf(entry, key)[0] ?? [''])
       const typed = addressIn(entry)
-      const window = first(WINDOW)
+      const window = first('contextWindow')
       return {
         name,
         // What is no address may be a misplaced key, which must not reach the browser.
         address: (typeof typed === 'string' && toShownAddress(typed)) || '',
         window: typeof window === 'number' || typeof window === 'string' ? String(window) : '',
-        hasKey: Boolean(first(KEY)),
+        hasKey: Boolean(first('apiKey')),
       }
     })
   }
@@ -162,14 +162,14 @@ export class SettingsPage implements ProviderSettings {
     const operations: Operation[] = isMapping(entry)
       ? []
       : [{ op: 'set', path, value: entry ? { baseURL: entry } : {} }]
-    const fields: [spellings: string[], value: unknown][] = [
-      [ADDRESS, address && withHiddenParts(address.trim(), addressIn(entry))],
-      [WINDOW, toNumber(window?.trim())],
-      [KEY, key?.trim() && `{env:${keyNameOf(name)}}`],
+    const fields: [field: string, value: unknown][] = [
+      ['baseURL', address && withHiddenParts(address.trim(), addressIn(entry))],
+      ['contextWindow', toNumber(window?.trim())],
+      ['apiKey', key?.trim() && `{env:${keyNameOf(name)}}`],
     ]
-    for (const [spellings, value] of fields.filter(([, each]) => each !== undefined)) {
-      const places = placesOf(entry, spellings)
-      for (const place of places.length > 0 ? places : [spellings.slice(0, 1)]) {
+    for (const [field, value] of fields.filter(([, each]) => each !== undefined)) {
+      const places = placesOf(entry, field)
+      for (const place of places.length > 0 ? places : [[field]]) {
         operations.push(
           value === '' ? { op: 'unset', path: [...path, ...place] } : { op: 'set', path: [...path, ...place], value },
         )

@@ -37,8 +37,13 @@ describe('a provider’s entry', () => {
     } as never)
 
   it.each([
-    ['p: { modles: [a] }', 'opencode.providers.p.modles is not a setting. Write "models".'],
-    ['p: { baseUlr: "x:1" }', 'Write "baseURL"'],
+    ['p: { modles: [a] }', 'opencode.providers.p.modles is not a setting. Did you mean "models"?'],
+    ['p: { baseUlr: "x:1" }', 'Did you mean "baseURL"'],
+    ['p: { host: gpu, port: 8080 }', 'p.host is not a setting. Did you mean "baseURL"?'],
+    ['p: { url: "x:1" }', 'p.url is not a setting. Did you mean "baseURL"?'],
+    ['p: { options: { url: "x:1" } }', 'p.options.url is not a setting. Did you mean "baseURL"?'],
+    ['p: { key: canary }', 'p.key is not a setting. Did you mean "apiKey"?'],
+    ['p: { models: { m: { context: 1 } } }', 'm.context is not a setting. Did you mean "contextWindow"?'],
     ['p: { models: { m: { limit: { context: lots } } } }', 'p.models.m.limit.context must be a number of tokens'],
     ['p: { models: { m: { limit: { contxt: 1 } } } }', 'limit.contxt is not a setting'],
     ['p: { models: { m: { cost: 3 } } }', 'p.models.m.cost must give "input" and "output"'],
@@ -71,8 +76,8 @@ describe('real OpenCode', () => {
       newer: { package: '@opencode/ai/providers/openai-compatible', settings: { baseURL: '${model.url}/v1', apiKey: typed-key }, models: { m: { limit: { context: 40000 } } } }
       older: { npm: '@ai-sdk/openai-compatible', options: { baseUrl: '${host}', apiKey: '{file:~/.key}' }, models: { m: { limit: { context: '40000' }, reasoning: yes } } }
       flat: { base_url: '0.0.0.0:${port}', api_key: {env:MY_KEY}, models: [{ id: m, contextWindow: 40k }] }
-      bare: { url: '{env:MY_URL}', headers: { Authorization: Bearer typed-key }, contextWindow: 40000, models: m }
-      found: { address: '${model.url}/v1/chat/completions', key: typed-key, contextWindow: 40000 }
+      bare: { baseURL: '{env:MY_URL}', headers: { Authorization: Bearer typed-key }, contextWindow: 40000, models: m }
+      found: { BaseUrl: '${model.url}/v1/chat/completions', API-KEY: typed-key, context_window: 40000 }
     `)
     const { ask, windows, doctor } = use({ providers })
     const ids = Object.keys(providers).map((name) => `${name}/m`)
@@ -128,7 +133,7 @@ describe('real OpenCode', () => {
     expect(
       Object.keys(await use({ providers: { it: model.url }, modelAllowlist: ['free', 'it/alias'] }).windows()),
     ).toEqual(['it/mine', 'it/alias'])
-    const priced = { url: model.url, models: { alias: { cost: { input: 1, output: 1 } } } }
+    const priced = { baseURL: model.url, models: { alias: { cost: { input: 1, output: 1 } } } }
     expect([await use({ providers: { it: priced } }).windows(), model.asked]).toEqual([{}, []])
   })
 
@@ -139,9 +144,9 @@ describe('real OpenCode', () => {
     const models = { mine: {}, smart: {}, unlisted: {}, zero: { cost: { input: 0, output: 0 } } }
     const url = `${model.url}/v1`
     const providers = {
-      it: { url, models },
-      claude: { npm: '@ai-sdk/anthropic', url, models },
-      unlisted: { url: `${model.url}/v2`, models: ['claude-opus-5', 'qwen3'] },
+      it: { baseURL: url, models },
+      claude: { npm: '@ai-sdk/anthropic', baseURL: url, models },
+      unlisted: { baseURL: `${model.url}/v2`, models: ['claude-opus-5', 'qwen3'] },
     }
     const { ask, windows } = use({ providers })
     expect(Object.keys(await windows()).sort()).toEqual(
@@ -164,7 +169,7 @@ describe('real OpenCode', () => {
     const { use, model } = await bareOpenCode()
     const { front } = openAiServer([{ id: 'smart', owned_by: 'anthropic' }])
     const failing = (status) => (path, body, headers) => (body?.messages ? front(path, body, headers) : [status, ''])
-    const providers = { it: { url: `${model.url}/v1`, models: ['smart'] } }
+    const providers = { it: { baseURL: `${model.url}/v1`, models: ['smart'] } }
     const { ask } = use({ providers })
     for (const status of [429, 503]) {
       model.front = failing(status) as never
@@ -184,16 +189,16 @@ describe('real OpenCode', () => {
     const { use, model } = await bareOpenCode()
     const listed = [{ id: 'm', owned_by: 'vllm', max_model_len: 32_768 }]
     model.front = openAiServer(listed, { key: 'right-key', listsPublicly: true }).front
-    const keyed = { url: model.url, apiKey: 'right-key' }
+    const keyed = { baseURL: model.url, apiKey: 'right-key' }
     const { doctor, ask } = use({
       providers: {
-        down: { url: '127.0.0.1:9', models: ['m'] },
-        other: { npm: '@ai-sdk/anthropic', url: '127.0.0.1:9', models: ['m'] },
+        down: { baseURL: '127.0.0.1:9', models: ['m'] },
+        other: { npm: '@ai-sdk/anthropic', baseURL: '127.0.0.1:9', models: ['m'] },
         refused: { ...keyed, apiKey: 'wrong-key' },
-        lost: { ...keyed, url: `${model.url}/v2` },
+        lost: { ...keyed, baseURL: `${model.url}/v2` },
         absent: { ...keyed, models: ['gone'], whitelist: 'gone' },
-        keyless: { url: model.url, models: ['m'] },
-        astray: { ...keyed, url: `${model.url}/api/v1`, models: { m: { contextWindow: 32_768 } } },
+        keyless: { baseURL: model.url, models: ['m'] },
+        astray: { ...keyed, baseURL: `${model.url}/api/v1`, models: { m: { contextWindow: 32_768 } } },
         nowhere: {},
         extra: { ...keyed, colour: 'red' },
         fine: keyed,
@@ -209,7 +214,7 @@ describe('real OpenCode', () => {
       /✗ .* keyless: .* refused the key/,
       /✗ .* astray: .*HTTP 404/,
       /✗ .* nowhere: .*Give it an address/,
-      /! .* extra: OpenCode ignores opencode\.providers\.extra\.colour/,
+      /✗ .* extra: opencode\.providers\.extra\.colour is not a setting/,
       /✓ .* fine: vLLM at http:.*; 1 of 1 models offered; smallest window 32,768/,
     ]) {
       expect(report).toMatch(line)
@@ -221,7 +226,7 @@ describe('real OpenCode', () => {
     let value = 'first-key'
     const resolve = async (name) => (name === 'MY_KEY' ? { value } : undefined)
     const { use, model } = await bareOpenCode({ services: { credentials: { resolve } } })
-    const { ask } = use({ providers: { it: { url: `${model.url}/v1`, apiKey: '{env:MY_KEY}', models: ['m'] } } })
+    const { ask } = use({ providers: { it: { baseURL: `${model.url}/v1`, apiKey: '{env:MY_KEY}', models: ['m'] } } })
     await ask('it/m')
     value = 'second-key'
     await ask('it/m')

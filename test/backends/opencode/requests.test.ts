@@ -93,8 +93,8 @@ describe('what the model is sent', () => {
     ).front
     const url = `${model.url}/v1`
     const providers = {
-      it: { url, models: { declared: { temperature: false }, plain: {} } },
-      openrouter: { url, apiKey: 'none' },
+      it: { baseURL: url, models: { declared: { temperature: false }, plain: {} } },
+      openrouter: { baseURL: url, apiKey: 'none' },
     }
     const { ask } = use({ providers, freeOnly: false })
     const sent = []

@@ -235,7 +235,7 @@ it('starts without OpenCode’s catalog only once a list has shown that nothing 
     await host.unload()
     return !environment.includes('OPENCODE_MODELS_PATH')
   }
-  const proxied = { opencode: { providers: { zai: { url: model.url, apiKey: 'none' } } } }
+  const proxied = { opencode: { providers: { zai: { baseURL: model.url, apiKey: 'none' } } } }
   expect([await hasCatalog({}), await hasCatalog({}), await hasCatalog(proxied), await hasCatalog(proxied)]).toEqual([
     true,
     false,

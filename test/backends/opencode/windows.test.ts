@@ -92,8 +92,8 @@ it('takes the smaller of the declared window and the server’s, and assumes a s
     { id: 'less', context_length: 50_000 },
     { id: 'bare' },
   ]).front
-  const models = { more: { contextWindow: '200k' }, less: { limits: { context: '20000' } }, bare: null }
-  const { windows, doctor } = use({ providers: { it: { url: model.url, models } } })
+  const models = { more: { contextWindow: '200k' }, less: { limit: { context: '20000' } }, bare: null }
+  const { windows, doctor } = use({ providers: { it: { baseURL: model.url, models } } })
   expect(await windows()).toEqual({ 'it/more': 50_000, 'it/less': 20_000, 'it/bare': 32_768 })
   expect(await doctor()).toMatch(/! opencode provider it: .*does not say what window "it\/bare" has/)
 })
@@ -187,7 +187,7 @@ describe('a server that truncates', () => {
 it('asks vLLM for no more output than fits, and leaves the limit out where it may not', async () => {
   const { use, model } = await bareOpenCode()
   model.front = vllm('m', 32_768).front
-  const { chat } = use({ providers: { it: { url: model.url, models: ['m'] } } })
+  const { chat } = use({ providers: { it: { baseURL: model.url, models: ['m'] } } })
   const limit = async (text, more = {}) => {
     expect(
       (
@@ -238,11 +238,11 @@ it('finds Ollama’s default though another client has loaded a model with more'
 
 it('applies one declared limit without replacing the catalog’s other', async () => {
   const { use, model } = await bareOpenCode({ catalog: true })
-  const entry = { apiKey: 'none', url: `${model.url}/v1` }
+  const entry = { apiKey: 'none', baseURL: `${model.url}/v1` }
   const windowOf = async (more) =>
     (await use({ providers: { zai: { ...entry, ...more } } }).windows())['zai/glm-4.5-flash']
   expect([
-    await windowOf({ models: { 'glm-4.5-flash': { maxTokens: 4000 } } }),
+    await windowOf({ models: { 'glm-4.5-flash': { limit: { output: 4000 } } } }),
     await windowOf({ contextWindow: 40_000 }),
   ]).toEqual([131_072, 40_000])
 })

@@ -2,7 +2,7 @@
  * One entry of `opencode.providers`, read as people type it and rewritten as OpenCode takes it. OpenCode has two forms,
  * and ignores in silence a key that it does not know, or drops the whole provider.
  */
-import { closest, distance } from 'fastest-levenshtein'
+import { closest } from 'fastest-levenshtein'
 import { valueAt } from '../../../config/change.ts'
 import { isMapping } from '../../../config/check.ts'
 import { toBoolean, toList, toNumber } from '../../../config/coerce.ts'
@@ -34,8 +34,6 @@ export interface ProviderEntry {
   models: Map<string, DeclaredModel>
   /** Whether the entry rules out a model that the server has. */
   hides: (id: string) => boolean
-  /** The keys that neither we nor OpenCode know. */
-  ignored: string[]
 }
 
 export const USUAL_ADDRESSES = new Map([
@@ -49,44 +47,55 @@ export const DEFAULT_LIMIT = { context: 200_000, output: 32_000 }
 
 const words = (text: string): string[] => text.split(' ')
 
-/** Each key, with its other spellings. Case, `_` and `-` do not count. */
-export const ADDRESS = words('baseURL url address host endpoint apiBase')
-export const KEY = words('apiKey key')
-export const WINDOW = words('contextWindow context contextLength contextSize numCtx maxModelLen')
-const OUTPUT = words('output maxTokens maxOutputTokens')
-const PROVIDER_KEYS = words(
-  'npm package options settings models name env api id canonical compatibility headers body whitelist blacklist',
-)
+const PROVIDER_KEYS = [
+  ...words('baseURL apiKey contextWindow models'),
+  ...words('npm package options settings name env api id canonical compatibility headers body whitelist blacklist'),
+]
+const OPTION_KEYS = words('baseURL apiKey headers')
 const FLAGS = words('attachment reasoning temperature tool_call disabled')
 const MODEL_KEYS = [
   ...FLAGS,
   ...words(
-    'limit cost id modelID name family type release_date releaseDate status experimental interleaved modalities',
+    'contextWindow limit cost id modelID name family type release_date releaseDate status experimental interleaved modalities',
   ),
   ...words('capabilities compatibility provider package options settings headers body variants'),
 ]
 
 const plain = (key: string): string => key.toLowerCase().replaceAll(/[-_]/g, '')
 
-const mistake = (path: string, fault: string): Fault => new Fault('INVALID_CONFIG', `${path} ${fault}.`)
+const mistake = (path: string, fault: string): Fault =>
+  new Fault('INVALID_CONFIG', `${path} ${fault}${fault.endsWith('?') ? '' : '.'}`)
 
-/** The paths at which an entry has one of the spellings. */
-export function placesOf(entry: unknown, spellings: string[]): string[][] {
+/** The paths at which an entry, as it was typed, has the key. */
+export function placesOf(entry: unknown, wanted: string): string[][] {
   return [[], ['options'], ['settings']].flatMap((path) => {
     const section = valueAt(entry, path)
-    return keysFor(isMapping(section) ? section : {}, spellings).map((key) => [...path, key])
+    return Object.keys(isMapping(section) ? section : {}).flatMap((key) =>
+      plain(key) === plain(wanted) ? [[...path, key]] : [],
+    )
   })
 }
 
-const keysFor = (section: Section, spellings: string[]): string[] =>
-  spellings.flatMap((wanted) => Object.keys(section).filter((key) => plain(key) === plain(wanted)))
+/**
+ * The section with its keys spelt as in `known`. Case, `_` and `-` do not matter. Any other key is a mistake, since
+ * OpenCode would ignore it and might send a key to the wrong server. In an `isOpen` section, such a key is kept.
+ */
+function readSection(typed: unknown, path: string, known: string[], isOpen = false): Section {
+  const section: Section = {}
+  for (const [key, value] of Object.entries(toSection(typed, path))) {
+    const name = known.includes(key) ? key : known.find((each) => plain(each) === plain(key))
+    if (name === undefined && !(isOpen && !/^(url|apibase)$/.test(plain(key)))) {
+      throw mistake(`${path}.${key}`, `is not a setting. Did you mean "${nearest(key, known)}"?`)
+    }
+    if (value !== null) section[name ?? key] = value
+  }
+  return section
+}
 
-/** Removes every spelling from the section, and gives the first value. */
-function take(section: Section, spellings: string[]): unknown {
-  const keys = keysFor(section, spellings)
-  const values = keys.map((key) => section[key])
-  for (const key of keys) delete section[key]
-  return values.find((value) => value !== null)
+/** A name that contains the typed one, as `baseURL` contains `url`, is nearer than any that is merely short. */
+function nearest(key: string, known: string[]): string {
+  const isAddress = known.includes('baseURL') && /host|port|address|endpoint|base/.test(plain(key))
+  return isAddress ? 'baseURL' : (known.find((name) => plain(name).includes(plain(key))) ?? closest(key, known))
 }
 
 function toSection(value: unknown, path: string): Section {
@@ -95,47 +104,39 @@ function toSection(value: unknown, path: string): Section {
   throw mistake(path, 'must be a section')
 }
 
-/** Sorts out the keys that are not `known`: a near miss is a mistake, and any other is returned. */
-function unknownKeys(section: Section, known: string[], path: string): string[] {
-  const unknown = Object.keys(section).filter((key) => !known.includes(key))
-  for (const key of unknown) {
-    const near = closest(key, known)
-    if (distance(plain(key), plain(near)) <= (key.length > 5 ? 2 : 1)) {
-      throw mistake(`${path}.${key}`, `is not a setting. Write "${near}"`)
-    }
-  }
-  return unknown.map((key) => `${path}.${key}`)
-}
-
 /** `expand` replaces `{env:…}` and `{file:…}`. Throws what is wrong. */
 export function readProvider(name: string, typed: unknown, expand: (text: string) => string): ProviderEntry {
   const path = `opencode.providers.${name}`
   if (name.includes('/')) throw mistake(path, 'cannot have "/" in its name, since a model’s id is <provider>/<model>')
-  const entry = typeof typed === 'string' ? { baseURL: typed } : toSection(typed, path)
-  const isNewForm = !('npm' in entry) && ('package' in entry || 'settings' in entry)
-  const options = {
-    ...toSection(take(entry, ['options']), `${path}.options`),
-    ...toSection(take(entry, ['settings']), `${path}.settings`),
+  const {
+    baseURL,
+    apiKey,
+    contextWindow,
+    options: older,
+    settings: newer,
+    ...entry
+  } = readSection(typeof typed === 'string' ? { baseURL: typed } : typed, path, PROVIDER_KEYS)
+  const isNewForm = !('npm' in entry) && ('package' in entry || newer !== undefined)
+  const { headers: optionHeaders, ...options } = {
+    ...readSection(older, `${path}.options`, OPTION_KEYS, true),
+    ...readSection(newer, `${path}.settings`, OPTION_KEYS, true),
   }
-  const typedAddress =
-    take(options, ['baseURL']) ?? take(entry, ADDRESS) ?? take(options, ['url', 'apiBase']) ?? USUAL_ADDRESSES.get(name)
+  const typedAddress = options.baseURL ?? baseURL ?? USUAL_ADDRESSES.get(name)
   const address = readAddress(typedAddress, path, expand)
-  const key = take(options, ['apiKey']) ?? take(entry, KEY)
+  const key = options.apiKey ?? apiKey
   if (key !== undefined && typeof key !== 'string') {
     throw mistake(`${path}.apiKey`, 'must be text in quotes, such as "{env:MY_KEY}"')
   }
   // The older form has headers among its options, and the newer one beside them.
-  const headers = toSection(take(entry, ['headers']) ?? take(options, ['headers']), `${path}.headers`)
+  const headers = toSection(entry.headers ?? optionHeaders, `${path}.headers`)
+  delete entry.headers
   Object.assign(isNewForm ? entry : options, { headers })
-  const window = readCount(take(entry, WINDOW), `${path}.contextWindow`)
-  const ignored = unknownKeys(entry, [...PROVIDER_KEYS, 'baseURL', 'apiKey'], path)
+  const window = readCount(contextWindow, `${path}.contextWindow`)
 
-  const models = modelsIn(entry.models, `${path}.models`).map(([id, model]) => {
-    const at = `${path}.models.${id}`
-    const read = readModel(toSection(model, at), at, isNewForm)
-    ignored.push(...unknownKeys(read.block, [...MODEL_KEYS, 'contextWindow'], at))
-    return { id, ...read }
-  })
+  const models = modelsIn(entry.models, `${path}.models`).map(([id, model]) => ({
+    id,
+    ...readModel(model, `${path}.models.${id}`, isNewForm),
+  }))
   const lists = ['env', 'whitelist', 'blacklist'].flatMap((list) => (entry[list] ? [[list, toList(entry[list])]] : []))
   const block: Section = {
     ...entry,
@@ -162,7 +163,6 @@ export function readProvider(name: string, typed: unknown, expand: (text: string
       has(block.blacklist, id) ||
       (!!block.whitelist && !has(block.whitelist, id)) ||
       models.some((model) => model.id === id && model.block.disabled === true),
-    ignored,
   }
 }
 
@@ -190,14 +190,16 @@ function modelsIn(typed: unknown, path: string): [id: string, model: unknown][] 
   })
 }
 
-function readModel(model: Section, path: string, isNewForm: boolean): DeclaredModel & { block: Section } {
-  const typed = take(model, ['limit', 'limits'])
-  const limit = isMapping(typed) ? { ...typed } : { context: typed }
-  const window = readCount(take(limit, WINDOW) ?? take(model, WINDOW), `${path}.limit.context`)
-  const output = readCount(take(limit, OUTPUT) ?? take(model, OUTPUT), `${path}.limit.output`)
-  const input = readCount(take(limit, ['input']), `${path}.limit.input`)
-  const [stray] = Object.keys(limit)
-  if (stray) throw mistake(`${path}.limit.${stray}`, 'is not a setting. Write "context" or "output"')
+function readModel(typed: unknown, path: string, isNewForm: boolean): DeclaredModel & { block: Section } {
+  const { limit: typedLimit, contextWindow, ...model } = readSection(typed, path, MODEL_KEYS)
+  const limit = readSection(
+    isMapping(typedLimit) ? typedLimit : { context: typedLimit },
+    `${path}.limit`,
+    words('context output input'),
+  )
+  const window = readCount(limit.context ?? contextWindow, `${path}.limit.context`)
+  const output = readCount(limit.output, `${path}.limit.output`)
+  const input = readCount(limit.input, `${path}.limit.input`)
   // The older form takes both numbers or neither. One alone is applied to OpenCode's entry by us.
   if (window && output) model.limit = { context: window, output, input }
   for (const flag of FLAGS.filter((each) => each in model)) {
