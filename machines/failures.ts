@@ -30,6 +30,6 @@ export const failures = {
 export function startTimedOut(awaited: string): Failure {
   return {
     code: 'TIMEOUT',
-    message: `The agent did not finish starting: we waited in vain for ${awaited}. Run "/agents doctor".`,
+    message: `The agent did not finish starting: it timed out while we waited for ${awaited}. Run "/agents doctor".`,
   }
 }

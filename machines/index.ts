@@ -1,5 +1,5 @@
 import type { AnyStateMachine } from 'xstate'
-import { lookupMachine } from './lookup.ts'
+import { catalogMachine } from './catalog.ts'
 import { poolMachine } from './pool.ts'
 import { rebuildMachine } from './rebuild.ts'
 import { requestMachine } from './request.ts'
@@ -9,7 +9,7 @@ import { toolCallMachine } from './tool-call.ts'
 import { turnMachine } from './turn.ts'
 
 export {
-  lookupMachine,
+  catalogMachine,
   poolMachine,
   rebuildMachine,
   requestMachine,
@@ -21,7 +21,7 @@ export {
 
 /** Every chart, for the inspector, the diagrams and the coverage check. */
 export const MACHINES: readonly AnyStateMachine[] = [
-  lookupMachine,
+  catalogMachine,
   sessionMachine,
   turnMachine,
   toolCallMachine,

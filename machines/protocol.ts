@@ -42,13 +42,23 @@ export type TurnFact =
   | { type: 'agent.failed'; failure: Failure }
   | BridgeFact
 
+/** The end of a stage of a start. Each comes only in answer to that stage's command. */
+export type StageFact =
+  /** `hasFallback`: the agent has a second engine, which may run where the first cannot. */
+  | { type: 'start.checked'; hasFallback: boolean }
+  /** `loads`: the agent will load the chat's transcript, and not create a session. */
+  | { type: 'start.launched'; loads: boolean }
+  /** `rejection` is there if the service has yet to show that it takes the login. It is the failure if that never happens. */
+  | { type: 'start.verified'; rejection: Failure | undefined }
+  | { type: `start.${'opened' | 'authenticated' | 'connected'}` }
+
+export type StageCommand =
+  /** `fallbackFor` is why the first engine did not start. With it, the second is launched. */
+  | { type: 'agent.launch'; fallbackFor: Failure | undefined }
+  | { type: `agent.${'open' | 'verify' | 'authenticate' | 'connect'}` }
+
 export type LaunchFact =
-  /** The stages of a start, which a driver reports in this order. */
-  | { type: `start.${'checked' | 'launched' | 'created' | 'verified' | 'connected'}` }
-  /** In place of `start.launched`, when the session will be loaded. */
-  | { type: 'start.loading' }
-  /** Before `start.verified`, when the service has yet to show that it takes the login. `failure` is what silence means. */
-  | { type: 'start.authenticating'; failure: Failure }
+  | StageFact
   | { type: 'agent.ready'; traits: Traits }
   | { type: 'agent.stopped' }
   | { type: 'agent.failed'; failure: Failure }
@@ -56,8 +66,11 @@ export type LaunchFact =
 export type AgentFact = TurnFact | LaunchFact | { type: 'agent.measured'; measure: Measure }
 
 export type AgentCommand =
-  /** With a `checkpoint`, the agent loads the chat's transcript if that is at it. */
+  /** Replaces the agent, and checks its program. With a `checkpoint`, it will load the chat's transcript if that is at it. */
   | { type: 'agent.start'; key: LaunchKey; checkpoint: string | undefined }
+  | StageCommand
+  /** The last stage of a start, which `agent.ready` answers. */
+  | { type: 'agent.tune' }
   | { type: 'agent.retune'; tuning: Tuning }
   | { type: 'agent.prompt'; prompt: Prompt }
   | { type: 'agent.sendNextPart' }

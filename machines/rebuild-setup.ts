@@ -21,6 +21,9 @@ export type RebuildOutput = { traits: Traits; retuned: boolean } | { failure: Fa
 export interface RebuildContext extends RebuildInput {
   /** Whether the agent that is starting was to load a transcript. */
   loads: boolean
+  hasFallback: boolean
+  /** Why the first engine has failed to launch, if it has. */
+  launchFailure: Failure | undefined
   /** What it means if the service never takes the login. */
   rejection: Failure | undefined
   result: RebuildOutput | undefined
@@ -31,16 +34,24 @@ const atMost =
   ({ context }: { context: RebuildContext }): number =>
     Math.min(context.requestTimeoutMs, ms)
 
+type RebuildEvent = LaunchFact | { type: 'agent.compacted' }
+
+function failureIn(event: RebuildEvent): Failure {
+  assertEvent(event, 'agent.failed')
+  return event.failure
+}
+
 export const rebuildSetup = setup({
   types: machineTypes<{
     context: RebuildContext
     input: RebuildInput
     output: RebuildOutput
-    events: LaunchFact | { type: 'agent.compacted' }
+    events: RebuildEvent
   }>(),
   delays: {
     drainWindow: 250,
     retuneTimeout: atMost(10_000),
+    checkTimeout: atMost(30_000),
     // Kiro has been seen to take 50 s.
     startTimeout: atMost(120_000),
     loadTimeout: atMost(30_000),
@@ -51,6 +62,14 @@ export const rebuildSetup = setup({
     canRetune: ({ context }) => context.method === 'retune',
     hasOldAgent: ({ context }) => context.method === 'respawn',
     wasLoading: ({ context }) => context.loads,
+    willLoad: ({ event }) => (assertEvent(event, 'start.launched'), event.loads),
+    isLoginUnproven: ({ event }) => (assertEvent(event, 'start.verified'), event.rejection !== undefined),
+    /** How an engine fails on a machine that cannot run it is not documented, so one early exit may be an accident. */
+    deservesSecondTry: ({ context, event }) =>
+      context.hasFallback && !context.launchFailure && failureIn(event).code === 'TRANSPORT',
+    mayFallBack: ({ context, event }) =>
+      context.hasFallback && ['TRANSPORT', 'INVALID_CONFIG'].includes(failureIn(event).code),
+    needsLogin: ({ event }) => failureIn(event).code === 'LOGIN_REQUIRED',
   },
   actions: {
     stopAgent: sendTo(agent, { type: 'agent.stop' } satisfies AgentCommand),
@@ -59,6 +78,22 @@ export const rebuildSetup = setup({
       key,
       checkpoint,
     })),
+    launchAgent: sendTo(agent, { type: 'agent.launch', fallbackFor: undefined } satisfies AgentCommand),
+    launchFallback: sendTo(agent, ({ context }): AgentCommand => ({
+      type: 'agent.launch',
+      fallbackFor: context.launchFailure,
+    })),
+    openSession: sendTo(agent, { type: 'agent.open' } satisfies AgentCommand),
+    verifyAgent: sendTo(agent, { type: 'agent.verify' } satisfies AgentCommand),
+    authenticateAgent: sendTo(agent, { type: 'agent.authenticate' } satisfies AgentCommand),
+    connectAgent: sendTo(agent, { type: 'agent.connect' } satisfies AgentCommand),
+    tuneAgent: sendTo(agent, { type: 'agent.tune' } satisfies AgentCommand),
+    noteCheck: assign(({ event }) => {
+      assertEvent(event, 'start.checked')
+      return { hasFallback: event.hasFallback, launchFailure: undefined }
+    }),
+    noteLaunchFailure: assign({ launchFailure: ({ event }) => failureIn(event) }),
+    blameFirstEngine: assign(({ context }) => ({ result: { failure: required(context.launchFailure) } })),
     retuneAgent: sendTo(agent, ({ context }): AgentCommand => ({ type: 'agent.retune', tuning: context.key })),
     noteLoading: assign({ loads: true }),
     giveUpLoading: assign({ loads: false, checkpoint: undefined }),
@@ -67,13 +102,10 @@ export const rebuildSetup = setup({
       return { result: { traits: event.traits, retuned } }
     }),
     noteFailure: assign((_, failure: Failure) => ({ result: { failure } })),
-    adoptFailure: assign(({ event }) => {
-      assertEvent(event, 'agent.failed')
-      return { result: { failure: event.failure } }
-    }),
+    adoptFailure: assign(({ event }) => ({ result: { failure: failureIn(event) } })),
     expectRejection: assign(({ event }) => {
-      assertEvent(event, 'start.authenticating')
-      return { rejection: event.failure }
+      assertEvent(event, 'start.verified')
+      return { rejection: event.rejection }
     }),
     noteRejection: assign(({ context }) => ({ result: { failure: required(context.rejection) } })),
   },

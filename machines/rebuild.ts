@@ -1,4 +1,7 @@
-/** Gets an agent session that matches a launch key. One that is not loaded is empty, so its first prompt replays DSH's history. */
+/**
+ * Gets an agent session that matches a launch key. Each stage commands its own work, and only that work's result leads
+ * on, so no agent is ready without having been verified. A session that is not loaded is empty, and gets a replay.
+ */
 import type { Failure } from '../src/conversation/failure.ts'
 import { failures, startTimedOut } from './failures.ts'
 import { rebuildSetup } from './rebuild-setup.ts'
@@ -11,10 +14,19 @@ const fail = (failure: Failure) =>
 /** Whatever goes wrong with a loaded session, a new one is tried in a new process. */
 const startAfresh = { target: '#rebuild.draining', actions: 'giveUpLoading' } as const
 const ifLoading = { guard: 'wasLoading', ...startAfresh } as const
+const openSession = [{ guard: 'willLoad', target: 'loading' }, { target: 'creating' }] as const
+const launchTimeout = { startTimeout: fail(startTimedOut('its process to answer')) }
 
 export const rebuildMachine = rebuildSetup.createMachine({
   id: 'rebuild',
-  context: ({ input }) => ({ ...input, loads: false, rejection: undefined, result: undefined }),
+  context: ({ input }) => ({
+    ...input,
+    loads: false,
+    hasFallback: false,
+    launchFailure: undefined,
+    rejection: undefined,
+    result: undefined,
+  }),
   output: ({ context }) => required(context.result),
   initial: 'choosing',
   states: {
@@ -46,9 +58,7 @@ export const rebuildMachine = rebuildSetup.createMachine({
     },
     respawning: {
       description: 'A new agent is starting.',
-      entry: 'startAgent',
       on: {
-        'agent.ready': { target: 'done', actions: { type: 'succeed', params: false } },
         'agent.failed': [ifLoading, { target: 'failed', actions: 'adoptFailure' }],
         'agent.compacted': ifLoading,
       },
@@ -57,20 +67,42 @@ export const rebuildMachine = rebuildSetup.createMachine({
         checking: {
           description: 'The program is being found, and asked for its version and its login.',
           meta: waits('cli', 'its version and login', 'the agent is started', STEP_FAILS),
-          after: { startTimeout: fail(startTimedOut('its version and login')) },
-          on: { 'start.checked': 'launching' },
+          entry: 'startAgent',
+          after: { checkTimeout: fail(startTimedOut('its version and login')) },
+          on: { 'start.checked': { target: 'launching', actions: 'noteCheck' } },
         },
         launching: {
           description: 'The process is starting, and has not answered "initialize".',
           meta: waits('cli', 'its process to answer', 'it opens a session', STEP_FAILS),
-          after: { startTimeout: fail(startTimedOut('its process to answer')) },
-          on: { 'start.launched': 'creating', 'start.loading': 'loading' },
+          entry: 'launchAgent',
+          after: launchTimeout,
+          on: {
+            'start.launched': openSession,
+            'agent.failed': [
+              { guard: 'deservesSecondTry', target: 'launching', reenter: true, actions: 'noteLaunchFailure' },
+              { guard: 'mayFallBack', target: 'fallingBack', actions: 'noteLaunchFailure' },
+            ],
+          },
+        },
+        fallingBack: {
+          description: 'The agent’s first engine cannot run here, so its second one is starting.',
+          meta: waits('cli', 'its other engine to answer', 'it opens a session', STEP_FAILS),
+          entry: 'launchFallback',
+          after: launchTimeout,
+          on: {
+            'start.launched': openSession,
+            'agent.failed': [
+              { guard: 'needsLogin', target: '#rebuild.failed', actions: 'adoptFailure' },
+              { target: '#rebuild.failed', actions: 'blameFirstEngine' },
+            ],
+          },
         },
         creating: {
           description: 'The agent is creating a session.',
           meta: waits('cli', 'a new session', 'its tools are checked', STEP_FAILS),
+          entry: 'openSession',
           after: { startTimeout: fail(startTimedOut('a new session')) },
-          on: { 'start.created': 'verifying' },
+          on: { 'start.opened': 'verifying' },
         },
         loading: {
           description: 'The agent is loading the chat’s transcript, and replaying it to be checked.',
@@ -80,9 +112,9 @@ export const rebuildMachine = rebuildSetup.createMachine({
             'its tools are checked',
             'a new agent is given a replay',
           ),
-          entry: 'noteLoading',
+          entry: ['noteLoading', 'openSession'],
           after: { loadTimeout: startAfresh },
-          on: { 'start.created': 'verifying' },
+          on: { 'start.opened': 'verifying' },
         },
         verifying: {
           description: 'Waits for proof that the agent runs under our profile, with no tool of its own.',
@@ -92,10 +124,13 @@ export const rebuildMachine = rebuildSetup.createMachine({
             'it connects to DSH’s tools',
             'this start is given up',
           ),
+          entry: 'verifyAgent',
           after: { evidenceTimeout: [ifLoading, fail(failures.unverified)] },
           on: {
-            'start.verified': 'connecting',
-            'start.authenticating': { target: 'authenticating', actions: 'expectRejection' },
+            'start.verified': [
+              { guard: 'isLoginUnproven', target: 'authenticating', actions: 'expectRejection' },
+              { target: 'connecting' },
+            ],
           },
         },
         authenticating: {
@@ -106,19 +141,23 @@ export const rebuildMachine = rebuildSetup.createMachine({
             'it connects to DSH’s tools',
             'the step fails, and you are asked to log in',
           ),
+          entry: 'authenticateAgent',
           after: { evidenceTimeout: { target: '#rebuild.failed', actions: 'noteRejection' } },
-          on: { 'start.verified': 'connecting' },
+          on: { 'start.authenticated': 'connecting' },
         },
         connecting: {
           description: 'The agent is connecting to the bridge, and listing DSH’s tools.',
           meta: waits('cli', 'it to list DSH’s tools', 'the model is set', 'this start is given up'),
+          entry: 'connectAgent',
           after: { startTimeout: [ifLoading, fail(startTimedOut('it to list DSH’s tools'))] },
           on: { 'start.connected': 'tuning' },
         },
         tuning: {
           description: 'The model and the effort are being set.',
           meta: waits('cli', 'it to set the model', 'the prompt is sent', 'this start is given up'),
+          entry: 'tuneAgent',
           after: { startTimeout: [ifLoading, fail(startTimedOut('it to set the model'))] },
+          on: { 'agent.ready': { target: '#rebuild.done', actions: { type: 'succeed', params: false } } },
         },
       },
     },

@@ -27,12 +27,17 @@ export type SinkCommand =
   | ({ type: 'step.finish' } & StepEnd)
   | { type: 'step.fail'; failure: Failure; usage?: Usage | undefined }
 
-export type RequestEvent = GatewayFact | { type: 'host.aborted' } | { type: 'host.closed' }
+/** What a title hears of its chat's own step: that it is waiting for the model, and that it no longer is. */
+export type ChatFact = { type: 'chat.asked' } | { type: 'chat.answered' }
+
+export type RequestEvent = GatewayFact | ChatFact | { type: 'host.aborted' } | { type: 'host.closed' }
 
 export interface RequestInput {
   model: string
   messages: number
   requestTimeoutMs: number
+  /** A title lets its chat's own step go first. On a server with one slot, it would otherwise delay the reply. */
+  isTitle: boolean
 }
 
 const requestSetup = setup({
@@ -44,8 +49,10 @@ const requestSetup = setup({
     // A longer timer would fire at once.
     keepAliveLimit: ({ context }) => Math.min(4 * context.requestTimeoutMs, 2 ** 31 - 1),
     exitWindow: 500,
+    chatWindow: 1000,
   },
   guards: {
+    isTitle: ({ context }) => context.isTitle,
     isEmpty: ({ context, event }) => {
       assertEvent(event, 'gateway.finished')
       return event.end.reason === 'stop' && !context.spoke
@@ -91,8 +98,23 @@ export const requestMachine = requestSetup.createMachine({
     'server.failed': { target: '.failed', actions: 'passOnFailure' },
     'gateway.failed': { target: '.failed', actions: 'passOnFailure' },
   },
-  initial: 'queued',
+  initial: 'choosing',
   states: {
+    choosing: {
+      description: 'Only a title lets another request go first.',
+      always: [{ guard: 'isTitle', target: 'expectingChat' }, { target: 'queued' }],
+    },
+    expectingChat: {
+      description: 'DSH asks for a title and a chat’s first step at about the same time, in either order.',
+      meta: waits('dsh', 'the chat’s own step', 'the title waits behind it', 'the title is requested'),
+      after: { chatWindow: 'queued' },
+      on: { 'chat.asked': 'behindChat' },
+    },
+    behindChat: {
+      description: 'The chat’s own step has not been answered yet. Its chart bounds this wait.',
+      meta: waits('model', 'the first words of the chat’s own reply', 'the title is requested'),
+      on: { 'chat.answered': 'queued' },
+    },
     queued: {
       description: 'Waits for the server to start, or for its turn among maxSessions requests.',
       meta: waits('cli', 'a free place among maxSessions requests', 'the request is sent'),

@@ -14,15 +14,18 @@ export interface Client {
   use: 'step' | 'query'
 }
 
-export type ProcessCommand = { type: `process.${'locate' | 'download' | 'start' | 'verify' | 'reject' | 'stop'}` }
+export type ProcessCommand = {
+  type: `process.${'locate' | 'download' | 'start' | 'verify' | 'poll' | 'sweep' | 'reject' | 'stop'}`
+}
 
 export type ProcessFact =
-  /** `replaceable`: the user did not name it, so another may be used in its place. */
-  | { type: 'process.found'; replaceable: boolean }
+  /** A program is being asked for its version, or has given a good one. It is `replaceable` if the user did not name it. */
+  | { type: 'process.asking' | 'process.found'; replaceable: boolean }
   | { type: 'process.missing' }
   | { type: 'process.progressed'; percent: number }
   | { type: 'process.listening' }
   | { type: 'process.verified' }
+  | { type: 'process.swept' }
   | { type: 'process.failed'; failure: Failure }
   | { type: 'process.stopped' }
 
@@ -32,7 +35,9 @@ export type ServerEvent =
   | { type: 'client.left'; id: string }
   /** DSH opened a chat, so a step is likely to come. */
   | { type: 'host.opened' }
-  /** The settings have changed, or the process has stopped answering. */
+  /** The settings have changed, so only clients that began with the old ones still need this server. */
+  | { type: 'host.outdated' }
+  /** The process has stopped answering. */
   | { type: 'host.replaced' }
   | { type: 'host.closed' }
 
@@ -46,6 +51,9 @@ export interface ServerContext {
   waiting: Client[]
   admitted: Client[]
   replaceable: boolean
+  /** Whether a program that exited while starting has had its second try. */
+  hasRetried: boolean
+  isOutdated: boolean
   /** Whether a chat has wanted it. A server that only listed models is not worth its memory for long. */
   usedByChat: boolean
 }
@@ -64,6 +72,8 @@ export const serverSetup = setup({
   actors: { process: placeholder<ProcessCommand>() },
   delays: {
     stageTimeout: 60_000,
+    versionTimeout: 15_000,
+    sweepTimeout: 10_000,
     // The download gives each registry 30 s of silence before it tries the next.
     downloadStall: 120_000,
     pollInterval: 250,
@@ -73,6 +83,12 @@ export const serverSetup = setup({
   },
   guards: {
     isReplaceable: ({ context }) => context.replaceable,
+    /** A second try may save a download, unless the program has shown that it is unfit. */
+    deservesSecondTry: ({ context, event }) => {
+      assertEvent(event, 'process.failed')
+      return context.replaceable && !context.hasRetried && event.failure.code !== 'ISOLATION_FAILED'
+    },
+    isAbandoned: ({ context }) => context.isOutdated && context.waiting.length + context.admitted.length === 0,
     hasRoom: ({ context }) => nextInLine(context).length > 0,
     isUnused: ({ context }) => context.admitted.length === 0,
     isWanted: ({ context }) => context.waiting.length > 0,
@@ -82,12 +98,16 @@ export const serverSetup = setup({
     download: sendTo('process', command('process.download')),
     start: sendTo('process', command('process.start')),
     verify: sendTo('process', command('process.verify')),
+    poll: sendTo('process', command('process.poll')),
+    sweep: sendTo('process', command('process.sweep')),
     rejectProgram: sendTo('process', command('process.reject')),
     stop: sendTo('process', command('process.stop')),
     noteProgram: assign(({ event }) => {
-      assertEvent(event, 'process.found')
+      assertEvent(event, ['process.asking', 'process.found'])
       return { replaceable: event.replaceable }
     }),
+    noteRetry: assign({ hasRetried: true }),
+    noteOutdated: assign({ isOutdated: true }),
     noteChat: assign({ usedByChat: true }),
     enqueueClient: assign(({ context, event }) => {
       assertEvent(event, 'client.asked')

@@ -7,20 +7,36 @@ import { STEP_FAILS, waits } from './waiting.ts'
 const stopAndFail = { target: '#server.stopping', actions: { type: 'failClients', params: undefined } } as const
 const timeOut = { target: '#server.stopping', actions: { type: 'failClients', params: failures.serverStuck } } as const
 const tryAnother = { guard: 'isReplaceable', target: 'locating', actions: 'rejectProgram' } as const
+const recover = [{ guard: 'deservesSecondTry', target: 'locating', actions: 'noteRetry' }, tryAnother] as const
+const onSearch = {
+  'process.asking': { target: 'identifying', reenter: true, actions: 'noteProgram' },
+  'process.found': { target: 'starting', actions: 'noteProgram' },
+  'process.missing': 'downloading',
+} as const
 
 export const serverMachine = serverSetup.createMachine({
   id: 'server',
-  context: ({ input }) => ({ limits: input, waiting: [], admitted: [], replaceable: false, usedByChat: false }),
+  context: ({ input }) => ({
+    limits: input,
+    waiting: [],
+    admitted: [],
+    replaceable: false,
+    hasRetried: false,
+    isOutdated: false,
+    usedByChat: false,
+  }),
   invoke: { id: 'process', src: 'process' },
   on: { 'client.asked': { actions: ['enqueueClient', 'redirectWaiting'] } },
   initial: 'open',
   states: {
     open: {
       description: 'Takes new clients.',
+      always: { guard: 'isAbandoned', target: 'stopping' },
       on: {
         'client.asked': { actions: 'enqueueClient' },
         'client.left': { actions: 'forgetClient' },
         'host.opened': { actions: 'noteChat' },
+        'host.outdated': { actions: 'noteOutdated' },
         'host.replaced': { target: 'retiring', actions: 'redirectWaiting' },
         'host.closed': { target: 'stopping', actions: { type: 'failClients', params: failures.closed } },
         'process.failed': stopAndFail,
@@ -29,10 +45,16 @@ export const serverMachine = serverSetup.createMachine({
       states: {
         locating: {
           description: 'Looks for the program: the one named in the settings, one on PATH, or the managed copy.',
-          meta: waits('cli', 'its version', 'it is started, or else downloaded', STEP_FAILS),
+          meta: waits('cli', 'the search for its program', 'it is asked for its version, or downloaded', STEP_FAILS),
           entry: 'locate',
           after: { stageTimeout: timeOut },
-          on: { 'process.found': { target: 'starting', actions: 'noteProgram' }, 'process.missing': 'downloading' },
+          on: onSearch,
+        },
+        identifying: {
+          description: 'A program that was found is asked for its version. Only 2.x can be used.',
+          meta: waits('cli', 'its version', 'it is started', 'another program is tried, or the step fails'),
+          after: { versionTimeout: [tryAnother, timeOut] },
+          on: onSearch,
         },
         downloading: {
           description: 'Fetches the managed copy. Every percent restarts the timer.',
@@ -52,22 +74,30 @@ export const serverMachine = serverSetup.createMachine({
           meta: waits('cli', 'its process to listen', 'its tools are checked', STEP_FAILS),
           entry: 'start',
           after: { stageTimeout: timeOut },
-          on: { 'process.listening': 'verifying', 'process.failed': tryAnother },
+          on: { 'process.listening': 'verifying', 'process.failed': recover },
         },
         verifying: {
           description: 'Checks that our plugin is loaded, and that the program has no tool of its own.',
           meta: waits('cli', 'proof that it has no tool of its own', 'requests are sent', STEP_FAILS),
           after: { stageTimeout: timeOut },
-          on: { 'process.verified': 'serving', 'process.failed': tryAnother },
+          entry: 'verify',
+          on: { 'process.verified': 'sweeping', 'process.failed': recover },
           initial: 'polling',
           states: {
             polling: {
               description: 'Waits for the program to load its plugins.',
               meta: waits('cli', 'it to load our plugin', 'requests are sent', 'it is asked again'),
-              entry: 'verify',
+              entry: 'poll',
               after: { pollInterval: { target: 'polling', reenter: true } },
             },
           },
+        },
+        sweeping: {
+          description: 'Deletes the sessions that a crash left in the database of a login.',
+          meta: waits('cli', 'it to delete old sessions', 'requests are sent', 'requests are sent anyway'),
+          entry: 'sweep',
+          after: { sweepTimeout: 'serving' },
+          on: { 'process.swept': 'serving' },
         },
         serving: {
           description: 'Requests are under way, at most maxSessions of them. Further ones wait their turn.',

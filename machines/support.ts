@@ -10,8 +10,8 @@ export function machineTypes<Types>(): Partial<Types> {
 }
 
 /** Stands in for an actor that does I/O. Whoever runs the chart puts the real one in with `provide()`. */
-export function placeholder<Command extends { type: string }>(): CallbackActorLogic<Command> {
-  return fromCallback<Command>(() => {})
+export function placeholder<Command extends { type: string }, Input = unknown>(): CallbackActorLogic<Command, Input> {
+  return fromCallback<Command, Input>(() => {})
 }
 
 /** A `sendTo` target: the actor with that `systemId`, from anywhere under the same root. */

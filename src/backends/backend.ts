@@ -11,26 +11,30 @@ import type { StepRequest, Usage } from '../conversation/step.ts'
 import type { Commands } from '../system/commands.ts'
 import type { Tap } from '../system/json.ts'
 import type { Scope } from '../system/scope.ts'
-import type { Freshness, Model } from './catalog.ts'
+import type { Model } from './model.ts'
 
-export interface Environment<Options> {
+/** What a backend can use for as long as the plugin is loaded. */
+export interface Services {
   /** Ends with the plugin. */
   scope: Scope
-  /** These two are read at each use, so that a change needs no restart. */
-  settings: () => Settings
-  options: () => Options
-  env: NodeJS.ProcessEnv
-  /** The name of DSH's profile, if it is known. */
-  profile: string | undefined
-  /** One of the backend's `keyNames`, from the environment or from DSH's credential store. */
-  key: (name: string) => string | undefined
   /** Sees each message to and from the CLI, for the doctor's wire trace. */
   tap: Tap | undefined
-  /** For a chart that the backend runs itself: shows it in the inspector, under that name. */
-  watch: (chart: string) => Inspect
+  /** Shows a chart that the backend runs itself in the inspector. `actor` tells several of one chart apart. */
+  watch: (chart: string, actor?: string) => Inspect
   reportBug: (bug: unknown) => void
   /** To be called when its list of models may have changed. */
   modelsChanged: () => void
+}
+
+/** The settings at one moment. A change makes a new value, so a step keeps the one that it began with. */
+export interface Configuration<Options> {
+  readonly settings: Settings
+  readonly options: Options
+  /** The values of the backend's `keyNames`, from the environment or from DSH's credential store. */
+  readonly keys: Readonly<Record<string, string | undefined>>
+  readonly env: NodeJS.ProcessEnv
+  /** The name of DSH's profile, if it is known. */
+  readonly profile: string | undefined
 }
 
 export interface Warning {
@@ -65,22 +69,37 @@ export interface ProviderSettings {
   allow(ticks: Record<string, boolean>): Promise<Change>
 }
 
-export interface NextStep {
-  request: StepRequest
-  signal: AbortSignal
+/**
+ * `now` waits for a new fetch. `usual` takes the list that there is, and has an old one renewed. `kept` is the same,
+ * but starts no program to renew a list.
+ */
+export type Freshness = 'now' | 'usual' | 'kept'
+
+export interface Reading {
+  signal?: AbortSignal | undefined
+  /** Called if the reader has to wait. */
+  onWait?: (() => void) | undefined
 }
 
+export interface ModelLookup extends Reading {
+  /** The step that follows, if one does. A local server may then load the model. */
+  request?: StepRequest | undefined
+}
+
+/** A backend under one `Configuration`. */
 interface Common {
+  /** Whether a file that it was configured from has changed since, such as a key's or a login's. */
+  isOutdated?(): boolean
+  /** Called when another has taken its place. Steps that began with it still use it. */
+  retire?(): void
   /** While the user has given it nothing to work with: what is missing, and how to supply it. */
   missingSetUp(): Promise<string | undefined>
-  /** The variables that it takes keys from. */
-  keyNames(): string[]
   commands(): Commands
   setUp?: ProviderSettings
   /** The models to offer. */
-  models(freshness: Freshness): Promise<Model[]>
-  /** Throws if the model may not be used. With `step`, that request follows, so a local server may load the model now. */
-  model(id: string, step?: NextStep): Promise<UsableModel>
+  models(freshness: Freshness): Promise<readonly Model[]>
+  /** Throws if the model may not be used. */
+  model(id: string, lookup?: ModelLookup): Promise<UsableModel>
   /** Checks on the program and its login, in order. Only `thorough` ones may have a local server load a model. */
   checks(thorough: boolean): Check[]
 }
@@ -90,16 +109,20 @@ export interface AgentBackend extends Common {
   kind: 'agent'
   driver: Driver
   /** A digest of the settings that an agent is started with. When it changes, running agents are rebuilt. */
-  setup(): string
+  setup: string
+}
+
+export interface GatewayModel extends UsableModel {
+  /** The `gateway` actor of one request. Closing `scope` cancels the request. */
+  requestActor(request: StepRequest, images: ImageStore, scope: Scope): CallbackActorLogic<GatewayCommand>
 }
 
 /** A CLI that makes one model request with content of our choosing. See the `request` chart. */
 export interface GatewayBackend extends Common {
   kind: 'gateway'
-  /** The `gateway` actor of one request. Closing `scope` cancels the request. */
-  requestActor(request: StepRequest, images: ImageStore, scope: Scope): CallbackActorLogic<GatewayCommand>
+  model(id: string, lookup?: ModelLookup): Promise<GatewayModel>
   /** The process that all requests share. After `start` it runs for a few seconds, and after `prewarm` until it is idle. */
-  server: { readonly running: number; start(): void; prewarm(): void; stop(): Promise<void> }
+  server: { start(): void; prewarm(): void; stop(): Promise<void> }
 }
 
 export type Backend = AgentBackend | GatewayBackend

@@ -1,133 +1,178 @@
-/** A backend's model list, cached so that DSH's model picker waits for a CLI only the very first time. */
-import * as z from 'zod'
-import { readJson, writeJson } from '../system/files.ts'
+/** Runs the `catalog` chart for one source of models, such as a CLI or a model server, and holds the list that it last gave. */
+import { type CallbackActorLogic, type EventObject, createActor, fromCallback } from 'xstate'
+import type { CatalogInput, Reader, SourceFact } from '../../machines/catalog-setup.ts'
+import { catalogMachine } from '../../machines/catalog.ts'
+import { required } from '../../machines/support.ts'
+import { RootActor } from '../actors/root.ts'
+import { type Failure, Fault, failureOf } from '../conversation/failure.ts'
+import type { Scope } from '../system/scope.ts'
+import type { Freshness, Reading, Services } from './backend.ts'
 
-export const modelSchema = z.object({
-  id: z.string().min(1),
-  name: z.string().min(1),
-  description: z.string(),
-  contextWindow: z.int().positive(),
-  seesImages: z.boolean(),
-  /** Least to greatest. */
-  efforts: z.array(z.string().min(1)),
-  /** An estimate, for a backend that charges credits by the size of each call's context. */
-  creditsPerToken: z.number().optional(),
-})
-
-export type Model = z.infer<typeof modelSchema>
-
-/** `now`: fetched anew, with no fallback. `usual`: renewed in the background when old. `kept`: no program is run for a list that we have, or have failed to get. */
-export type Freshness = 'now' | 'usual' | 'kept'
-
-export interface CatalogSource<Entry> {
-  entry: z.ZodType<Entry>
-  file(): string
-  /** A copy fetched under another setup is not used. */
-  setup(): string
-  ttlMs(): number
-  fetch(): Promise<Entry[]>
-  changed(): void
+export interface Fetch<List> {
+  /** Closes when the chart has stopped waiting. */
+  scope: Scope
+  previous: List | undefined
+  /** The model that has just been loaded, if one has. */
+  loaded: string | undefined
+  /** Starts the chart's timer. Call it when the question is sent. */
+  asked: () => void
 }
 
-interface Copy<Entry> {
-  setup: string
-  fetchedAt: number
-  models: Entry[]
-  /** Since when fetches have lacked some of these models. */
-  missingSince?: number | undefined
+export interface Source<List> {
+  /** Its name in the inspector. */
+  name: string
+  limits: Omit<CatalogInput, 'freshMs'>
+  /** A quick source is waited for when its list is old. Any other is renewed in the background. */
+  isQuick: boolean
+  /** The list of an earlier run of DSH. */
+  stored?: List | undefined
+  /** How much longer the list is fresh. */
+  freshMs(list: List): number
+  fetch(fetch: Fetch<List>): Promise<List>
+  load?(scope: Scope, list: List | undefined, model: string): Promise<unknown>
+  /** Hears of each list that is fetched or amended. */
+  published(list: List, previous: List | undefined): void
+  timedOut?(): void
 }
 
-/** DSH asks once per model at each page load; a CLI that has just failed is not asked that often. */
-const RETRY_AFTER_MS = 10_000
+export class Catalog<List> {
+  readonly #source: Source<List>
+  readonly #services: Services
+  readonly #readers = new Map<string, () => void>()
+  #list: List | undefined
+  #failure: Failure | undefined
+  #root: RootActor<typeof catalogMachine> | undefined
+  #readerCount = 0
+  #isOutdated = false
 
-/** A provider that is down, or slow to load, drops out of a list. Its models are kept this long after that. */
-const KEEP_MISSING_MS = 300_000
-
-export class Catalog<Entry extends Model> {
-  readonly #source: CatalogSource<Entry>
-  #copy: Copy<Entry> | undefined
-  #attempt: { setup: string; result: Promise<Entry[]>; retryAt: number } | undefined
-
-  constructor(source: CatalogSource<Entry>) {
+  constructor(source: Source<List>, services: Services) {
     this.#source = source
+    this.#services = services
+    this.#list = source.stored
   }
 
-  /** The last good copy at once, refreshed in the background when it is old. Without one, a fetch. */
-  async get(freshness: Freshness = 'usual'): Promise<Entry[]> {
-    if (freshness === 'now') return this.#refresh()
-    const copy = this.#lastGood()
-    if (freshness === 'kept') {
-      return copy?.models ?? (this.#attempt?.setup === this.#source.setup() ? this.#attempt.result : this.#refresh())
+  /** The last good list. It is replaced, and never changed. */
+  get list(): List | undefined {
+    return this.#list
+  }
+
+  /** Why the last fetch failed, if it did. */
+  get failure(): Failure | undefined {
+    return this.#failure
+  }
+
+  /** Resolves when `list` and `failure` are as fresh as was asked. It rejects only if the reader's signal fires. */
+  async read(freshness: Freshness, reading: Reading = {}): Promise<void> {
+    if (freshness === 'now') return this.#wait({ wantsNew: true }, reading)
+    const { isQuick } = this.#source
+    const hasList = this.#list !== undefined
+    if (freshness === 'kept' && !isQuick && (hasList || this.#failure)) return
+    if (this.#isOutdated && hasList) return
+    const root = this.#start()
+    const snapshot = root.actor.getSnapshot()
+    if (snapshot.hasTag('current')) return
+    if (isQuick || !hasList) return this.#wait({ wantsNew: false }, reading)
+    if (snapshot.can({ type: 'host.read' })) root.send({ type: 'host.read' })
+  }
+
+  /** As `read`, but gives the list. It throws the failure if there is no list, or if a new one was asked for. */
+  async require(freshness: Freshness, reading?: Reading): Promise<List> {
+    await this.read(freshness, reading)
+    const failure = this.#failure
+    if (failure && (freshness === 'now' || !this.#list)) throw new Fault(failure.code, failure.message)
+    return required(this.#list)
+  }
+
+  /** Has the source load a model, and then fetches the list again. */
+  load(model: string, reading: Reading): Promise<void> {
+    return this.#wait({ wantsNew: true, loads: model }, reading)
+  }
+
+  publish(list: List): void {
+    const previous = this.#list
+    this.#list = list
+    this.#source.published(list, previous)
+  }
+
+  /** The settings have changed. The chart ends as soon as no step of the old settings waits for it. */
+  retire(): void {
+    this.#isOutdated = true
+    this.#root?.send({ type: 'host.outdated' })
+  }
+
+  async #wait(wish: Omit<Reader, 'id'>, { signal, onWait }: Reading): Promise<void> {
+    signal?.throwIfAborted()
+    const root = this.#start()
+    const id = `reader-${++this.#readerCount}`
+    const answered = Promise.withResolvers<void>()
+    this.#readers.set(id, answered.resolve)
+    const leave = (): void => {
+      root.send({ type: 'reader.left', id })
+      answered.reject(signal?.reason)
     }
-    if (!copy) return this.#fetchUnlessJustFailed()
-    const ttlMs = Math.min(this.#source.ttlMs(), copy.missingSince === undefined ? Infinity : RETRY_AFTER_MS)
-    if (Date.now() - copy.fetchedAt >= ttlMs) this.#fetchUnlessJustFailed().catch(() => {})
-    return copy.models
+    signal?.addEventListener('abort', leave)
+    onWait?.()
+    root.send({ type: 'reader.asked', id, ...wish })
+    if (this.#isOutdated) root.send({ type: 'host.outdated' })
+    await answered.promise.finally(() => {
+      this.#readers.delete(id)
+      signal?.removeEventListener('abort', leave)
+    })
   }
 
-  #refresh(): Promise<Entry[]> {
-    const setup = this.#source.setup()
-    const attempt = { setup, retryAt: Infinity, result: this.#fetch(setup) }
-    attempt.result.then(
-      () => (attempt.retryAt = 0),
-      () => (attempt.retryAt = Date.now() + RETRY_AFTER_MS),
+  #start(): RootActor<typeof catalogMachine> {
+    if (this.#root) return this.#root
+    const source = this.#source
+    const { watch, reportBug } = this.#services
+    const scope = this.#services.scope.child()
+    const fetch = work(scope, async (own, loaded, send) => {
+      const asked = (): void => send({ type: 'source.asked' })
+      const list = await source.fetch({ scope: own, previous: this.#list, loaded, asked })
+      own.signal.throwIfAborted()
+      this.publish(list)
+      send({ type: 'source.answered', freshMs: source.freshMs(list) })
+    })
+    const load = work(scope, async (own, model = '', send) => {
+      await source.load?.(own, this.#list, model)
+      send({ type: 'source.loaded' })
+    })
+    const logic = catalogMachine.provide({ actors: { fetch, load } })
+    const id = `catalog-${source.name}`
+    const input = { ...source.limits, freshMs: source.stored === undefined ? 0 : source.freshMs(source.stored) }
+    const root = new RootActor((options) => createActor(logic, { ...options, id, input }), {
+      inspect: watch('catalog', id),
+      onSnapshot: ({ context }) => (this.#failure = context.failure),
+      onEnd: (bug) => {
+        this.#root = undefined
+        void scope.close()
+        if (bug === undefined) return
+        reportBug(bug)
+        this.#failure = failureOf(bug)
+        for (const answer of this.#readers.values()) answer()
+      },
+    })
+    root.actor.on('catalog.answered', (answer) => this.#readers.get(answer.id)?.())
+    root.actor.on(
+      'catalog.timedOut',
+      root.contain(() => source.timedOut?.()),
     )
-    this.#attempt = attempt
-    return attempt.result
+    scope.signal.addEventListener('abort', () => root.send({ type: 'host.closed' }))
+    root.actor.start()
+    return (this.#root = root)
   }
+}
 
-  get isKnown(): boolean {
-    return this.#lastGood() !== undefined
-  }
-
-  /** The last good copy, however old. */
-  known(): Entry[] {
-    return this.#lastGood()?.models ?? []
-  }
-
-  /** Records what a session has found out about the models. */
-  amend(change: (model: Entry) => Entry): void {
-    const copy = this.#lastGood()
-    const models = copy?.models.map(change)
-    if (copy && models && JSON.stringify(models) !== JSON.stringify(copy.models)) this.#keep({ ...copy, models })
-  }
-
-  #fetchUnlessJustFailed(): Promise<Entry[]> {
-    const attempt = this.#attempt
-    return attempt?.setup === this.#source.setup() && Date.now() < attempt.retryAt ? attempt.result : this.#refresh()
-  }
-
-  async #fetch(setup: string): Promise<Entry[]> {
-    const models = [...new Map((await this.#source.fetch()).map((model) => [model.id, model])).values()]
-    if (setup !== this.#source.setup()) return models
-    const fetchedAt = Date.now()
-    const { models: before = [], missingSince = fetchedAt } = this.#lastGood() ?? {}
-    const ids = new Set(models.map(({ id }) => id))
-    const missing = before.filter(({ id }) => !ids.has(id))
-    const keeps = missing.length > 0 && fetchedAt - missingSince < KEEP_MISSING_MS
-    this.#keep(
-      keeps ? { setup, fetchedAt, models: [...models, ...missing], missingSince } : { setup, fetchedAt, models },
-    )
-    return models
-  }
-
-  #keep(copy: Copy<Entry>): void {
-    this.#copy = copy
-    writeJson(this.#source.file(), copy)
-    this.#source.changed()
-  }
-
-  #lastGood(): Copy<Entry> | undefined {
-    const setup = this.#source.setup()
-    if (this.#copy?.setup !== setup) {
-      const stored = z.object({
-        setup: z.literal(setup),
-        fetchedAt: z.number(),
-        models: z.array(this.#source.entry),
-        missingSince: z.number().optional(),
-      })
-      this.#copy = readJson(this.#source.file(), stored)
+/** An actor whose work runs in a scope that closes when the chart leaves the state that invoked it. */
+function work(
+  parent: Scope,
+  run: (scope: Scope, model: string | undefined, send: (fact: SourceFact) => void) => Promise<void>,
+): CallbackActorLogic<EventObject, string | undefined> {
+  return fromCallback<EventObject, string | undefined>(({ input, sendBack }) => {
+    const scope = parent.child()
+    const send = (fact: SourceFact): void => {
+      if (!scope.signal.aborted) sendBack(fact)
     }
-    return this.#copy
-  }
+    run(scope, input, send).catch((error: unknown) => send({ type: 'source.failed', failure: failureOf(error) }))
+    return () => void scope.close()
+  })
 }

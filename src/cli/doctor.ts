@@ -65,7 +65,7 @@ async function checkLive(
   slowMs: number | undefined,
   startWith: (options: object, model: string) => Promise<string>,
 ): Promise<Finding[]> {
-  const { definition, runner } = provider
+  const { definition } = provider
   const ids = (await provider.models()).map(({ id }) => id)
   const model = chosen ?? ids.find((id) => id.includes('haiku')) ?? ids[0] ?? ''
   const other = ids.find((id) => id !== model)
@@ -73,7 +73,7 @@ async function checkLive(
     provider.model(model),
     other === undefined ? undefined : provider.model(other),
   ])
-  const target = runner.probeTarget?.(model)
+  const target = provider.probeTarget(model)
   const questions = target ? openQuestions(target, usable.contextWindow, slowMs) : []
   console.error(describeCost(usable, next, questions))
 
@@ -92,7 +92,7 @@ async function checkLive(
 
 function start(checked: Checked, host: HostFacts, definition: BackendDefinition, model: string): Promise<string> {
   return withRuntime({ checked: () => checked, host }, async (runtime) => {
-    for (const check of startChecks((await runtime.provider(definition)).runner, () => model)) await check.run()
+    for (const check of startChecks(await runtime.provider(definition), () => model)) await check.run()
     return 'yes'
   })
 }

@@ -2,7 +2,7 @@
 /** The `dsh-llm-local-agents` command. */
 import { Argument, Command } from 'commander'
 import manifest from '../../package.json' with { type: 'json' }
-import type { BackendDefinition, SharedEnvironment, Subcommand } from '../backends/definition.ts'
+import type { BackendDefinition, SettingsSource, Subcommand } from '../backends/definition.ts'
 import { BACKENDS } from '../backends/registry.ts'
 import { problemsOf } from '../config/check.ts'
 import { describeError } from '../conversation/failure.ts'
@@ -21,7 +21,7 @@ const withPlace = (command: Command): Command =>
 
 async function runSubcommand(
   backend: BackendDefinition,
-  subcommand: Subcommand<SharedEnvironment>,
+  subcommand: Subcommand<SettingsSource>,
   command: Command,
 ): Promise<void> {
   const { settingsWith, host } = readDsh(BACKENDS, command.opts<ConfigLocation>())
@@ -29,7 +29,7 @@ async function runSubcommand(
   const [problem] = problemsOf(checked, backend.section)
   if (problem) throw new Error(problem.message)
   const succeeded = await withRuntime({ checked: () => checked, host }, (runtime) =>
-    subcommand.run(runtime.environmentFor(backend), command.args).catch((error: unknown) => {
+    subcommand.run(runtime.settingsSource, runtime.scope, command.args).catch((error: unknown) => {
       throw new Error(runtime.runnable(describeError(error)))
     }),
   )

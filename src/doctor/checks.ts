@@ -1,6 +1,6 @@
 /** The checks that send no prompt and spend nothing. */
 import type { Check } from '../backends/backend.ts'
-import type { Model } from '../backends/catalog.ts'
+import type { Model } from '../backends/model.ts'
 import type { BackendDefinition } from '../backends/definition.ts'
 import { problemsOf } from '../config/check.ts'
 import type { HostFacts } from '../runtime/host-facts.ts'
@@ -79,12 +79,9 @@ async function whyUnused(
   return missing && `not set up. ${missing}`
 }
 
-async function checkBackend(
-  { definition, backend, runner }: Provider,
-  host: HostFacts,
-  thorough: boolean,
-): Promise<Finding[]> {
-  let models: Model[] = []
+async function checkBackend(provider: Provider, host: HostFacts, thorough: boolean): Promise<Finding[]> {
+  const { definition, backend } = provider
+  let models: readonly Model[] = []
   async function catalog(): Promise<string> {
     models = await backend.models('now')
     if (models.length === 0) {
@@ -97,7 +94,7 @@ async function checkBackend(
   const checks: Check[] = [
     ...backend.checks(thorough),
     { name: 'catalog', run: catalog },
-    ...startChecks(runner, () => models[0]?.id ?? ''),
+    ...startChecks(provider, () => models[0]?.id ?? ''),
   ]
   if (host.reservesCompactionHeadroom()) {
     checks.push({ name: 'compaction', run: async () => checkCompaction(definition.provider, models, host) })

@@ -1,11 +1,11 @@
 /** From 0.1.7, DSH keeps 65,536 tokens of a window free, and so never compacts a chat in a small one. */
 import type { Warning } from '../backends/backend.ts'
-import type { Model } from '../backends/catalog.ts'
+import type { Model } from '../backends/model.ts'
 import type { HostFacts } from '../runtime/host-facts.ts'
 
 const SMALLEST_WINDOW = 78_000
 
-export function checkCompaction(provider: string, models: Model[], host: HostFacts): string | Warning {
+export function checkCompaction(provider: string, models: readonly Model[], host: HostFacts): string | Warning {
   const cured = host.compactionPolicies()
   const small = models.filter(
     ({ id, contextWindow }) => contextWindow < SMALLEST_WINDOW && !cured.includes(`${provider}/${id}`),

@@ -1,5 +1,5 @@
 /** What the live check says beforehand that it will spend. */
-import type { Model } from '../backends/catalog.ts'
+import type { Model } from '../backends/model.ts'
 import type { Question } from './questions.ts'
 
 /** The conversation's calls, before and after it switches model. */

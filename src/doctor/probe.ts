@@ -1,16 +1,26 @@
 /** An agent session with one tool and no `session` chart, for seeing what the agent does when left to itself. */
 import { EventEmitter, once } from 'node:events'
-import { createActor } from 'xstate'
+import { createActor, forwardTo, fromCallback, setup } from 'xstate'
+import type { AgentCommand, LaunchFact } from '../../machines/protocol.ts'
+import type { RebuildInput } from '../../machines/rebuild-setup.ts'
 import { rebuildMachine } from '../../machines/rebuild.ts'
-import type { AgentSession, Launch, DriverReport } from '../actors/agent/driver.ts'
+import { required } from '../../machines/support.ts'
+import {
+  type AgentSession,
+  type DriverReport,
+  type Launch,
+  type Start,
+  isStageCommand,
+  runStage,
+} from '../actors/agent/driver.ts'
 import type { Endpoint } from '../actors/bridge/server.ts'
 import { RootActor } from '../actors/root.ts'
 import type { Check } from '../backends/backend.ts'
 import { type Failure, Fault, failureOf } from '../conversation/failure.ts'
-import type { LaunchKey } from '../conversation/request.ts'
 import { LOOKUP } from './test-material.ts'
 import { aliasTools } from '../conversation/tools.ts'
-import type { ProbeTarget, Runner } from '../runtime/runner.ts'
+import type { Provider } from '../runtime/provider.ts'
+import type { ProbeTarget } from '../runtime/runner.ts'
 import { type Scope, abortable, withTimeout } from '../system/scope.ts'
 
 export interface Probe {
@@ -25,10 +35,9 @@ export interface Probe {
 }
 
 /** One start answers both checks. */
-export function startChecks(runner: Runner, model: () => string): Check[] {
-  const probeTarget = runner.probeTarget?.bind(runner)
-  if (!probeTarget) return []
-  const target = (): ProbeTarget => probeTarget(model())
+export function startChecks(provider: Provider, model: () => string): Check[] {
+  if (!provider.runner.probeTarget) return []
+  const target = (): ProbeTarget => required(provider.probeTarget(model()))
   let breach: unknown
   async function bridge(): Promise<string> {
     try {
@@ -62,12 +71,10 @@ export function withProbe<Value>(
     const failed = Promise.withResolvers<never>()
     const fail = ({ code, message }: Failure): void => failed.reject(new Fault(code, message))
     const key = { model, effort: undefined, system: '', tools: [LOOKUP], cwd: '', seesImages: false, setup: '' }
-    const start = timeStart(scope, key, timeoutMs, fail)
     function report(fact: DriverReport): void {
       heard.push(fact)
       news.emit(fact.type)
       if (fact.type === 'agent.failed') fail(fact.failure)
-      else if (isStage(fact)) start.send(fact)
     }
     const first: Probe['first'] = async (type, ms) => {
       const find = (): Extract<DriverReport, { type: typeof type }> | undefined =>
@@ -79,7 +86,7 @@ export function withProbe<Value>(
     }
 
     const endpoint = await bridge.serve(scope, aliasTools([LOOKUP], driver.toolRules), report)
-    const opening = driver.open({
+    const start = driver.start({
       scope,
       report,
       tuning: key,
@@ -87,33 +94,53 @@ export function withProbe<Value>(
       instructions: `You are part of a connection test. ${driver.toolAdvice}`,
       bridge: { ...endpoint, aliases: new Set([LOOKUP.name]) },
     })
-    const used = abortable(scope.signal, opening).then((session) => {
-      const traits = { capacity: session.capacity, marksTurnEnd: false, keepsTranscript: false, loaded: undefined }
-      start.send({ type: 'agent.ready', traits })
-      return use({ session, endpoint, heard, first })
-    })
+    const opening = runRebuild(scope, start, { key, requestTimeoutMs: timeoutMs })
+    const used = abortable(scope.signal, opening).then((session) => use({ session, endpoint, heard, first }))
     return Promise.race([used, failed.promise])
   })
 }
 
-const isStage = (fact: DriverReport): fact is Extract<DriverReport, { type: `start.${string}` }> =>
-  fact.type.startsWith('start.')
-
-/** Runs the `rebuild` chart for its timeouts alone, so that the doctor says of a stuck start what a step would. */
-function timeStart(
+/** Starts the agent by the `rebuild` chart, so that the doctor's start is the same as a step's. */
+function runRebuild(
   scope: Scope,
-  key: LaunchKey,
-  requestTimeoutMs: number,
-  fail: (failure: Failure) => void,
-): RootActor<typeof rebuildMachine> {
-  const logic = rebuildMachine.provide({ actions: { startAgent() {}, stopAgent() {} } })
-  const input = { method: 'start', reason: 'first', key, checkpoint: undefined, requestTimeoutMs } as const
-  const root = new RootActor<typeof rebuildMachine>((options) => createActor(logic, { ...options, input }), {
+  start: Start,
+  given: Pick<RebuildInput, 'key' | 'requestTimeoutMs'>,
+): Promise<AgentSession> {
+  const started = Promise.withResolvers<AgentSession>()
+  const agent = fromCallback<AgentCommand>(({ receive, sendBack }) =>
+    receive((command) => {
+      const tell = (fact: LaunchFact): unknown => scope.signal.aborted || sendBack(fact)
+      const fail = (error: unknown): unknown => tell({ type: 'agent.failed', failure: failureOf(error) })
+      if (isStageCommand(command)) void runStage(start, command).then(tell, fail)
+      else if (command.type === 'agent.tune') {
+        void start
+          .tune()
+          .then(started.resolve, fail)
+          .finally(() => root.actor.stop())
+      }
+    }),
+  )
+  const input: RebuildInput = { ...given, method: 'start', reason: 'first', checkpoint: undefined }
+  const logic = setup({ actors: { agent, rebuild: rebuildMachine } }).createMachine({
+    invoke: [
+      { src: 'agent', systemId: 'agent' },
+      {
+        src: 'rebuild',
+        id: 'rebuild',
+        input,
+        onDone: {
+          actions: ({ event: { output } }) =>
+            'failure' in output && started.reject(new Fault(output.failure.code, output.failure.message)),
+        },
+      },
+    ],
+    on: { 'start.*': { actions: forwardTo('rebuild') }, 'agent.*': { actions: forwardTo('rebuild') } },
+  })
+  const root = new RootActor((options) => createActor(logic, options), {
     inspect() {},
-    onSnapshot: ({ output }) => output && 'failure' in output && fail(output.failure),
-    onEnd() {},
+    onEnd: (bug) => bug !== undefined && started.reject(bug),
   })
   scope.defer(() => root.actor.stop())
   root.actor.start()
-  return root
+  return started.promise
 }

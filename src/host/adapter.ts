@@ -1,6 +1,6 @@
 /** The object that DSH calls. It answers from the runtime, which is loaded at the first call. */
 import { failures } from '../../machines/failures.ts'
-import type { Model } from '../backends/catalog.ts'
+import type { Model } from '../backends/model.ts'
 import type { BackendDefinition } from '../backends/definition.ts'
 import { EFFORTS } from '../backends/efforts.ts'
 import { type Failure, failureOf } from '../conversation/failure.ts'
@@ -22,7 +22,7 @@ export function createAdapter(definition: BackendDefinition, loadRuntime: () => 
   async function resolveModel(_: string, model: string, signal: AbortSignal = NEVER): Promise<ModelInfo> {
     // DSH drops the code of an error thrown here, and never retries it. The step meets the same error, and reports it.
     const found = load()
-      .then((provider) => provider.resolve(model, signal))
+      .then((provider) => provider.backend.model(model, { signal }))
       .catch(() => unresolved(model))
     return describe(id, await abortable(signal, found))
   }

@@ -1,5 +1,5 @@
 /** The allow-list. Nothing about an event is recorded but its type and what is picked out here. */
-import type { LookupEvent } from '../../machines/lookup.ts'
+import type { CatalogEvent } from '../../machines/catalog-setup.ts'
 import type { PoolEvent } from '../../machines/pool.ts'
 import type { AgentCommand, HostCommand } from '../../machines/protocol.ts'
 import type { RebuildInput } from '../../machines/rebuild-setup.ts'
@@ -18,7 +18,7 @@ export type Observed =
   | PoolEvent
   | AgentCommand
   | HostCommand
-  | LookupEvent
+  | CatalogEvent
   | RequestEvent
   | ServerEvent
 
@@ -55,7 +55,7 @@ export function detailOf(event: Observed): Entry['detail'] {
     case 'agent.replied':
       return { ending: event.ending }
     case 'agent.failed':
-    case 'catalog.failed':
+    case 'source.failed':
     case 'gateway.failed':
     case 'process.failed':
     case 'server.failed':

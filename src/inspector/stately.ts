@@ -6,10 +6,7 @@ import type { Listener } from './recorder.ts'
 /** Functions, such as a machine's `context` and `input`, are left out by JSON. */
 const DEFINITIONS = new Map<string, string>(MACHINES.map(({ id, config }) => [id, JSON.stringify(config)]))
 
-/** Each step has its own of these. */
-const PER_STEP = new Set(['lookup', 'request'])
-
-const ROOTS = new Set(['session', 'pool', 'server', ...PER_STEP])
+const ROOTS = new Set(['session', 'pool', 'server', 'request'])
 
 /** One for each viewer, since each must be told of an actor before it hears from it. */
 export function statelyFeed(send: (message: StatelyInspectionEvent) => void): Listener {
@@ -26,10 +23,11 @@ export function statelyFeed(send: (message: StatelyInspectionEvent) => void): Li
   )
 
   return ({ session }, { at, actor, event: type, detail, chart }) => {
-    const isRoot = ROOTS.has(actor)
+    const isRoot = ROOTS.has(actor) || chart?.machine === 'catalog'
     // What the recorder notes by itself belongs to no running actor.
     if (!chart && !introduced.has(root.get(session) ?? session)) return
-    const id = isRoot && !PER_STEP.has(actor) ? session : `${session}/${actor}${chart ? `@${chart.since}` : ''}`
+    const id =
+      ROOTS.has(actor) && actor !== 'request' ? session : `${session}/${actor}${chart ? `@${chart.since}` : ''}`
     const snapshot = {
       status: chart?.active === false ? 'done' : 'active',
       value: chart?.state,

@@ -68,7 +68,7 @@ export const SENTENCES: Record<string, string> = {
   'Could not start {}: too many open files.': '无法启动 $1：打开的文件过多。',
   '"{}" did not finish in {} s. Try it in a terminal.': '“$1”在 $2 秒内没有结束，请在终端中试运行。',
   'The CLI did not finish starting.': 'CLI 未能完成启动。',
-  'The agent did not finish starting: we waited in vain for {}.': '智能体未能完成启动：等待超时（$1）。',
+  'The agent did not finish starting: it timed out while we waited for {}.': '智能体未能完成启动：等待超时（$1）。',
   'The agent was stopped, because only DSH may run tools and it did not show that it has none of its own.':
     '智能体已被停止：只有 DSH 可以运行工具，而它未能表明自己没有自带工具。',
 
@@ -94,6 +94,8 @@ export const SENTENCES: Record<string, string> = {
   'is not Kiro CLI: it gave no Kiro version ({}). Set kiro.cliPath to Kiro CLI.':
     '不是 Kiro CLI：它没有给出 Kiro 的版本号（$1）。请将程序路径改为 Kiro CLI。',
   'Kiro CLI listed no models ({}). Try "{}".': 'Kiro CLI 没有列出任何模型（$1）。请试运行“$2”。',
+  'Kiro CLI did not list its models in time. Try "{}" in a terminal.':
+    'Kiro CLI 未能及时列出模型。请在终端中试运行“$1”。',
   'Kiro CLI is signed out.': 'Kiro CLI 尚未登录。',
   'Run "{}", then send your message again.': '请运行“$1”，然后重试。',
   'signed in, but only in your own KIRO_HOME, which is used': '已登录，但仅限你自己的 KIRO_HOME，因此将使用它',
@@ -177,9 +179,11 @@ export const SENTENCES: Record<string, string> = {
   // Servers and models
   'refused the key (HTTP {}). Check the provider’s "apiKey".': '拒绝了该密钥（HTTP $1）。请检查提供方的 API 密钥。',
   'answers with HTTP {}. Wait until it has started, or see its log.': '返回 HTTP $1。请等它启动完成，或查看其日志。',
-  'answers, but lists no models (HTTP {}). Check the address, or name them under "models".':
-    '有响应，但没有列出模型（HTTP $1）。请检查地址，或在“models”下列出模型。',
+  'answers, but lists no models (HTTP {}). ': '有响应，但没有列出模型（HTTP $1）。',
+  'Check the address, or name them under "models".': '请检查地址，或在“models”下列出模型。',
   'cannot be reached ({}). Start the server, or correct its address.': '无法连接（$1）。请启动服务器，或更正地址。',
+  'answers with more than {}, which is no list of models. Check the address.':
+    '返回的内容超过 $1，不是模型列表。请检查地址。',
   'no answer': '没有响应',
   'Its server needs a key. OpenCode may have one, which only a message can test.':
     '该服务器需要密钥。OpenCode 可能已有密钥，但只有发送消息才能验证。',

@@ -1,20 +1,16 @@
 /** One backend as a provider. Every step starts here: its model is looked up, and it goes to the backend's runner. */
 import { randomUUID } from 'node:crypto'
-import type { Inspect } from '../actors/root.ts'
-import type { Backend, NextStep, UsableModel } from '../backends/backend.ts'
-import type { Freshness, Model } from '../backends/catalog.ts'
-import type { BackendDefinition } from '../backends/definition.ts'
-import { type Checked, problemsOf } from '../config/check.ts'
+import type { Backend, Freshness, ModelLookup, UsableModel } from '../backends/backend.ts'
+import type { BackendDefinition, Configured } from '../backends/definition.ts'
+import type { Model } from '../backends/model.ts'
+import { problemsOf } from '../config/check.ts'
 import { Fault, failureOf } from '../conversation/failure.ts'
 import type { StepRequest, StepSink } from '../conversation/step.ts'
 import { withTimeout } from '../system/scope.ts'
 import { ChatStatus } from './chat-status.ts'
-import { lookUp } from './lookup.ts'
-import type { Runner, RunnerContext } from './runner.ts'
-import { TitleGate } from './title-gate.ts'
+import type { ProbeTarget, Runner, RunnerContext, Snapshot } from './runner.ts'
 
 export interface ProviderContext extends RunnerContext {
-  checked: () => Checked
   statusOf: (sessionId: string) => ChatStatus
   /** Records what no chart sees. */
   note: (id: string, event: string, detail?: Record<string, string>) => void
@@ -25,43 +21,61 @@ export interface ProviderContext extends RunnerContext {
 /** DSH's picker waits for every provider, so a first download must not hold it up. */
 const PICKER_WAIT_MS = 20_000
 
-const summary = (models: Model[]): string =>
+const summary = (models: readonly Model[]): string =>
   JSON.stringify(models.map(({ id, name, description, efforts }) => [id, name, description, efforts]))
 
 export async function createProvider(
   definition: BackendDefinition,
-  backend: Backend,
+  configure: () => Promise<Configured>,
   context: ProviderContext,
 ): Promise<Provider> {
+  const configured = await configure()
+  const { backend } = configured
   // Imported here, so that a gateway does not load ACP and MCP.
   const runner =
     backend.kind === 'agent'
-      ? new (await import('./agent/runner.ts')).AgentRunner(context, backend)
-      : new (await import('./gateway-runner.ts')).GatewayRunner(context, backend)
-  return new Provider(definition, backend, runner, context)
+      ? new (await import('./agent/runner.ts')).AgentRunner(context)
+      : new (await import('./gateway-runner.ts')).GatewayRunner(context, backend.server)
+  return new Provider({ definition, runner, context, configure }, configured)
+}
+
+interface ProviderParts {
+  definition: BackendDefinition
+  runner: Runner
+  context: ProviderContext
+  configure: () => Promise<Configured>
 }
 
 export class Provider {
   readonly definition: BackendDefinition
-  readonly backend: Backend
   readonly runner: Runner
   readonly #context: ProviderContext
+  readonly #configure: () => Promise<Configured>
   /** The sink of each session's own step, while DSH is reading it. */
   readonly #steps = new Map<string, StepSink>()
   /** DSH has one signal for each turn. */
   readonly #turns = new WeakSet<AbortSignal>()
-  readonly #titles = new TitleGate()
+  #configured: Configured
   #shown: string | undefined
 
-  constructor(definition: BackendDefinition, backend: Backend, runner: Runner, context: ProviderContext) {
+  constructor({ definition, runner, context, configure }: ProviderParts, configured: Configured) {
     this.definition = definition
-    this.backend = backend
     this.runner = runner
     this.#context = context
+    this.#configure = configure
+    this.#configured = configured
+  }
+
+  get backend(): Backend {
+    return this.#configured.backend
+  }
+
+  async followSettings(): Promise<void> {
+    this.#configured = await this.#configure()
   }
 
   /** For the picker. */
-  async models(): Promise<Model[]> {
+  async models(): Promise<readonly Model[]> {
     const late = new Fault(
       'TIMEOUT',
       `${this.definition.name} is still being set up. Its models appear when it is ready.`,
@@ -84,15 +98,13 @@ export class Provider {
     return isNew
   }
 
-  async model(id: string, step?: NextStep): Promise<UsableModel> {
-    this.#requireValidSettings()
-    return this.backend.model(id, step)
+  async model(id: string, lookup?: ModelLookup): Promise<UsableModel> {
+    return this.#validSnapshot().backend.model(id, lookup)
   }
 
-  /** DSH asks this before each step, and does not say for which session. So this is where a first step waits. */
-  resolve(id: string, signal: AbortSignal): Promise<UsableModel> {
-    const watch = (): Inspect => this.#context.watch(`lookup-${this.definition.provider}`, 'lookup')
-    return lookUp(() => this.backend.model(id), signal, watch)
+  /** What the doctor needs to start an agent by itself. A gateway has none. */
+  probeTarget(model: string): ProbeTarget | undefined {
+    return this.runner.probeTarget?.(this.#snapshot(), model)
   }
 
   /**
@@ -100,7 +112,7 @@ export class Provider {
    * done with the sink, which cancels a step that has not ended.
    */
   async step(request: StepRequest, sink: StepSink, signal: AbortSignal | undefined): Promise<() => void> {
-    const { scope, watch, statusOf, releaseElsewhere, chatFacts, note } = this.#context
+    const { statusOf, releaseElsewhere, chatFacts, note } = this.#context
     const { sessionId, purpose } = request
     // A second step of one session at the same time cannot be a continuation of the first.
     const isOwnStep =
@@ -117,30 +129,30 @@ export class Provider {
       this.#turns.add(signal)
       signal.addEventListener('abort', () => note(id, 'turn.stopped'))
     }
-    const [watched, openGate] = isOwnStep ? this.#titles.watch(id, sink) : [sink]
     const forget = (): void => {
-      openGate?.()
       if (this.#steps.get(id) === sink) this.#steps.delete(id)
     }
     try {
-      const model = await lookUp(
-        async () => {
-          // An agent of its own writes an agent backend's title, so that queues behind nothing.
-          const queues = purpose === 'session-title' && this.backend.kind === 'gateway'
-          if (queues && sessionId !== undefined) await this.#titles.pass(sessionId, signal ?? scope.signal)
-          return this.model(request.model, { request, signal: signal ?? scope.signal })
-        },
-        signal ?? scope.signal,
-        () => watch(id, 'lookup'),
-      )
+      const snapshot = this.#validSnapshot()
+      const onWait = (): void => note(id, 'step.waiting', { model: request.model })
+      const model = await snapshot.backend.model(request.model, { request, signal, onWait })
       signal?.throwIfAborted()
       // Another backend's agent for this session is about to fall behind, so it is of no more use.
       if (isOwnStep) releaseElsewhere(id)
       const status = isOwnStep
         ? statusOf(id)
         : new ChatStatus(sessionId === undefined ? {} : { parent: statusOf(sessionId) })
-      const counted = status.open(this.definition.name, model, request, watched, signal)
-      const leave = this.runner.run({ id, isSideRequest: !isOwnStep, request, model, status, sink: counted, signal })
+      const counted = status.open(this.definition.name, model, request, sink, signal)
+      const leave = this.runner.run({
+        ...snapshot,
+        id,
+        isSideRequest: !isOwnStep,
+        request,
+        model,
+        status,
+        sink: counted,
+        signal,
+      })
       return () => {
         forget()
         leave()
@@ -153,15 +165,17 @@ export class Provider {
   }
 
   async prewarm(id: string, modelId: string, effort: string | undefined): Promise<void> {
-    this.#requireValidSettings()
-    const findModel = (): Promise<UsableModel> => this.backend.model(modelId)
-    await this.runner.prewarm({ id, findModel, effort, status: this.#context.statusOf(id) })
+    await this.runner.prewarm({ ...this.#validSnapshot(), id, modelId, effort, status: this.#context.statusOf(id) })
   }
 
-  #requireValidSettings(): void {
-    const problems = problemsOf(this.#context.checked(), this.definition.section).map(({ message }) => message)
-    if (problems.length > 0) {
-      throw new Fault('INVALID_CONFIG', `Fix the llm-local-agents settings: ${problems.join(' ')}`)
-    }
+  #snapshot(): Snapshot {
+    const { backend, checked, options } = this.#configured
+    return { backend, settings: checked.settings, options }
+  }
+
+  #validSnapshot(): Snapshot {
+    const problems = problemsOf(this.#configured.checked, this.definition.section).map(({ message }) => message)
+    if (problems.length === 0) return this.#snapshot()
+    throw new Fault('INVALID_CONFIG', `Fix the llm-local-agents settings: ${problems.join(' ')}`)
   }
 }

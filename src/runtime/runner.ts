@@ -2,19 +2,26 @@
 import type { Driver } from '../actors/agent/driver.ts'
 import type { Bridge } from '../actors/bridge/server.ts'
 import type { Inspect } from '../actors/root.ts'
-import type { UsableModel } from '../backends/backend.ts'
+import type { Backend } from '../backends/backend.ts'
 import type { CommonOptions, Settings } from '../config/schema.ts'
 import type { ReadImage } from '../conversation/images.ts'
 import type { StepRequest, StepSink } from '../conversation/step.ts'
 import type { Scope } from '../system/scope.ts'
 import type { ChatStatus } from './chat-status.ts'
 
-export interface Step {
+/** The settings that a step began with, and the backend under them. */
+export interface Snapshot<Kind extends Backend = Backend> {
+  backend: Kind
+  settings: Settings
+  options: CommonOptions
+}
+
+export interface Step<Kind extends Backend = Backend> extends Snapshot<Kind> {
   /** The DSH session's id. A side request has one of its own. */
   id: string
   isSideRequest: boolean
   request: StepRequest
-  model: UsableModel
+  model: Awaited<ReturnType<Kind['model']>>
   status: ChatStatus
   sink: StepSink
   /** DSH's Stop. One signal serves a whole DSH turn, so it also fires between steps. */
@@ -30,15 +37,12 @@ export interface ProbeTarget {
   timeoutMs: number
 }
 
-export interface OpenedChat extends Pick<Step, 'id' | 'status'> {
-  /** Rejects if the chat's model may not be used. */
-  findModel: () => Promise<UsableModel>
+export interface OpenedChat<Kind extends Backend = Backend> extends Snapshot<Kind>, Pick<Step, 'id' | 'status'> {
+  modelId: string
   effort: string | undefined
 }
 
 export interface Runner {
-  /** How many of the backend's processes are running. */
-  readonly running: number
   /** Returns the function to call when DSH has stopped reading, whether or not the step has ended. */
   run(step: Step): () => void
   /** Gets ready for a chat that DSH has opened. It sends nothing to a model. */
@@ -49,7 +53,7 @@ export interface Runner {
   /** Resolves when no process is left. */
   close(): Promise<void>
   /** What the doctor needs to start an agent by itself. A gateway has none. */
-  probeTarget?(model: string): ProbeTarget
+  probeTarget?(snapshot: Snapshot, model: string): ProbeTarget
 }
 
 /** What DSH knows of a session. On the web, `process.cwd()` is not the session's folder. */
@@ -64,8 +68,8 @@ export interface ChatFacts {
 export interface RunnerContext {
   provider: string
   section: string
+  /** The latest settings, for housekeeping in the data folder. A step has its own. */
   settings: () => Settings
-  options: () => CommonOptions
   scope: Scope
   readImage: ReadImage
   chatFacts: (sessionId: string | undefined) => ChatFacts

@@ -1,6 +1,6 @@
 /** Puts the running plugin together. It is loaded at the first need, so that DSH's boot does not pay for it. */
-import type { Freshness } from '../backends/catalog.ts'
-import type { BackendDefinition, SharedEnvironment } from '../backends/definition.ts'
+import type { Freshness, Services } from '../backends/backend.ts'
+import type { BackendDefinition, SettingsSource } from '../backends/definition.ts'
 import type { Checked } from '../config/check.ts'
 import type { Settings } from '../config/schema.ts'
 import type { ReadImage } from '../conversation/images.ts'
@@ -45,7 +45,6 @@ export class Runtime {
   readonly #parts: RuntimeParts
   readonly #loading = new Map<BackendDefinition, Promise<Provider>>()
   readonly #providers = new Map<BackendDefinition, Provider>()
-  readonly #keys = new Map<string, string | undefined>()
 
   constructor(parts: RuntimeParts) {
     this.#parts = parts
@@ -62,12 +61,12 @@ export class Runtime {
     })
   }
 
-  /** Also reads the backend's keys again, since DSH's store may change at any time. */
+  /** The provider, under the settings, keys and login as they are now. */
   async provider(definition: BackendDefinition): Promise<Provider> {
     const loading = this.#loading.get(definition) ?? this.#load(definition)
     this.#loading.set(definition, loading)
     const provider = await loading
-    for (const name of provider.backend.keyNames()) this.#keys.set(name, await this.host.readKey(name))
+    await provider.followSettings()
     return provider
   }
 
@@ -77,14 +76,9 @@ export class Runtime {
     return [ownCommand(this.host.profile), ...commands].reduce(withRunnableCommands, message)
   }
 
-  environmentFor({ provider }: BackendDefinition): SharedEnvironment {
-    const { scope, settings, checked, env } = this
-    const watch: SharedEnvironment['watch'] = (chart) => this.#recorder.watch(`${chart}-${provider}`, provider, chart)
-    const modelsChanged = (): void => void this.refreshPicker('kept').catch(this.#log.bug)
-    const key = (name: string): string | undefined => this.#keys.get(name) || env[name] || undefined
-    const { profile } = this.host
-    const { tap } = this.#parts
-    return { scope, settings, checked, env, profile, key, tap, watch, reportBug: this.#log.bug, modelsChanged }
+  get settingsSource(): SettingsSource {
+    const { checked, env, host } = this
+    return { checked, env, profile: host.profile, readKey: (name) => host.readKey(name) }
   }
 
   /** Has DSH load its picker again, if a list has changed. */
@@ -134,10 +128,11 @@ export class Runtime {
   #traceOf(sessionId: string): Trace | undefined {
     const trace = this.#recorder.traceOf(sessionId)
     if (!trace) return undefined
-    // A request that waits for its server shows why only there.
-    const server =
-      this.#recorder.traceOf(`server-${trace.provider}`)?.entries.filter(({ event }) => event !== GAP) ?? []
-    return { ...trace, entries: [...server, ...trace.entries].sort((a, b) => a.at - b.at) }
+    // A step that waits for its server or its list of models shows why only in their records.
+    const shared = ['server', 'catalog']
+      .flatMap((chart) => this.#recorder.traceOf(`${chart}-${trace.provider}`)?.entries ?? [])
+      .filter(({ event }) => event !== GAP)
+    return { ...trace, entries: [...shared, ...trace.entries].sort((a, b) => a.at - b.at) }
   }
 
   #labels(ids: string[]): Record<string, Label> {
@@ -150,14 +145,12 @@ export class Runtime {
 
   async #load(definition: BackendDefinition): Promise<Provider> {
     const { provider: id, section } = definition
-    const { scope, settings, checked } = this
+    const { scope, settings } = this
     const context: ProviderContext = {
       provider: id,
       section,
       scope,
       settings,
-      checked,
-      options: () => definition.options(checked()),
       readImage: this.#parts.readImage,
       chatFacts: this.#parts.chatFacts,
       statusOf: (sessionId) => this.chats.of(sessionId),
@@ -169,7 +162,14 @@ export class Runtime {
         this.#log.attempt(() => this.#recorder.crashed(session, chart))
       },
     }
-    const provider = await createProvider(definition, await definition.create(this.environmentFor(definition)), context)
+    const services: Services = {
+      scope,
+      tap: this.#parts.tap,
+      watch: (chart, actor = chart) => this.#recorder.watch(`${chart}-${id}`, id, actor),
+      reportBug: this.#log.bug,
+      modelsChanged: () => void this.refreshPicker('kept').catch(this.#log.bug),
+    }
+    const provider = await createProvider(definition, await definition.create(services, this.settingsSource), context)
     this.#providers.set(definition, provider)
     return provider
   }

@@ -89,15 +89,17 @@ export function startChild(scope: Scope, { program, args, env, cwd, scratch, has
   return { stdin, stdout, stderr: readTail, exited, noteDescendants }
 }
 
-/** Runs a short command with no input. */
-export function run(parent: Scope, command: Command, timeoutMs: number): Promise<Exit & { stdout: string }> {
+/** Runs a short command with no input. Under a chart it needs no timeout, since the chart closes `parent`. */
+export function run(parent: Scope, command: Command, timeoutMs?: number): Promise<Exit & { stdout: string }> {
   return parent.during(async (scope) => {
     const child = startChild(scope, command)
     child.stdin.end()
     let stdout = ''
     child.stdout.setEncoding('utf8').on('data', (text: string) => (stdout += stdout.length < MAX_OUTPUT ? text : ''))
+    const exited = abortable(scope.signal, child.exited)
+    if (timeoutMs === undefined) return { ...(await exited), stdout }
     const line = [command.program, ...command.args].join(' ')
     const late = new Fault('TIMEOUT', `"${line}" did not finish in ${timeoutMs / 1000} s. Try it in a terminal.`)
-    return { ...(await withTimeout(timeoutMs, late, abortable(scope.signal, child.exited))), stdout }
+    return { ...(await withTimeout(timeoutMs, late, exited)), stdout }
   })
 }

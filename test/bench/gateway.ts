@@ -3,6 +3,7 @@ import { copyFileSync, mkdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { createInterface } from 'node:readline'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { resolveConfig } from '../../src/backends/opencode/config/resolve.ts'
 import { toGatewayMessages } from '../../src/backends/opencode/request/history.ts'
 import { engineOptions, makeHome, withoutCatalog } from '../../src/backends/opencode/server/home.ts'
 import { VERSION } from '../../src/backends/opencode/server/release.ts'
@@ -12,6 +13,7 @@ import { Scope } from '../../src/system/scope.ts'
 import { Chat, tool } from '../support/chat.ts'
 import { standInHost } from '../support/host.ts'
 import { HOST_MODULES, OPENCODE } from '../support/paths.ts'
+import { optionsIn } from '../support/settings.ts'
 import { type Bench, compare, inTurns, onBench, timed } from './measure.ts'
 
 /** Bytes of history, and how many steps are timed at that size. */
@@ -66,13 +68,13 @@ async function ownProvider({ model }: Bench) {
 
 /** OpenCode as we configure it, with `bare-opencode-plugin.js` in place of ours. */
 export async function bareOpenCode(scope: Scope, { dataDir, opencode }: Bench) {
-  const environment = {
+  const configuration = {
     env: process.env,
-    key: (name) => process.env[name],
-    settings: () => ({ dataDir }),
-    options: () => opencode,
+    keys: {},
+    settings: { dataDir },
+    options: optionsIn('opencode', { opencode }),
   }
-  const home = makeHome(scope, environment as never)
+  const home = makeHome(scope, resolveConfig(configuration as never))
   const plugins = join(home.scratch, 'config/opencode/plugins')
   mkdirSync(plugins, { recursive: true })
   copyFileSync(join(import.meta.dirname, 'bare-opencode-plugin.js'), join(plugins, 'bare.js'))
@@ -96,7 +98,7 @@ export async function bareOpenCode(scope: Scope, { dataDir, opencode }: Bench) {
   const { bare } = await next()
   return async ({ options, messages }: Chat) => {
     const history = await toGatewayMessages(normalise({ ...options, messages }).messages, {
-      model: 'one',
+      modelId: 'one',
       aliasOf: (name) => name,
       load: (parts) => parts,
     } as never)

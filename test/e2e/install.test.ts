@@ -103,7 +103,7 @@ it(
     expect(readdirSync(join(dsh.home, 'packages/dsh-llm-local-agents'))).toHaveLength(1)
 
     put(join(dataDir, 'mine.txt'), '')
-    expect(await paste(removal)).toMatchObject({ code: 0, stdout: expect.stringContaining('Restart') })
+    expect(await paste(removal)).toMatchObject({ code: 0, stderr: '', stdout: expect.stringContaining('Restart') })
     expect([
       readdirSync(dataDir),
       readFileSync(join(dsh.home, 'settings.yaml'), 'utf8').includes('agent-default-model'),

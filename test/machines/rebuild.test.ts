@@ -1,51 +1,82 @@
 import { expect, it } from 'vitest'
 import { after, rig } from './rig.ts'
-import { STAGES, rebuild } from './subjects.ts'
-import { type Row, checkTable } from './table.ts'
+import { rebuild } from './subjects.ts'
+import { checkTable } from './table.ts'
 
-const respawning = 'checking; agent.start m at c'
-
-const STATES = ['checking', 'launching', 'creating', 'verifying', 'connecting', 'tuning']
-
-const LOADING = ['failed', 'stopped', 'checked', 'loading']
+const checking = 'checking; agent.start m at c'
+const launching = 'launching; agent.launch'
 const afresh = 'draining; agent.stop'
-const whileLoading = { ready: 'done; output new', failed: afresh, compacted: afresh }
+const timedOut = 'failed; output TIMEOUT'
 
-const stage = (at, given): Row => ({
-  given,
-  on: {
-    ready: 'done; output new',
-    failed: 'failed; output QUOTA',
-    ...(STAGES[at] && { [STAGES[at]]: STATES[at + 1] }),
-    ...{ launching: { loading: 'loading' }, verifying: { authenticating: 'authenticating' } }[STATES[at]],
-  },
-  after: STATES[at] === 'verifying' ? [8000, 'failed; output ISOLATION_FAILED'] : [120_000, 'failed; output TIMEOUT'],
-})
+const fails = {
+  failed: 'failed; output QUOTA',
+  exited: 'failed; output TRANSPORT',
+  unfit: 'failed; output INVALID_CONFIG',
+  loggedOut: 'failed; output LOGIN_REQUIRED',
+}
+const startsAfresh = { failed: afresh, exited: afresh, unfit: afresh, loggedOut: afresh, compacted: afresh }
+const opens = { launched: 'creating; agent.open', launchedToLoad: 'loading; agent.open' }
+const verifies = { verified: 'connecting; agent.connect', verifiedButLogin: 'authenticating; agent.authenticate' }
+const fallsBack = (code) => `fallingBack; agent.launch after ${code}`
 
-checkTable(rebuild('retune'), {
-  retuning: {
-    given: [],
-    on: { ready: 'done; output retuned', failed: afresh, compacted: afresh },
-    after: [10_000, 'draining; agent.stop'],
+const CHECKING = ['failed', 'stopped']
+const CREATING = [...CHECKING, 'checked', 'launched']
+const LOADING = [...CHECKING, 'checked', 'launchedToLoad']
+const TWO_ENGINES = [...CHECKING, 'checkedTwoEngines']
+
+/** The stages after a session is open. A loaded session is given up for a new one, where a created one fails the step. */
+const laterStages = (label, opened, onFault, late) => ({
+  [`verifying ${label}`]: {
+    given: opened,
+    on: { ...onFault, ...verifies },
+    after: [8000, late ?? 'failed; output ISOLATION_FAILED'],
   },
-  draining: { given: ['failed'], on: { stopped: respawning }, after: [250, respawning] },
-  ...Object.fromEntries(STATES.map((state, at) => [state, stage(at, ['failed', 'stopped', ...STAGES.slice(0, at)])])),
-  loading: { given: LOADING, on: { ...whileLoading, created: 'verifying' }, after: [30_000, afresh] },
-  ...Object.fromEntries(
-    [3, 4, 5].map((at) => {
-      const {
-        given,
-        on,
-        after: [ms],
-      } = stage(at, [...LOADING, ...STAGES.slice(2, at)])
-      return [`${STATES[at]}, after a load`, { given, on: { ...on, ...whileLoading }, after: [ms, afresh] }]
-    }),
-  ),
-  authenticating: {
-    given: ['failed', 'stopped', ...STAGES.slice(0, 3), 'authenticating'],
-    on: { ready: 'done; output new', failed: 'failed; output QUOTA', verified: 'connecting' },
+  [`authenticating ${label}`]: {
+    given: [...opened, 'verifiedButLogin'],
+    on: { ...onFault, authenticated: 'connecting; agent.connect' },
     after: [8000, 'failed; output LOGIN_REQUIRED'],
   },
+  [`connecting ${label}`]: {
+    given: [...opened, 'verified'],
+    on: { ...onFault, connected: 'tuning; agent.tune' },
+    after: [120_000, late ?? timedOut],
+  },
+  [`tuning ${label}`]: {
+    given: [...opened, 'verified', 'connected'],
+    on: { ...onFault, ready: 'done; output new' },
+    after: [120_000, late ?? timedOut],
+  },
+})
+
+// Only `retuning` and `tuning` hear `ready`, so no new agent is ready without having passed `verifying`.
+checkTable(rebuild('retune'), {
+  retuning: { given: [], on: { ...startsAfresh, ready: 'done; output retuned' }, after: [10_000, afresh] },
+  draining: { given: ['failed'], on: { stopped: checking }, after: [250, checking] },
+  checking: {
+    given: CHECKING,
+    on: { ...fails, checked: launching, checkedTwoEngines: launching },
+    after: [30_000, timedOut],
+  },
+  launching: { given: [...CHECKING, 'checked'], on: { ...fails, ...opens }, after: [120_000, timedOut] },
+  'launching the first of two engines': {
+    given: TWO_ENGINES,
+    on: { ...fails, ...opens, exited: launching, unfit: fallsBack('INVALID_CONFIG') },
+    after: [120_000, timedOut],
+  },
+  'launching it a second time': {
+    given: [...TWO_ENGINES, 'exited'],
+    on: { ...fails, ...opens, exited: fallsBack('TRANSPORT'), unfit: fallsBack('INVALID_CONFIG') },
+    after: [120_000, timedOut],
+  },
+  fallingBack: {
+    given: [...TWO_ENGINES, 'unfit'],
+    on: { ...fails, ...opens, failed: fails.unfit, exited: fails.unfit },
+    after: [120_000, timedOut],
+  },
+  creating: { given: CREATING, on: { ...fails, opened: 'verifying; agent.verify' }, after: [120_000, timedOut] },
+  loading: { given: LOADING, on: { ...startsAfresh, opened: 'verifying; agent.verify' }, after: [30_000, afresh] },
+  ...laterStages('a new session', [...CREATING, 'opened'], fails, undefined),
+  ...laterStages('a loaded session', [...LOADING, 'opened'], startsAfresh, afresh),
 })
 
 it('tries a load once', () => {
@@ -55,31 +86,34 @@ it('tries a load once', () => {
   ]).toEqual(['checking; agent.start m', 'failed; output QUOTA'])
 })
 
+it('gives the first engine of a new agent its second try again', () => {
+  const gaveUpLoading = [...TWO_ENGINES, 'exited', 'launchedToLoad', 'failed', 'stopped']
+  expect(after(rebuild('retune'), ...gaveUpLoading, 'checkedTwoEngines', 'exited')).toBe(launching)
+})
+
 it('begins in the cheapest way that its method allows', () => {
   expect(['retune', 'respawn', 'start'].map((method) => after(rebuild(method)))).toEqual([
     'retuning; agent.retune m',
-    'draining; agent.stop',
-    respawning,
+    afresh,
+    checking,
   ])
 })
 
 it('gives each stage of a start its own time, without starting again', () => {
-  expect(after(rebuild('start'), 100_000, 'checked', 119_999)).toBe('launching')
+  expect(after(rebuild('start'), 29_999, 'checked', 119_999)).toBe('launching')
 })
 
 it('says what a start that timed out was waiting for', () => {
-  const awaited = STATES.map((_, at) => {
+  const stages = ['checked', 'launched', 'opened', 'verified', 'connected']
+  const words = ['login', 'process', 'session', 'none of its own', 'DSH’s tools', 'model']
+  const awaited = words.map((_, at) => {
     const running = rig(rebuild('start'))
-    for (const move of [...STAGES.slice(0, at), 120_000]) running.play(move)
+    for (const move of [...stages.slice(0, at), 120_000]) running.play(move)
     return running.snapshot().output.failure.message
   })
-  const words = ['login', 'process', 'session', 'none of its own', 'DSH’s tools', 'model']
   expect(awaited).toEqual(words.map((word) => expect.stringContaining(word)))
 })
 
 it('waits no longer than requestTimeoutMs', () => {
-  expect([after(rebuild('start', 500), 500), after(rebuild('retune', 500), 500)]).toEqual([
-    'failed; output TIMEOUT',
-    'draining; agent.stop',
-  ])
+  expect([after(rebuild('start', 500), 500), after(rebuild('retune', 500), 500)]).toEqual([timedOut, afresh])
 })

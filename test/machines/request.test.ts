@@ -24,27 +24,33 @@ const streaming = {
 
 const STREAMING = ['admitted', 'accepted']
 
-checkTable(request(), {
+const queued = 'queued; gateway<-server.ask'
+const QUEUED = ['chatAsked', 'chatAnswered']
+
+// A title passes through every state.
+checkTable(request(undefined, true), {
+  expectingChat: { given: [], on: { ...anywhere, chatAsked: 'behindChat' }, after: [1000, queued] },
+  behindChat: { given: ['chatAsked'], on: { ...anywhere, chatAnswered: queued } },
   queued: {
-    given: [],
-    on: { ...anywhere, admitted: 'sending; gateway<-gateway.send', retired: 'queued; gateway<-server.ask' },
+    given: QUEUED,
+    on: { ...anywhere, admitted: 'sending; gateway<-gateway.send', retired: queued },
   },
   sending: {
-    given: ['admitted'],
+    given: [...QUEUED, 'admitted'],
     on: { ...anywhere, accepted: 'streaming', disconnected: 'disconnected' },
     after: [30_000, replaced('TIMEOUT')],
   },
-  streaming: { given: STREAMING, on: streaming, after: [300_000, failed('TIMEOUT')] },
+  streaming: { given: [...QUEUED, ...STREAMING], on: streaming, after: [300_000, failed('TIMEOUT')] },
   'streaming, having spoken': {
-    given: [...STREAMING, 'spoke'],
+    given: [...QUEUED, ...STREAMING, 'spoke'],
     on: { ...streaming, stop: 'finished; step.finish stop 3 tokens' },
     after: [300_000, failed('TIMEOUT')],
   },
-  disconnected: { given: [...STREAMING, 'disconnected'], on: anywhere, after: [500, replaced('TRANSPORT')] },
+  disconnected: { given: [...QUEUED, ...STREAMING, 'disconnected'], on: anywhere, after: [500, replaced('TRANSPORT')] },
 })
 
-it('asks the server first', () => {
-  expect(after(request())).toBe('queued; gateway<-server.ask')
+it('asks the server at once, unless it is a title', () => {
+  expect([after(request()), after(request(undefined, true))]).toEqual([queued, 'expectingChat'])
 })
 
 it('restarts the silence timer at each sign of life', () => {

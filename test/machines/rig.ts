@@ -20,7 +20,8 @@ export function rig({ machine, input, children = [], events, brief }: Subject, o
   const clock = new SimulatedClock()
   const said: string[] = []
   const recorder = fromCallback(({ receive, self, input: given }) => {
-    if (given) said.push(`start ${self.id}(${brief({ type: 'input', ...(given as object) })})`)
+    if (typeof given === 'string') said.push(`start ${self.id}(${given})`)
+    else if (given) said.push(`start ${self.id}(${brief({ type: 'input', ...(given as object) })})`)
     // The recipient is left out only where it is the usual one.
     const usual = ({ type }) => (type.startsWith('step.') ? 'host' : /^(agent|bridge)\./.test(type) && 'agent')
     receive((event) => said.push(`${usual(event) === self.id ? '' : `${self.id}<-`}${brief(event)}`))

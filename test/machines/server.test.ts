@@ -14,23 +14,48 @@ const preparing = (state) => ({
   stepB: state,
   queryQ: state,
   leftA: state,
+  outdated: state,
   replaced: failing('server.retired a'),
   closed: failing('server.failed a TRANSPORT'),
   failed: failing('server.failed a QUOTA'),
+  unfit: failing('server.failed a ISOLATION_FAILED'),
 })
 const stuck = failing('server.failed a TIMEOUT')
 const anotherProgram = `locating; ${tell('reject')}; ${tell('locate')}`
+const secondTry = `locating; ${tell('locate')}`
+const verifying = `polling; ${tell('verify')}; ${tell('poll')}`
+const polling = `polling; ${tell('poll')}`
+const sweeping = `sweeping; ${tell('sweep')}`
+const searching = {
+  asking: 'identifying',
+  askingOnPath: 'identifying',
+  found: starting,
+  foundOnPath: starting,
+  missing: `receiving; ${tell('download')}`,
+}
 const redirects = (state) => ({ stepB: `${state}; server.retired b`, queryQ: `${state}; server.retired q` })
 
 const VERIFYING = ['stepA', 'found', 'listening']
-const SERVING = [...VERIFYING, 'verified']
+const SERVING = [...VERIFYING, 'verified', 'swept']
 const never = ['stepA']
 
 checkTable(server, {
   locating: {
     given: ['stepA'],
-    on: { ...preparing('locating'), found: starting, foundOnPath: starting, missing: `receiving; ${tell('download')}` },
+    on: { ...preparing('locating'), ...searching },
     after: [60_000, stuck],
+    never,
+  },
+  identifying: {
+    given: ['stepA', 'asking'],
+    on: { ...preparing('identifying'), ...searching },
+    after: [15_000, stuck],
+    never,
+  },
+  'identifying a program from PATH': {
+    given: ['stepA', 'askingOnPath'],
+    on: { ...preparing('identifying'), ...searching },
+    after: [15_000, anotherProgram],
     never,
   },
   downloading: {
@@ -41,26 +66,38 @@ checkTable(server, {
   },
   starting: {
     given: ['stepA', 'found'],
-    on: { ...preparing('starting'), listening: `polling; ${tell('verify')}` },
+    on: { ...preparing('starting'), listening: verifying },
     after: [60_000, stuck],
     never,
   },
   'starting a program from PATH': {
     given: ['stepA', 'foundOnPath'],
-    on: { ...preparing('starting'), listening: `polling; ${tell('verify')}`, failed: anotherProgram },
+    on: { ...preparing('starting'), listening: verifying, failed: secondTry, unfit: anotherProgram },
     after: [60_000, stuck],
     never,
   },
   verifying: {
     given: VERIFYING,
-    on: { ...preparing('polling'), verified: 'serving; server.admitted a' },
-    after: [250, `polling; ${tell('verify')}`],
+    on: { ...preparing('polling'), verified: sweeping },
+    after: [250, polling],
     never,
   },
   'verifying a program from PATH': {
     given: ['stepA', 'foundOnPath', 'listening'],
-    on: { ...preparing('polling'), verified: 'serving; server.admitted a', failed: anotherProgram },
-    after: [250, `polling; ${tell('verify')}`],
+    on: { ...preparing('polling'), verified: sweeping, failed: secondTry, unfit: anotherProgram },
+    after: [250, polling],
+    never,
+  },
+  'starting it a second time': {
+    given: ['stepA', 'foundOnPath', 'failed', 'foundOnPath'],
+    on: { ...preparing('starting'), listening: verifying, failed: anotherProgram, unfit: anotherProgram },
+    after: [60_000, stuck],
+    never,
+  },
+  sweeping: {
+    given: [...VERIFYING, 'verified'],
+    on: { ...preparing('sweeping'), swept: 'serving; server.admitted a' },
+    after: [10_000, 'serving; server.admitted a'],
     never,
   },
   'serving, full': {
@@ -74,6 +111,8 @@ checkTable(server, {
       queryQ: 'serving; server.admitted q',
       leftA: 'serving; server.admitted b',
       leftB: 'serving',
+      outdated: 'serving',
+      unfit: failing('server.retired b', 'server.failed a ISOLATION_FAILED'),
       replaced: 'retiring; server.retired b',
       closed: failing('server.failed a TRANSPORT', 'server.failed b TRANSPORT'),
       failed: failing('server.retired b', 'server.failed a QUOTA'),
@@ -89,6 +128,8 @@ checkTable(server, {
       replaced: stopping(),
       closed: stopping(),
       failed: stopping(),
+      unfit: stopping(),
+      outdated: stopping(),
     },
     after: [900_000, stopping()],
   },
@@ -99,6 +140,7 @@ checkTable(server, {
       leftA: stopping(),
       closed: failing('server.failed a TRANSPORT'),
       failed: failing('server.failed a QUOTA'),
+      unfit: failing('server.failed a ISOLATION_FAILED'),
     },
     never,
   },
@@ -110,11 +152,14 @@ checkTable(server, {
   },
 })
 
-const QUERIED = ['queryQ', 'found', 'listening', 'verified', { type: 'client.left', id: 'q' }]
+const QUERIED = ['queryQ', 'found', 'listening', 'verified', 'swept', { type: 'client.left', id: 'q' }]
 
 it.each([
   ['looks for the program first', [], `locating; ${tell('locate')}`],
   ['keeps a download that is slow and steady', ['missing', 119_999, 'progressed', 119_999], 'receiving'],
+  ['gives each program its own time to name its version', ['asking', 14_999, 'asking', 14_999], 'identifying'],
+  ['serves the steps of outdated settings', [...SERVING, 'stepB', 'outdated', 'leftA'], 'serving; server.admitted b'],
+  ['stops when the last of those has left', [...SERVING, 'outdated', 'leftA'], stopping()],
   ['bounds the polling', [...VERIFYING, ...Array(239).fill(250), 249, 1], stuck],
   ['soon ends a process that only listed models', [...QUERIED, 10_000], stopping()],
   ['does not end it sooner', [...QUERIED, 9999], 'lingering'],
@@ -129,7 +174,7 @@ it.each([
   ['admits in the order of asking', [...SERVING, 'stepB', clientAsked('c'), 'leftA'], 'serving; server.admitted b'],
   [
     'does not count a query towards maxSessions',
-    ['queryQ', 'found', 'listening', 'verified', 'stepA'],
+    ['queryQ', 'found', 'listening', 'verified', 'swept', 'stepA'],
     'serving; server.admitted a',
   ],
   [

@@ -1,5 +1,5 @@
 /** Each machine's alphabet, for its table and for its paths. */
-import { lookupMachine } from '../../machines/lookup.ts'
+import { catalogMachine } from '../../machines/catalog.ts'
 import { poolMachine } from '../../machines/pool.ts'
 import { rebuildMachine } from '../../machines/rebuild.ts'
 import { requestMachine } from '../../machines/request.ts'
@@ -30,6 +30,7 @@ function brief({ type, ...rest }) {
     rest.historyIsStale && 'stale',
     rest.spoke && 'spoke',
     rest.failure?.code,
+    rest.fallbackFor && `after ${rest.fallbackFor.code}`,
     rest.method && `${rest.method} for ${rest.reason}`,
     (rest.key ?? rest.tuning)?.model,
     rest.checkpoint && `at ${rest.checkpoint}`,
@@ -93,8 +94,6 @@ export const turn: Subject = {
   },
 }
 
-export const STAGES = ['checked', 'launched', 'created', 'verified', 'connected']
-
 export const rebuild = (method, requestTimeoutMs = LIMITS.requestTimeoutMs): Subject => ({
   machine: rebuildMachine,
   input: { method, reason: 'effort', key: KEY, checkpoint: 'c', requestTimeoutMs },
@@ -102,6 +101,7 @@ export const rebuild = (method, requestTimeoutMs = LIMITS.requestTimeoutMs): Sub
   delays: {
     drainWindow: 250,
     retuneTimeout: 10_000,
+    checkTimeout: 30_000,
     startTimeout: 120_000,
     loadTimeout: 30_000,
     evidenceTimeout: 8000,
@@ -109,11 +109,20 @@ export const rebuild = (method, requestTimeoutMs = LIMITS.requestTimeoutMs): Sub
   events: {
     ready: { type: 'agent.ready', traits: TRAITS },
     stopped: { type: 'agent.stopped' },
-    loading: { type: 'start.loading' },
     compacted: { type: 'agent.compacted' },
-    authenticating: { type: 'start.authenticating', failure: failure('LOGIN_REQUIRED') },
-    ...Object.fromEntries(STAGES.map((stage) => [stage, { type: `start.${stage}` }])),
+    checked: { type: 'start.checked', hasFallback: false },
+    checkedTwoEngines: { type: 'start.checked', hasFallback: true },
+    launched: { type: 'start.launched', loads: false },
+    launchedToLoad: { type: 'start.launched', loads: true },
+    opened: { type: 'start.opened' },
+    verified: { type: 'start.verified', rejection: undefined },
+    verifiedButLogin: { type: 'start.verified', rejection: failure('LOGIN_REQUIRED') },
+    authenticated: { type: 'start.authenticated' },
+    connected: { type: 'start.connected' },
     failed: failed('QUOTA'),
+    exited: failed('TRANSPORT'),
+    unfit: failed('INVALID_CONFIG'),
+    loggedOut: failed('LOGIN_REQUIRED'),
   },
 })
 
@@ -186,27 +195,47 @@ export const pool: Subject = {
   },
 }
 
-export const lookup: Subject = {
-  machine: lookupMachine,
+export const catalog = (freshMs = 0): Subject => ({
+  machine: catalogMachine,
+  input: { freshMs, fetchTimeoutMs: 5000, loadTimeoutMs: 300_000, retryMs: 10_000, timeout: failure('TIMEOUT') },
+  children: ['fetch', 'load'],
   brief,
-  delays: {},
+  delays: { freshness: (context) => context.freshMs, retryDelay: 10_000, fetchTimeout: 5000, loadTimeout: 300_000 },
   events: {
-    found: { type: 'catalog.found' },
-    failed: { type: 'catalog.failed', failure: failure('QUOTA') },
-    aborted: { type: 'host.aborted' },
+    readR: { type: 'reader.asked', id: 'r', wantsNew: false },
+    renewN: { type: 'reader.asked', id: 'n', wantsNew: true },
+    loadA: { type: 'reader.asked', id: 'a', wantsNew: true, loads: 'm' },
+    loadB: { type: 'reader.asked', id: 'b', wantsNew: true, loads: 'm' },
+    leftA: { type: 'reader.left', id: 'a' },
+    leftR: { type: 'reader.left', id: 'r' },
+    used: { type: 'host.read' },
+    outdated: { type: 'host.outdated' },
+    closed: { type: 'host.closed' },
+    asked: { type: 'source.asked' },
+    answered: { type: 'source.answered', freshMs: 60_000 },
+    failed: { type: 'source.failed', failure: failure('QUOTA') },
+    loaded: { type: 'source.loaded' },
   },
-}
+})
 
 const usage = { inputTokens: 3, outputTokens: 0 }
 const finished = (reason, ...calls) => ({ type: 'gateway.finished', end: { reason, calls, usage } })
 
-export const request = (requestTimeoutMs = LIMITS.requestTimeoutMs): Subject => ({
+export const request = (requestTimeoutMs = LIMITS.requestTimeoutMs, isTitle = false): Subject => ({
   machine: requestMachine,
-  input: { model: 'm', messages: 1, requestTimeoutMs },
+  input: { model: 'm', messages: 1, requestTimeoutMs, isTitle },
   children: ['gateway', 'host'],
   brief,
-  delays: { acceptTimeout: 30_000, requestTimeout: 300_000, exitWindow: 500 },
+  delays: {
+    acceptTimeout: 30_000,
+    requestTimeout: 300_000,
+    keepAliveLimit: 1_200_000,
+    exitWindow: 500,
+    chatWindow: 1000,
+  },
   events: {
+    chatAsked: { type: 'chat.asked' },
+    chatAnswered: { type: 'chat.answered' },
     admitted: { type: 'server.admitted' },
     retired: { type: 'server.retired' },
     serverFailed: { type: 'server.failed', failure: failure('CLI_NOT_FOUND') },
@@ -239,6 +268,8 @@ export const server: Subject = {
   brief,
   delays: {
     stageTimeout: 60_000,
+    versionTimeout: 15_000,
+    sweepTimeout: 10_000,
     downloadStall: 120_000,
     pollInterval: 250,
     lingerTimeout: ({ usedByChat }) => (usedByChat ? 900_000 : 10_000),
@@ -251,15 +282,20 @@ export const server: Subject = {
     leftA: { type: 'client.left', id: 'a' },
     leftB: { type: 'client.left', id: 'b' },
     opened: { type: 'host.opened' },
+    outdated: { type: 'host.outdated' },
     replaced: { type: 'host.replaced' },
     closed: { type: 'host.closed' },
+    asking: { type: 'process.asking', replaceable: false },
+    askingOnPath: { type: 'process.asking', replaceable: true },
     found: { type: 'process.found', replaceable: false },
     foundOnPath: { type: 'process.found', replaceable: true },
     missing: { type: 'process.missing' },
     progressed: { type: 'process.progressed', percent: 1 },
     listening: { type: 'process.listening' },
     verified: { type: 'process.verified' },
+    swept: { type: 'process.swept' },
     failed: { type: 'process.failed', failure: failure('QUOTA') },
+    unfit: { type: 'process.failed', failure: failure('ISOLATION_FAILED') },
     stopped: { type: 'process.stopped' },
   },
 }

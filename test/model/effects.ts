@@ -53,13 +53,24 @@ function toolCall({ from, to }) {
 }
 
 function rebuild({ from, to, event, context }) {
+  const cause = event.failure?.code
+  const blamesFirstEngine = from === 'fallingBack' && cause && cause !== 'LOGIN_REQUIRED'
+  const whenLate = { verifying: 'ISOLATION_FAILED', authenticating: 'LOGIN_REQUIRED' }[from] ?? 'TIMEOUT'
   const onEntry = {
     draining: 'agent.stop',
     checking: line('agent.start m', context.checkpoint && 'at c'),
+    launching: 'agent.launch',
+    fallingBack: `agent.launch after ${cause}`,
+    creating: 'agent.open',
+    loading: 'agent.open',
+    verifying: 'agent.verify',
+    authenticating: 'agent.authenticate',
+    connecting: 'agent.connect',
+    tuning: 'agent.tune',
     done: from === 'retuning' ? 'output retuned' : 'output new',
-    failed: `output ${event.failure?.code ?? { verifying: 'ISOLATION_FAILED', authenticating: 'LOGIN_REQUIRED' }[from] ?? 'TIMEOUT'}`,
+    failed: `output ${blamesFirstEngine ? context.launchFailure.code : (cause ?? whenLate)}`,
   }
-  return [to !== from && onEntry[to]]
+  return [(to !== from || (to === 'launching' && cause)) && onEntry[to]]
 }
 
 function session({ from, to, event, context: { step, plan }, next }) {
@@ -105,8 +116,16 @@ function pool({ from, to, event, context, next }) {
   return [evicted.map((id) => `pool.evicted ${id}`), to === 'draining' && from === 'open' && 'pool.draining']
 }
 
-function lookup({ to, event }) {
-  return [line('output', to === 'cancelled' ? 'ABORTED' : event.failure?.code)]
+function catalog({ from, to, event: { type }, context: { batch, queue }, next }) {
+  const timesOut = type.includes('fetchTimeout')
+  const endsFetch = timesOut || (['preparing', 'asking'].includes(from) && /^source\.(answered|failed)/.test(type))
+  const answered = type === 'host.closed' ? [...batch, ...queue] : endsFetch ? batch : []
+  return [
+    timesOut && 'catalog.timedOut',
+    idsOf(answered).map((id) => `catalog.answered ${id}`),
+    to === 'loading' && from !== 'loading' && `start load(${next.batch[0].loads})`,
+    from === 'loading' && type === 'source.loaded' && 'start fetch(m)',
+  ]
 }
 
 function request({ from, to, event }) {
@@ -115,7 +134,7 @@ function request({ from, to, event }) {
   const timer = /^xstate\.after\.(\w+)/.exec(type)?.[1]
   const own = { 'host.closed': 'TRANSPORT', 'gateway.finished': 'EMPTY_RESPONSE', exitWindow: 'TRANSPORT' }
   return [
-    from === 'queued' && type === 'server.retired' && 'gateway<-server.ask',
+    to === 'queued' && (from !== to || type === 'server.retired') && 'gateway<-server.ask',
     from === 'queued' && to === 'sending' && 'gateway<-gateway.send',
     from === 'streaming' && type === 'gateway.spoke' && 'step.write hi',
     (timer === 'acceptTimeout' || timer === 'exitWindow') && 'gateway<-server.replace',
@@ -125,22 +144,23 @@ function request({ from, to, event }) {
   ]
 }
 
-function server({ from, to, event, context: { waiting, admitted }, next }) {
+function server({ from, to, event, context: { waiting, admitted, hasRetried }, next }) {
   const { type } = event
   const verdict = (word, ids, code = '') => ids.map((id) => line(`server.${word}`, id, code))
   const code =
     type === 'host.closed'
       ? 'TRANSPORT'
       : type === 'process.failed'
-        ? 'QUOTA'
-        : /stageTimeout|Stall/.test(type) && 'TIMEOUT'
+        ? event.failure.code
+        : /stageTimeout|versionTimeout|Stall/.test(type) && 'TIMEOUT'
   const redirects = type === 'host.replaced' || (type === 'process.failed' && from === 'serving')
   const fails = to === 'stopping' && from !== 'stopping' && code
   const onEntry = {
-    locating: ['reject', 'locate'],
+    locating: event.failure?.code === 'QUOTA' && !hasRetried ? ['locate'] : ['reject', 'locate'],
     receiving: ['download'],
     starting: ['start'],
-    polling: ['verify'],
+    polling: from === 'polling' ? ['poll'] : ['verify', 'poll'],
+    sweeping: ['sweep'],
     stopping: ['stop'],
   }
   return [
@@ -155,7 +175,7 @@ function server({ from, to, event, context: { waiting, admitted }, next }) {
   ]
 }
 
-const RULES = { turn, 'tool-call': toolCall, rebuild, session, pool, lookup, request, server }
+const RULES = { turn, 'tool-call': toolCall, rebuild, session, pool, catalog, request, server }
 
 /** Each is the exact line, or a pattern for one. */
 export const effectsOf = (machine: string, edge): (string | RegExp)[] => RULES[machine](edge).flat().filter(Boolean)

@@ -24,6 +24,11 @@ const POSSIBLE = {
     const asks = { stepA: 'a', stepB: 'b', queryQ: 'q' }[name]
     return ![...waiting, ...admitted].some(({ id }) => id === asks)
   },
+  catalog(name, { context: { batch, queue } }) {
+    const asks = { readR: 'r', renewN: 'n', loadA: 'a', loadB: 'b' }[name]
+    const readers = [...batch, ...queue]
+    return !asks || (readers.length < 2 && !readers.some(({ id }) => id === asks))
+  },
   session(name, { context: { step, plan, prewarm }, value }) {
     if (name.startsWith('ask')) return !step && value !== 'closing'
     // Tried on a first step alone, since it would double the graph.
@@ -33,8 +38,15 @@ const POSSIBLE = {
   },
 }
 
-/** The session's graph is taken over what its guards read, since its histories alone would make it large. */
+/** These graphs are taken over less than the whole context, which would make them large. */
 const IDENTITY = {
+  server: ({ usedByChat, hasRetried, replaceable, isOutdated, waiting, admitted }) => [
+    waiting,
+    admitted,
+    isOutdated,
+    // Each of these matters either before or after the first client is admitted.
+    admitted.length + waiting.length === 0 && [usedByChat, replaceable, hasRetried],
+  ],
   session: ({ step, plan, ledger, stale, owesOverflow, prewarm }) => [
     step && [step.key.effort, step.messages.at(-1).role, JSON.stringify(step.messages).length],
     plan?.kind,
@@ -72,7 +84,7 @@ function walk(subject: Subject, taken: Set<string>) {
   let edges = 0
 
   for (const { state, steps } of paths) {
-    for (const { event } of Object.values<any>(graph[serializeState(state)].transitions)) {
+    for (const { event, state: predicted } of Object.values<any>(graph[serializeState(state)].transitions)) {
       const running = rig(subject, (transition) => taken.add(nameOf(transition)))
       // A timer's event is sent as any other, so the clock stands still and every running timer has its whole length left.
       for (const step of steps.slice(1)) running.play(step.event)
@@ -100,7 +112,7 @@ function walk(subject: Subject, taken: Set<string>) {
       const expected = effectsOf(machine.id, facts).map((each, at) =>
         each instanceof RegExp && each.test(sent[at]) ? sent[at] : each,
       )
-      assert.deepEqual([edge, to, sent], [edge, to, expected])
+      assert.deepEqual([edge, to, sent], [edge, leaf(predicted.value), expected])
       edges++
     }
   }
@@ -112,8 +124,10 @@ const SUBJECTS = [
   subjects.turn,
   subjects.toolCall,
   subjects.pool,
-  subjects.lookup,
+  subjects.catalog(),
+  subjects.catalog(700),
   subjects.request(),
+  subjects.request(undefined, true),
   subjects.server,
   ...['start', 'respawn', 'retune'].map((method) => subjects.rebuild(method)),
 ]

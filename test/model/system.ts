@@ -50,24 +50,12 @@ export class System {
       toolAdvice: '',
       imageLimits: {},
       maxPromptBytes: 2500,
-      open: async (launch) => {
-        launch.scope.signal.throwIfAborted()
-        const agent = new Agent(launch)
-        this.agents.push(agent)
-        if (launch.transcript?.saved) {
-          for (const stage of ['checked', 'loading']) launch.report({ type: `start.${stage}` })
-          if (this.loadsFail) throw new Fault('SERVER', 'It is damaged.')
-        }
-        if (this.slowStarts) await new Promise<void>((start) => this.slowStarts.push(start))
-        agent.hasStarted = true
-        return agent.session
-      },
+      start: (launch) => this.#start(launch),
     }
     const model = async (id) => ({ id, contextWindow: 1000, seesImages: false, listed: true })
-    const definition = {
-      ...kiro,
-      create: async () => ({ kind: 'agent', driver, setup: () => '', model, keyNames: () => [], commands: () => ({}) }),
-    }
+    const backend = { kind: 'agent', driver, setup: '', model, commands: () => ({}) }
+    const configured = { backend, checked: SETTINGS, options: kiro.options(SETTINGS) }
+    const definition = { ...kiro, create: async () => async () => configured }
     const parts = {
       checked: () => SETTINGS,
       pickerChanged() {},
@@ -76,9 +64,31 @@ export class System {
       chatFacts: (id) => ({ cwd: `/${id}`, isSubagent: false }),
     }
     this.runtime = new Runtime(parts as never)
-    this.provider = this.runtime.provider(definition)
+    this.provider = this.runtime.provider(definition as never)
     const adapter = createAdapter(definition as never, async () => this.runtime)
     this.seats = ['a', 'b'].map((sessionId) => new Seat(adapter, { provider: 'kiro', model: 'm', sessionId }))
+  }
+
+  #start(launch) {
+    const loads = Boolean(launch.transcript?.saved)
+    let agent: Agent
+    return {
+      check: async () => ({ hasFallback: false }),
+      launch: async () => {
+        this.agents.push((agent = new Agent(launch)))
+        return { loads }
+      },
+      open: async () => {
+        if (loads && this.loadsFail) throw new Fault('SERVER', 'It is damaged.')
+        if (this.slowStarts) await new Promise<void>((start) => this.slowStarts.push(start))
+      },
+      async verify() {},
+      async connect() {},
+      async tune() {
+        agent.hasStarted = true
+        return agent.session
+      },
+    }
   }
 
   token(kind: string) {

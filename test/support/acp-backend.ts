@@ -26,12 +26,12 @@ const model = (id) => ({
 })
 
 function startCommand({ scope, instructions }: Launch, { settings, options }) {
-  const scratch = makeScratch(scope, settings().dataDir)
+  const scratch = makeScratch(scope, settings.dataDir)
   for (const folder of ['.git', 'work', 'opencode/agents']) mkdirSync(join(scratch, folder), { recursive: true })
   const permission = 'permission:\n  "*": deny\n  "dsh_*": allow\n  doom_loop: allow'
   writeFileSync(join(scratch, 'opencode/agents/dsh.md'), `---\nmode: primary\n${permission}\n---\n${instructions}`)
   const config = {
-    provider: options().providers,
+    provider: options.providers,
     plugins: ['-opencode.tool.skill', '-opencode.provider.*', '-opencode.websearch.*', '-opencode.vcs.*'],
     default_agent: 'dsh',
     agent: { title: { disable: true } },
@@ -39,7 +39,7 @@ function startCommand({ scope, instructions }: Launch, { settings, options }) {
     tool_output: { max_lines: 1e7, max_bytes: 1e9 },
   }
   const env = {
-    ...options().env,
+    ...options.env,
     // These processes are too short-lived to gain from an optimising compiler.
     BUN_JSC_useDFGJIT: '0',
     HOME: scratch,
@@ -50,7 +50,7 @@ function startCommand({ scope, instructions }: Launch, { settings, options }) {
     OPENCODE_DISABLE_PROJECT_CONFIG: '1',
     OPENCODE_CONFIG_CONTENT: JSON.stringify(config),
   }
-  return { program: options().program, args: ['acp'], cwd: join(scratch, 'work'), scratch, env }
+  return { program: options.program, args: ['acp'], cwd: join(scratch, 'work'), scratch, env }
 }
 
 function reportUpdate({ report }: Launch, update) {
@@ -60,63 +60,69 @@ function reportUpdate({ report }: Launch, update) {
   else if (update.sessionUpdate === 'tool_call') report({ type: 'agent.announced', id: update.toolCallId })
 }
 
-async function open(launch: Launch, environment) {
-  const command = startCommand(launch, environment)
-  launch.report({ type: 'start.checked' })
-  const acp = connect(launch.scope, command, {
-    notified: (_, params) => reportUpdate(launch, updateIn(params)),
-    asked: () => undefined,
-    lost: (error) => launch.report({ type: 'agent.failed', failure: failureOf(error) }),
-    explainExit: ({ status }) => new Fault('TRANSPORT', `The agent ended (${status}).`),
-    explainError: ({ message }) => new Fault('SERVER', message),
-    tap: environment.tap,
-  })
-  await acp.initialize({})
-  launch.report({ type: 'start.launched' })
-  const created = { cwd: command.cwd, mcpServers: mcpServersOf(launch) }
-  const { sessionId } = await acp.request('session/new', created, z.object({ sessionId: z.string() }))
+function start(launch: Launch, configuration, tap) {
+  let command, acp, sessionId
   const set = (configId, value) => acp.request('session/set_config_option', { sessionId, configId, value }, z.unknown())
   async function retune({ model: id, effort }) {
     await set('model', id)
     if (effort) await set('effort', effort)
   }
-
-  launch.report({ type: 'start.created' })
-  launch.report({ type: 'start.verified' })
-  // OpenCode shows the model a server's tools 100 ms after listing them, and does not say when.
-  await launch.bridge?.listed
-  await set('mode', 'dsh')
-  await sleep(200)
-  launch.report({ type: 'start.connected' })
-  await retune(launch.tuning)
+  async function prompt(blocks) {
+    const answer = z.object({ stopReason: z.string() })
+    return endingOf((await acp.request('session/prompt', { sessionId, prompt: blocks }, answer)).stopReason)
+  }
   return {
-    capacity: { characters: Infinity, images: true },
-    retune,
-    cancel: () => acp.notify('session/cancel', { sessionId }),
-    prompt: async (prompt) =>
-      endingOf(
-        (await acp.request('session/prompt', { sessionId, prompt }, z.object({ stopReason: z.string() }))).stopReason,
-      ),
+    check: async () => ({ hasFallback: false }),
+    async launch() {
+      command = startCommand(launch, configuration)
+      acp = connect(launch.scope, command, {
+        notified: (_, params) => reportUpdate(launch, updateIn(params)),
+        asked: () => undefined,
+        lost: (error) => launch.report({ type: 'agent.failed', failure: failureOf(error) }),
+        explainExit: ({ status }) => new Fault('TRANSPORT', `The agent ended (${status}).`),
+        explainError: ({ message }) => new Fault('SERVER', message),
+        tap,
+      })
+      await acp.initialize({})
+      return { loads: false }
+    },
+    async open() {
+      const created = { cwd: command.cwd, mcpServers: mcpServersOf(launch) }
+      sessionId = (await acp.request('session/new', created, z.object({ sessionId: z.string() }))).sessionId
+    },
+    verify: async () => undefined,
+    async connect() {
+      // OpenCode shows the model a server's tools 100 ms after listing them, and does not say when.
+      await launch.bridge?.listed
+      await set('mode', 'dsh')
+      await sleep(200)
+    },
+    async tune() {
+      await retune(launch.tuning)
+      const cancel = () => acp.notify('session/cancel', { sessionId })
+      return { capacity: { characters: Infinity, images: true }, retune, cancel, prompt }
+    },
   }
 }
 
-const createBackend = (environment) => ({
-  kind: 'agent' as const,
-  missingSetUp: async () => undefined,
-  keyNames: () => [],
-  commands: () => ({}),
-  setup: () => '',
-  models: async () => ['local/one', 'local/two'].map(model),
-  model: async (id) => ({ ...model(id), listed: true }),
-  checks: () => [{ name: 'program', run: async () => environment.options().program }],
-  driver: {
-    toolRules: { accepts: namesBeside([]), maxDescriptionBytes: Infinity },
-    toolAdvice: 'Tool names have the prefix dsh_ here.',
-    imageLimits: { bytes: 20 * 2 ** 20, pixels: Infinity },
-    maxPromptBytes: Infinity,
-    open: (launch) => open(launch, environment),
-  },
-})
+const createBackend =
+  ({ tap }) =>
+  (configuration) => ({
+    kind: 'agent' as const,
+    missingSetUp: async () => undefined,
+    commands: () => ({}),
+    setup: '',
+    models: async () => ['local/one', 'local/two'].map(model),
+    model: async (id) => ({ ...model(id), listed: true }),
+    checks: () => [{ name: 'program', run: async () => configuration.options.program }],
+    driver: {
+      toolRules: { accepts: namesBeside([]), maxDescriptionBytes: Infinity },
+      toolAdvice: 'Tool names have the prefix dsh_ here.',
+      imageLimits: { bytes: 20 * 2 ** 20, pixels: Infinity },
+      maxPromptBytes: Infinity,
+      start: (launch) => start(launch, configuration, tap),
+    },
+  })
 
 export const acpBackend = defineBackend({
   provider: 'acp-agent',
@@ -124,6 +130,7 @@ export const acpBackend = defineBackend({
   section: 'acp',
   schema: Schema.object({ ...commonOptions, program: Schema.string(), providers: Schema.any(), env: Schema.any() }),
   programOption: 'program',
+  keyNames: () => [],
   fields: [{ key: 'program', control: 'text', label: { en: 'Agent program', zh: '智能体程序' } }],
   load: async () => ({ createBackend }),
 })

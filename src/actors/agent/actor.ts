@@ -24,11 +24,13 @@ export function agentActor({ scope: sessionScope, ...parts }: AgentParts): Callb
 
     receive((command) => {
       if (command.type === 'agent.stop') return void stop()
-      if (command.type !== 'agent.start') return current?.agent.handleCommand(command)
-      void current?.scope.close()
-      const scope = sessionScope.child()
-      const { key, checkpoint } = command
-      current = { scope, agent: new RunningAgent({ ...parts, scope, key, checkpoint, send: sendBack }) }
+      if (command.type === 'agent.start') {
+        void current?.scope.close()
+        const scope = sessionScope.child()
+        const { key, checkpoint } = command
+        current = { scope, agent: new RunningAgent({ ...parts, scope, key, checkpoint, send: sendBack }) }
+      }
+      current?.agent.handleCommand(command)
     })
   })
 }

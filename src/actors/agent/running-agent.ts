@@ -13,11 +13,11 @@ import { aliasTools } from '../../conversation/tools.ts'
 import type { Scope } from '../../system/scope.ts'
 import type { Bridge, Endpoint } from '../bridge/server.ts'
 import { CallOutcomes } from './call-outcomes.ts'
-import type { AgentSession, Driver, DriverReport } from './driver.ts'
+import { type AgentSession, type Driver, type DriverReport, type Start, isStageCommand, runStage } from './driver.ts'
 import type { OpenTranscript, Transcript } from './transcripts.ts'
 
 export interface RunningAgentParts {
-  driver: Driver
+  driver: () => Driver
   bridge: Bridge
   imageStore: ImageStore
   /** Absent for a side request. */
@@ -28,10 +28,10 @@ export interface RunningAgentParts {
   send: (fact: AgentFact) => void
 }
 
-export type RunningAgentCommand = Exclude<AgentCommand, { type: 'agent.start' | 'agent.stop' }>
+export type RunningAgentCommand = Exclude<AgentCommand, { type: 'agent.stop' }>
 
-interface Opened {
-  session: AgentSession
+interface Prepared {
+  start: Start
   endpoint: Endpoint | undefined
   framing: Framing
 }
@@ -44,7 +44,10 @@ export class RunningAgent {
   readonly #outcomes = new CallOutcomes()
   #key: LaunchKey
   /** Commands run in order, although reading an image makes some of them wait. */
-  #queue: Promise<Opened | undefined>
+  #queue = Promise.resolve()
+  readonly #prepared: Promise<Prepared>
+  /** There is none until the last stage of the start has ended, or after a command has failed. */
+  #session: AgentSession | undefined
   /** Deltas of one read from the pipe travel as one event. */
   #output: Output | undefined
   #transcript: Transcript | undefined
@@ -54,27 +57,31 @@ export class RunningAgent {
   constructor(parts: RunningAgentParts) {
     this.#parts = parts
     this.#key = parts.key
-    this.#images = new Images(parts.imageStore, parts.driver.imageLimits)
-    this.#queue = this.#open().catch((error: unknown) => this.#fail(error))
+    this.#images = new Images(parts.imageStore, parts.driver().imageLimits)
+    this.#prepared = this.#prepare()
   }
 
   handleCommand(command: RunningAgentCommand): void {
     this.#queue = this.#queue
-      .then(async (opened) => {
-        if (opened && !this.#parts.scope.signal.aborted) await this.#run(command, opened)
-        return opened
+      .then(async () => {
+        const prepared = await this.#prepared
+        if (!this.#parts.scope.signal.aborted) await this.#run(command, prepared)
       })
-      .catch((error: unknown) => this.#fail(error))
+      .catch((error: unknown) => {
+        this.#session = undefined
+        this.#fail(error)
+      })
   }
 
-  async #open(): Promise<Opened> {
-    const { driver, bridge, scope, key, checkpoint, openTranscript } = this.#parts
+  async #prepare(): Promise<Prepared> {
+    const { bridge, scope, key, checkpoint, openTranscript } = this.#parts
+    const driver = this.#parts.driver()
     const tools = aliasTools(key.tools, driver.toolRules)
     const transcript = (this.#transcript = await openTranscript?.(scope, key, checkpoint))
     const framing = { marker: transcript?.saved?.marker ?? randomBytes(5).toString('hex'), tools }
     const endpoint = tools.length > 0 ? await bridge.serve(scope, tools, (fact) => this.#send(fact)) : undefined
     const aliases = new Set(tools.map(({ alias }) => alias))
-    const session = await driver.open({
+    const start = driver.start({
       scope,
       tuning: key,
       instructions: instructions(framing, key, driver.toolAdvice),
@@ -82,8 +89,7 @@ export class RunningAgent {
       transcript: transcript && { folder: transcript.folder, saved: transcript.saved?.session },
       report: (report) => this.#report(report),
     })
-    this.#sendReady(session)
-    return { session, endpoint, framing }
+    return { start, endpoint, framing }
   }
 
   #sendReady({ capacity, marksTurnEnd = false, transcript }: AgentSession): void {
@@ -94,13 +100,17 @@ export class RunningAgent {
     })
   }
 
-  async #run(command: RunningAgentCommand, { session, endpoint, framing }: Opened): Promise<void> {
+  async #run(command: RunningAgentCommand, { start, endpoint, framing }: Prepared): Promise<void> {
+    if (isStageCommand(command)) return this.#send(await runStage(start, command))
+    if (command.type === 'agent.tune') return this.#sendReady((this.#session = await start.tune()))
+    const session = this.#session
+    if (!session) return
     switch (command.type) {
       case 'agent.prompt':
         this.#transcript?.discardCheckpoint()
         this.#unsent = splitPrompt(
           framePrompt(framing, command.prompt),
-          this.#parts.driver.maxPromptBytes,
+          this.#parts.driver().maxPromptBytes,
           framing.marker,
         )
         return this.#sendPart(session)
@@ -186,7 +196,7 @@ export class RunningAgent {
     this.#parts.send(fact)
   }
 
-  #fail(error: unknown): undefined {
+  #fail(error: unknown): void {
     this.#report({ type: 'agent.failed', failure: failureOf(error) })
   }
 }

@@ -4,11 +4,12 @@ import { Fault } from '../../conversation/failure.ts'
 import { type Exit, run } from '../../system/child.ts'
 import { maybe, parseObject } from '../../system/json.ts'
 import { thisComputer } from '../../system/programs.ts'
+import type { Scope } from '../../system/scope.ts'
 import { excerpt } from '../error-table.ts'
 import { type Found, findKiro } from './discovery.ts'
 import { SIGNED_OUT, explainExit } from './errors.ts'
 import { makeHome } from './home.ts'
-import type { KiroEnvironment } from './options.ts'
+import type { KiroConfig } from './options.ts'
 
 export interface Installation extends Found {
   version: string
@@ -37,17 +38,23 @@ export type KiroModel = z.infer<typeof listing>['models'][number]
 /** An older V3 can drop the profile's prompt, and one before 2.31 ignores KIRO_HOME. */
 const OLDEST_V3 = '2.33.1'
 
-const TIMEOUT_MS = 15_000
+export const commandTimeoutOf = ({ options }: KiroConfig): number =>
+  Math.min(15_000, Math.max(2000, options.requestTimeoutMs))
 
 export class KiroCli {
-  readonly #environment: KiroEnvironment
+  readonly #config: KiroConfig
+  readonly #scope: Scope
+  readonly #timeoutMs: number | undefined
 
-  constructor(environment: KiroEnvironment) {
-    this.#environment = environment
+  /** Under a chart, the commands need no timeout of their own, since the chart closes `scope`. */
+  constructor(config: KiroConfig, scope: Scope, { isUnderChart }: { isUnderChart: boolean }) {
+    this.#config = config
+    this.#scope = scope
+    this.#timeoutMs = isUnderChart ? undefined : commandTimeoutOf(config)
   }
 
   find(): Found {
-    return findKiro(this.#environment.options().cliPath || 'kiro-cli', thisComputer(this.#environment.env))
+    return findKiro(this.#config.options.cliPath || 'kiro-cli', thisComputer(this.#config.env))
   }
 
   /** The program, if it is there. */
@@ -63,7 +70,7 @@ export class KiroCli {
     const { status, stdout, stderr } = await this.#run(['--version'], false)
     // A bare number is Kiro's only if no other program's name stands before it.
     const version = (/kiro\D{0,20}(\d+\.\d+\.\d+)/i.exec(stdout) ?? /^(\d+\.\d+\.\d+)/m.exec(stdout))?.[1]
-    const { engine } = this.#environment.options()
+    const { engine } = this.#config.options
     if (engine === 'v3' && version && version.localeCompare(OLDEST_V3, 'en', { numeric: true }) < 0) {
       const fix = 'Run "kiro-cli update", or set kiro.engine to auto.'
       throw new Fault(
@@ -109,9 +116,8 @@ export class KiroCli {
   }
 
   #run(args: string[], shared: boolean): Promise<Exit & { stdout: string }> {
-    const timeoutMs = Math.min(TIMEOUT_MS, Math.max(2000, this.#environment.options().requestTimeoutMs))
-    return this.#environment.scope.during((scope) =>
-      run(scope, { program: this.find().program, args, ...makeHome(scope, this.#environment, shared) }, timeoutMs),
+    return this.#scope.during((scope) =>
+      run(scope, { program: this.find().program, args, ...makeHome(scope, this.#config, shared) }, this.#timeoutMs),
     )
   }
 }

@@ -6,6 +6,7 @@ export const kiro: BackendDefinition = defineBackend({
   name: 'Kiro CLI',
   section: 'kiro',
   schema: optionsSchema,
+  keyNames: () => [API_KEY],
   programOption: 'cliPath',
   fields: [
     { key: 'enabled', control: 'switch', label: { en: 'Use Kiro CLI', zh: '启用 Kiro CLI' } },

@@ -4,7 +4,7 @@ import type { Connection } from '../../actors/agent/acp-connection.ts'
 import { callUpdateIn, configOptions, outputIn, permissionReply, updateIn } from '../../actors/agent/acp-messages.ts'
 import type { Launch } from '../../actors/agent/driver.ts'
 import { BRIDGE_NAME } from '../../actors/bridge/route.ts'
-import { Fault } from '../../conversation/failure.ts'
+import { type Failure, Fault } from '../../conversation/failure.ts'
 import type { Block } from '../../conversation/images.ts'
 import type { Capacity } from '../../conversation/plan.ts'
 import type { Tuning } from '../../conversation/request.ts'
@@ -57,8 +57,8 @@ export abstract class Engine {
   abstract sessionParams(): object
   /** Each engine skips a profile that has the other's keys. */
   abstract profile(): object
-  /** Resolves once our profile is known to be in force. */
-  abstract verify(acp: Connection, session: AcpSession): Promise<void>
+  /** Resolves once our profile is known to be in force. See `Start.verify` for the result. */
+  abstract verify(acp: Connection, session: AcpSession): Promise<Failure | undefined>
   abstract tune(acp: Connection, sessionId: string, tuning: Tuning): Promise<void>
   /** Removes a transcript from the user's own Kiro folder. */
   abstract forget(acp: Connection, sessionId: string, command: Command): Promise<unknown>
@@ -93,6 +93,9 @@ export abstract class Engine {
     this.#isLoading = false
     return { ...loaded, sessionId }
   }
+
+  /** Resolves once the service has shown that it takes the login. */
+  async authenticated(): Promise<void> {}
 
   beginTurn(prompt: readonly Block[]): void {
     this.modelHasSpoken = false

@@ -9,7 +9,7 @@ import { writePrivate } from '../../system/files.ts'
 import { bypassProxyForLoopback, pickVariables, thisComputer } from '../../system/programs.ts'
 import type { Scope } from '../../system/scope.ts'
 import { makeScratch, remove } from '../../system/scratch.ts'
-import { API_KEY, type KiroEnvironment } from './options.ts'
+import { API_KEY, type KiroConfig } from './options.ts'
 
 export const PROFILE = 'dsh-local-agents'
 
@@ -42,13 +42,8 @@ const SECRET = /KEY|TOKEN|SECRET|PASSW|CREDENTIAL|^DSH_|^DEEPSEEK_/i
  * `shared` keeps the user's KIRO_HOME, for an installation whose login does not survive a private one. `kept` is a
  * folder that outlives the process. Kiro finds a session by its working folder, so that is kept there too.
  */
-export function makeHome(
-  scope: Scope,
-  { env, key, settings }: KiroEnvironment,
-  shared: boolean,
-  kept?: string,
-): KiroHome {
-  const scratch = makeScratch(scope, settings().dataDir)
+export function makeHome(scope: Scope, { env, keys, settings }: KiroConfig, shared: boolean, kept?: string): KiroHome {
+  const scratch = makeScratch(scope, settings.dataDir)
   const cwd = join(kept ?? scratch, 'work')
   const kiroHome = shared ? join(cwd, '.kiro') : join(kept ?? scratch, 'home')
   if (kept) scope.defer(() => removeAllButSessions(kiroHome))
@@ -63,7 +58,7 @@ export function makeHome(
       Boolean(env.KIRO_DISABLE_TELEMETRY) || String(usersSettings(env)['telemetry.enabled']) === 'false',
     env: {
       ...bypassProxyForLoopback(pickVariables(env, (name) => !SECRET.test(name))),
-      [API_KEY]: key(API_KEY),
+      [API_KEY]: keys[API_KEY],
       ...NO_EXTRA_CALLS,
       ...(shared ? {} : { KIRO_HOME: kiroHome }),
       KIRO_AGENT_CONFIG_DIR: shared ? agents : undefined,

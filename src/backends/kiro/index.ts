@@ -1,62 +1,54 @@
 /** The Kiro CLI backend. */
-import { join } from 'node:path'
+import { isDeepStrictEqual } from 'node:util'
 import type { Driver } from '../../actors/agent/driver.ts'
 import { digest } from '../../conversation/digest.ts'
 import { failureOf, messageOf } from '../../conversation/failure.ts'
 import { namesBeside } from '../../conversation/tools.ts'
 import { shellWord } from '../../system/commands.ts'
 import { thisComputer } from '../../system/programs.ts'
-import type { AgentBackend } from '../backend.ts'
-import { Catalog, type Freshness, type Model, modelSchema } from '../catalog.ts'
+import type { AgentBackend, Freshness, Reading, Services } from '../backend.ts'
 import { orderEfforts } from '../efforts.ts'
-import { type Installation, KiroCli } from './cli.ts'
+import type { Model } from '../model.ts'
+import { kiroCatalog } from './catalog.ts'
+import { KiroCli } from './cli.ts'
 import { FALLBACK_MODELS, toModel } from './models.ts'
-import { API_KEY, type KiroEnvironment } from './options.ts'
-import { openSession } from './session.ts'
+import { API_KEY, type KiroConfig, accountOf } from './options.ts'
+import { KiroStart, type LastCheck } from './start.ts'
 
 const BUILT_INS = `code glob goal grep introspect knowledge read shell subagent todo_list use_aws web_fetch web_search write
   fs_read fs_write execute_bash execute_cmd use_subagent aws delegate report report_issue session summary thinking todo
   tool_search dummy tool_load tool_call disclose_context load_resource kiro_powers`
 
-export function createBackend(environment: KiroEnvironment): AgentBackend {
-  const cli = new KiroCli(environment)
-  const { settings, options } = environment
-  const ttlMs = (): number => options().modelCacheTtlSeconds * 1000
-  // The key decides which account pays, and which models it has. A login has no key, and adds nothing to the digests.
-  const account = (): string[] => [environment.key(API_KEY) ?? []].flat()
-  const setup = (): string => digest(settings().dataDir, options().cliPath, options().engine, ...account())
+export const createBackend =
+  (services: Services) =>
+  (config: KiroConfig): AgentBackend =>
+    configure(config, services)
 
-  const catalog: Catalog<Model> = new Catalog({
-    entry: modelSchema,
-    file: () => join(settings().dataDir, 'cache', 'kiro-models.json'),
-    setup: () => digest(options().cliPath, ...account()),
-    ttlMs,
-    fetch: async () => (await cli.listModels()).map((listed) => toModel(listed, catalog.known())),
-    changed: environment.modelsChanged,
-  })
-  const listed = (freshness?: Freshness): Promise<Model[]> => catalog.get(freshness).catch(() => FALLBACK_MODELS)
+function configure(config: KiroConfig, services: Services): AgentBackend {
+  const { settings, options, keys, env } = config
+  const cli = new KiroCli(config, services.scope, { isUnderChart: false })
+  const catalog = kiroCatalog(config, services)
+  const isDefault = ['', 'kiro-cli'].includes(options.cliPath)
+  const lastCheck: LastCheck = { installation: undefined, at: 0 }
 
-  /** Only a good result is kept, so that a login takes effect at once. */
-  let inspected: { setup: string; at: number; result: Promise<Installation> } | undefined
-  function installation(): Promise<Installation> {
-    if (inspected?.setup !== setup() || Date.now() - inspected.at > ttlMs()) {
-      inspected = { setup: setup(), at: Date.now(), result: cli.inspect() }
-    }
-    return inspected.result
+  async function listed(freshness: Freshness, reading?: Reading): Promise<readonly Model[]> {
+    await catalog.read(freshness, reading)
+    return catalog.list?.models ?? FALLBACK_MODELS
   }
 
-  const isDefault = (): boolean => ['', 'kiro-cli'].includes(options().cliPath)
+  /** Kiro lists a model's efforts only inside a session. */
+  function learnEfforts(id: string, efforts: string[]): void {
+    const { list } = catalog
+    const models = list?.models.map((model) => (model.id === id ? { ...model, efforts: orderEfforts(efforts) } : model))
+    if (list && models && !isDeepStrictEqual(models, list.models)) catalog.publish({ ...list, models })
+  }
 
   /** A user who has named the program or given a key has set Kiro up, so its absence or a refusal is then a failure. */
   async function missingSetUp(): Promise<string | undefined> {
-    if (!isDefault() || environment.key(API_KEY)) return undefined
-    return installation().then(
+    if (!isDefault || keys[API_KEY]) return undefined
+    return cli.checkLogin().then(
       () => undefined,
-      (error: unknown) => {
-        inspected = undefined
-        const isMissing = !cli.locate() || failureOf(error).code === 'LOGIN_REQUIRED'
-        return isMissing ? messageOf(error) : undefined
-      },
+      (error: unknown) => (!cli.locate() || failureOf(error).code === 'LOGIN_REQUIRED' ? messageOf(error) : undefined),
     )
   }
 
@@ -65,40 +57,26 @@ export function createBackend(environment: KiroEnvironment): AgentBackend {
     toolAdvice: 'Your only tools are those of the MCP server "dsh". Load one first only if it is marked as deferred.',
     // The limit is 5 MiB of base64.
     imageLimits: { bytes: 3_932_160, pixels: 8000 },
-    get maxPromptBytes() {
-      return options().maxPromptBytes
-    },
-    async open(launch) {
-      const learnEfforts = (id: string, efforts: string[]): void =>
-        catalog.amend((model) => (model.id === id ? { ...model, efforts: orderEfforts(efforts) } : model))
-      try {
-        const found = await installation()
-        launch.report({ type: 'start.checked' })
-        return await openSession({ environment, installation: found, launch, learnEfforts })
-      } catch (error) {
-        inspected = undefined
-        throw error
-      }
-    },
+    maxPromptBytes: options.maxPromptBytes,
+    start: (launch) => new KiroStart({ config, launch, lastCheck, learnEfforts, tap: services.tap }),
   }
 
   return {
     kind: 'agent',
     driver,
-    setup,
+    setup: digest(settings.dataDir, options.cliPath, options.engine, ...accountOf(config)),
+    retire: () => catalog.retire(),
     missingSetUp,
-    keyNames: () => [API_KEY],
     commands() {
       const program = cli.locate()
-      const computer = thisComputer(environment.env)
-      return !program || computer.find('kiro-cli').includes(program) ? {} : { 'kiro-cli': shellWord(program) }
+      return !program || thisComputer(env).find('kiro-cli').includes(program) ? {} : { 'kiro-cli': shellWord(program) }
     },
     async models(freshness) {
-      if (freshness === 'now') return catalog.get(freshness)
-      return isDefault() && !cli.locate() ? [] : listed(freshness)
+      if (freshness === 'now') return (await catalog.require(freshness)).models
+      return isDefault && !cli.locate() ? [] : listed(freshness)
     },
-    async model(id) {
-      const found = (await listed()).find((model) => model.id === id)
+    async model(id, lookup) {
+      const found = (await listed('usual', lookup)).find((model) => model.id === id)
       return { ...(found ?? toModel({ model_id: id }, [])), listed: found !== undefined }
     },
     checks: () => [

@@ -1,5 +1,5 @@
 /** Kiro's models. The list is the CLI's; the table stands in when it cannot be had, and supplies the efforts it omits. */
-import type { Model } from '../catalog.ts'
+import type { Model } from '../model.ts'
 import type { KiroModel } from './cli.ts'
 
 const FIVE = ['low', 'medium', 'high', 'xhigh', 'max']

@@ -1,7 +1,7 @@
 /** The `kiro` section of the settings. */
 import Schema from '@deepseek-ai/schemastery'
 import { type Parsed, commonOptions } from '../../config/schema.ts'
-import type { Environment } from '../backend.ts'
+import type { Configuration } from '../backend.ts'
 
 export const API_KEY = 'KIRO_API_KEY'
 
@@ -16,4 +16,7 @@ export const optionsSchema = Schema.object({
   modelCacheTtlSeconds: Schema.natural().max(31_536_000).default(300),
 })
 
-export type KiroEnvironment = Environment<Parsed<typeof optionsSchema>>
+export type KiroConfig = Configuration<Parsed<typeof optionsSchema>>
+
+/** The key decides which account pays, and which models it has. A login has no key, and so adds nothing to a digest. */
+export const accountOf = ({ keys }: KiroConfig): string[] => [keys[API_KEY] ?? []].flat()

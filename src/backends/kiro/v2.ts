@@ -56,7 +56,7 @@ export class V2 extends Engine {
     }
   }
 
-  async verify(_: Connection, { modes }: AcpSession): Promise<void> {
+  async verify(_: Connection, { modes }: AcpSession): Promise<undefined> {
     // `currentModeId` alone has echoed a profile that was not found.
     if (modes?.currentModeId !== PROFILE || !modes.availableModes.some(({ id }) => id === PROFILE)) {
       throw isolationFault('it did not load our agent profile')

@@ -4,7 +4,7 @@ import * as z from 'zod'
 import type { Connection } from '../../actors/agent/acp-connection.ts'
 import { type ConfigOptions, configOptions, mcpServersOf, updateIn } from '../../actors/agent/acp-messages.ts'
 import { BRIDGE_NAME } from '../../actors/bridge/route.ts'
-import { Fault } from '../../conversation/failure.ts'
+import { type Failure, Fault } from '../../conversation/failure.ts'
 import type { Block } from '../../conversation/images.ts'
 import type { Tuning } from '../../conversation/request.ts'
 import type { Output } from '../../conversation/step.ts'
@@ -79,7 +79,10 @@ export class V3 extends Engine {
     }
   }
 
-  async verify(acp: Connection, { sessionId, modes, configOptions: options }: AcpSession): Promise<void> {
+  async verify(
+    acp: Connection,
+    { sessionId, modes, configOptions: options }: AcpSession,
+  ): Promise<Failure | undefined> {
     if (!modes?.availableModes.some(({ id }) => id === PROFILE)) {
       throw isolationFault('it did not load our agent profile')
     }
@@ -96,12 +99,12 @@ export class V3 extends Engine {
     await this.#until(() => this.#mode === PROFILE && this.#toolList !== undefined)
     if (this.#toolList?.objection) throw isolationFault(this.#toolList.objection)
     this.#isVerified = true
+    return this.#option('model') ? undefined : rejectedLoginFault().failure
+  }
 
-    // On a cold start the model option comes late, and with a rejected login never.
-    if (!this.#option('model')) {
-      this.launch.report({ type: 'start.authenticating', failure: rejectedLoginFault().failure })
-    }
-    await this.#until(() => this.#option('model') !== undefined)
+  /** On a cold start the model option comes late, and with a rejected login it never comes. */
+  override authenticated(): Promise<void> {
+    return this.#until(() => this.#option('model') !== undefined)
   }
 
   override beginTurn(prompt: readonly Block[]): void {

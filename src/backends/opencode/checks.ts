@@ -1,24 +1,23 @@
 /** The doctor's checks on OpenCode. They download it only if the one on PATH turns out to be unfit. */
 import { closest } from 'fastest-levenshtein'
 import { messageOf } from '../../conversation/failure.ts'
-import type { Check, Warning } from '../backend.ts'
-import { blockedReason, unmatched } from './models/allowlist.ts'
-import { countLogins } from './login/commands.ts'
-import { databaseOf } from './server/home.ts'
-import { type Inventory, MAX_AGE_MS } from './models/inventory.ts'
-import { damagedLogin, lastLogin } from './login/database.ts'
-import type { OpenCodeEnvironment } from './config/options.ts'
+import type { Check, Services, Warning } from '../backend.ts'
 import { ownOpenCodeHint } from './config/own-opencode.ts'
-import type { Program, Programs } from './server/program.ts'
+import { entriesOf, unsetVariable } from './config/providers.ts'
+import { countLogins } from './login/commands.ts'
+import { damagedLogin } from './login/database.ts'
+import { blockedReason, unmatched } from './models/allowlist.ts'
+import type { Catalogs, ProviderModels } from './models/catalogs.ts'
 import { checkProvider } from './provider-check.ts'
-import { entriesOf, readProviders, unsetVariable } from './config/providers.ts'
+import { databaseOf } from './server/home.ts'
+import type { Program, Programs } from './server/program.ts'
 import type { Supervisor } from './server/supervisor.ts'
 
-export interface CheckParts {
-  environment: OpenCodeEnvironment
+export interface BackendParts {
+  catalogs: Catalogs
+  services: Services
+  supervisor: Supervisor
   programs: Programs
-  servers: Supervisor
-  inventory: Inventory
 }
 
 const SOURCES = {
@@ -28,14 +27,20 @@ const SOURCES = {
   managed: 'the managed copy',
 }
 
-export function checksOf({ environment, programs, servers, inventory }: CheckParts, thorough: boolean): Check[] {
-  const settings = environment.settings()
-  const { passEnv, modelAllowlist, useOwnSetup } = environment.options()
-  let listing: ReturnType<Inventory['byProvider']> | undefined
-  const listed = (): NonNullable<typeof listing> => (listing ??= inventory.byProvider(MAX_AGE_MS.now))
+export function checksOf(
+  { catalogs, services: { scope }, supervisor, programs }: BackendParts,
+  thorough: boolean,
+): Check[] {
+  const { config } = catalogs
+  const { settings, options } = config
+  const { passEnv, modelAllowlist, useOwnSetup } = options
+  let listing: Promise<ProviderModels[]> | undefined
+  const listed = (): Promise<ProviderModels[]> => (listing ??= catalogs.all('now'))
+  const check = (models: ProviderModels): Promise<string | Warning> =>
+    checkProvider(models, { catalogs, scope, thorough })
 
   async function find(): Promise<Program> {
-    const found = await programs.find(environment.scope)
+    const found = await programs.find(scope, config)
     if (!found) throw new Error('OpenCode 2.x is not installed. Run "dsh-llm-local-agents opencode install".')
     return found
   }
@@ -47,34 +52,32 @@ export function checksOf({ environment, programs, servers, inventory }: CheckPar
 
   /** The `server` chart checks this at each start, so a query that is admitted proves it. */
   async function isolation(): Promise<string> {
-    await servers.query(async () => {})
+    await scope.during((own) => supervisor.admit(catalogs, own))
     return `our plugin is loaded, and there is no tool of OpenCode’s own, in ${await program()}`
   }
 
   async function login(): Promise<string> {
-    const unset = passEnv.find((name) => !environment.key(name))
+    const unset = passEnv.find((name) => !config.keys[name])
     if (unset) throw new Error(`opencode.passEnv: ${unsetVariable(unset)}`)
-    const database = await databaseOf(environment)
-    if (!database && !useOwnSetup && lastLogin(settings) !== undefined) throw new Error(damagedLogin(settings))
-    const count = database ? await countLogins(environment, await find(), database) : 0
+    const database = await databaseOf(config)
+    if (!database && !useOwnSetup && config.hasLogin) throw new Error(damagedLogin(settings))
+    const count = database ? await countLogins(scope, config, await find(), database) : 0
     const where = useOwnSetup ? ' in your own OpenCode' : ''
-    return `${count || 'none'} stored${where}; variables passed: ${passEnv.length}.${ownOpenCodeHint(environment.env, useOwnSetup)}`
+    return `${count || 'none'} stored${where}; variables passed: ${passEnv.length}.${useOwnSetup ? '' : ownOpenCodeHint(config.env)}`
   }
 
   async function declared(name: string): Promise<string | Warning> {
-    const fault = readProviders(environment).faults.get(name)
+    const fault = config.faults.get(name)
     const models = (await listed()).find((each) => each.name === name)
-    if (!models) throw fault
-    return checkProvider(models, { environment, inventory, thorough })
+    if (fault || !models) throw fault
+    return check(models)
   }
 
   /** The user's own config may hold a server that they seldom start. That fails the check only if nothing else works. */
   async function ownServers(): Promise<string | Warning> {
     const all = await listed()
-    const theirs = all.filter((each) => !each.declared && each.answer)
-    const results = await Promise.allSettled(
-      theirs.map((each) => checkProvider(each, { environment, inventory, thorough })),
-    )
+    const theirs = all.filter((each) => !each.declared && each.server)
+    const results = await Promise.allSettled(theirs.map(check))
     const lines = results.map((result, at) => {
       const outcome = result.status === 'fulfilled' ? result.value : { warning: messageOf(result.reason) }
       return {
@@ -85,13 +88,13 @@ export function checksOf({ environment, programs, servers, inventory }: CheckPar
     const text = lines.map((line) => line.text).join('\n') || 'none on your own network'
     const failed = theirs.filter((_, at) => results[at]?.status === 'rejected')
     const others = all.filter((each) => !failed.includes(each)).flatMap(({ entries }) => entries)
-    if (failed.length > 0 && others.every((entry) => blockedReason(entry, environment.options()))) throw new Error(text)
+    if (failed.length > 0 && others.every((entry) => blockedReason(entry, options))) throw new Error(text)
     return lines.every(({ isFine }) => isFine) ? text : { warning: text }
   }
 
   async function allowlist(): Promise<string> {
     const entries = (await listed()).flatMap((each) => each.entries)
-    const [unknown] = unmatched(environment.options(), entries)
+    const [unknown] = unmatched(options, entries)
     if (unknown === undefined) return 'each entry matches a model'
     const hint =
       entries.length > 0
@@ -105,7 +108,7 @@ export function checksOf({ environment, programs, servers, inventory }: CheckPar
 
   const independent: Check[] = [
     { name: 'login', run: login },
-    ...entriesOf(environment.options()).map(([name]) => ({ name: `provider ${name}`, run: () => declared(name) })),
+    ...entriesOf(options).map(([name]) => ({ name: `provider ${name}`, run: () => declared(name) })),
     ...(useOwnSetup ? [{ name: 'own servers', run: ownServers }] : []),
   ]
   return [

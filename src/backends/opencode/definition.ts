@@ -1,11 +1,13 @@
+import type { Configuration } from '../backend.ts'
 import { type BackendDefinition, type Subcommand, defineBackend } from '../definition.ts'
-import { type OpenCodeEnvironment, optionsSchema } from './config/options.ts'
+import { type OpenCodeOptions, optionsSchema, variablesOf } from './config/options.ts'
 
-const authCommand = (verb: 'login' | 'logout'): Subcommand<OpenCodeEnvironment> => ({
+const authCommand = (verb: 'login' | 'logout'): Subcommand<Configuration<OpenCodeOptions>> => ({
   name: verb,
   description: `run OpenCode's own ${verb} inside the isolated home`,
   passes: `passed to "opencode auth ${verb}"`,
-  run: async (environment, args) => (await import('./login/commands.ts')).auth(environment, verb, args),
+  run: async (configuration, scope, args) =>
+    (await import('./login/commands.ts')).auth(configuration, scope, verb, args),
 })
 
 export const openCode: BackendDefinition = defineBackend({
@@ -13,6 +15,7 @@ export const openCode: BackendDefinition = defineBackend({
   name: 'OpenCode CLI',
   section: 'opencode',
   schema: optionsSchema,
+  keyNames: variablesOf,
   programOption: 'opencodePath',
   fields: [
     { key: 'enabled', control: 'switch', label: { en: 'Use OpenCode', zh: '启用 OpenCode' } },
@@ -36,7 +39,7 @@ export const openCode: BackendDefinition = defineBackend({
     {
       name: 'install',
       description: 'download the managed copy of OpenCode',
-      run: async (environment) => Boolean(await (await import('./login/commands.ts')).install(environment)),
+      run: async ({ settings }, scope) => Boolean(await (await import('./login/commands.ts')).install(settings, scope)),
     },
     authCommand('login'),
     authCommand('logout'),

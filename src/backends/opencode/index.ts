@@ -1,22 +1,21 @@
 /** The OpenCode backend: a gateway that makes one model request for each step. */
-import type { GatewayBackend } from '../backend.ts'
-import type { Model } from '../catalog.ts'
-import { blockedReason } from './models/allowlist.ts'
+import type { Configuration, GatewayBackend, GatewayModel, Services } from '../backend.ts'
+import type { Model } from '../model.ts'
 import { checksOf } from './checks.ts'
-import { type Secrets, adviceFor } from './errors.ts'
-import { hasLogin } from './server/home.ts'
-import { Inventory, MAX_AGE_MS, isConfigured } from './models/inventory.ts'
+import type { OpenCodeOptions } from './config/options.ts'
+import { adviceFor, resolveConfig } from './config/resolve.ts'
+import { blockedReason } from './models/allowlist.ts'
+import { Catalogs } from './models/catalogs.ts'
 import type { OpenCodeModel } from './models/entries.ts'
-import type { OpenCodeEnvironment } from './config/options.ts'
+import { findModel } from './models/find.ts'
 import { costOf } from './models/prices.ts'
-import { Programs } from './server/program.ts'
 import { type Misfit, misfitsOf, notePrompt } from './models/prompts-seen.ts'
-import { secretsOf, variablesOf } from './config/providers.ts'
 import { requestActor } from './request/actor.ts'
+import { Translation, type TranslationParts } from './request/translation.ts'
+import { tokens } from './request/window.ts'
+import { Programs } from './server/program.ts'
 import { Supervisor } from './server/supervisor.ts'
 import { SettingsPage } from './settings-page.ts'
-import { Translation } from './request/translation.ts'
-import { tokens } from './request/window.ts'
 
 const LABELS = { 'own-server': 'On your own server', free: 'Free', unknown: 'Price unknown' }
 
@@ -29,45 +28,56 @@ function describe(entry: OpenCodeModel, misfit?: Misfit): Model {
   return { ...entry, description: price + small }
 }
 
-export function createBackend(environment: OpenCodeEnvironment): GatewayBackend {
-  const { options, tap } = environment
-  const programs = new Programs(environment)
-  const servers: Supervisor = new Supervisor(environment, programs, () => inventory.needsCatalog())
-  const inventory = new Inventory(environment, servers)
+export function createBackend(services: Services): (configuration: Configuration<OpenCodeOptions>) => GatewayBackend {
+  const programs = new Programs()
+  const supervisor = new Supervisor(services, programs)
   const sessionIds = new Set<string>()
-  const secrets = (): Secrets => ({
-    known: secretsOf(environment),
-    hasLogin: hasLogin(environment),
-    advice: adviceFor(environment),
-  })
 
-  return {
-    kind: 'gateway',
-    server: servers,
-    missingSetUp: async () => (isConfigured(environment) ? undefined : adviceFor(environment)),
-    keyNames: () => variablesOf(options()),
-    commands: () => ({}),
-    setUp: new SettingsPage(environment, programs, inventory),
-    async models(freshness) {
-      const providers = await inventory.byProvider(freshness === 'now' ? MAX_AGE_MS.now : MAX_AGE_MS.picker, freshness)
-      const misfitOf = misfitsOf(environment)
-      const allowed = providers.flatMap(({ entries }) => entries).filter((entry) => !blockedReason(entry, options()))
-      return allowed.map((entry) => describe(entry, misfitOf(entry)))
-    },
-    async model(id, step) {
-      const entry = await (step ? inventory.readyFor(step) : inventory.expected(id))
-      return { ...describe(entry), id, listed: true, costOf: (usage) => costOf(entry, usage) }
-    },
-    requestActor(request, images, scope) {
-      // Looked up again, since the settings may have changed while the request was queued.
-      const translate = async (): Promise<Translation> =>
-        new Translation(request, await inventory.allowed(request.model), {
-          images,
-          secrets,
-          notePrompt: (model, size) => notePrompt(environment, model, size),
-        })
-      return requestActor({ request, translate, servers, sessionIds, scope, tap })
-    },
-    checks: (thorough) => checksOf({ environment, programs, servers, inventory }, thorough),
+  return (configuration) => {
+    const config = resolveConfig(configuration)
+    supervisor.adopt(config)
+    const catalogs = new Catalogs({ config, services, supervisor, isDraft: false })
+    const parts = { catalogs, services, supervisor, programs }
+    const translationParts: Omit<TranslationParts, 'images'> = {
+      secrets: () => ({ known: config.secrets, hasLogin: config.hasLogin, advice: adviceFor(config) }),
+      notePrompt: (model, size) => notePrompt(config, model, size),
+    }
+    const usable = (entry: OpenCodeModel): GatewayModel => ({
+      ...describe(entry),
+      listed: true,
+      costOf: (usage) => costOf(entry, usage),
+      requestActor: (request, images, scope) =>
+        requestActor({
+          request,
+          translate: () => new Translation(request, entry, { ...translationParts, images }),
+          ask: (hear) => supervisor.ask(catalogs, 'step', scope.signal, hear),
+          sessionIds,
+          scope,
+          tap: services.tap,
+        }),
+    })
+
+    return {
+      kind: 'gateway',
+      isOutdated: () => config.isOutdated(),
+      retire: () => catalogs.retire(),
+      server: {
+        start: () => supervisor.start(catalogs, false),
+        prewarm: () => supervisor.start(catalogs, true),
+        stop: () => supervisor.stop(),
+      },
+      missingSetUp: async () => (config.isSetUp ? undefined : adviceFor(config)),
+      commands: () => ({}),
+      setUp: new SettingsPage(parts),
+      async models(freshness) {
+        const entries = (await catalogs.all(freshness)).flatMap((provider) => provider.entries)
+        const misfitOf = misfitsOf(config)
+        return entries
+          .filter((entry) => !blockedReason(entry, config.options))
+          .map((entry) => describe(entry, misfitOf(entry)))
+      },
+      model: async (id, lookup = {}) => ({ ...usable(await findModel(catalogs, id, lookup)), id }),
+      checks: (thorough) => checksOf(parts, thorough),
+    }
   }
 }

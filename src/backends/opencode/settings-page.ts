@@ -9,14 +9,13 @@ import type { ProviderSettings } from '../backend.ts'
 import { hasPlaceholder, toAddress, toShownAddress } from './config/address.ts'
 import { blockedReason, unmatched, withTicks, without } from './models/allowlist.ts'
 import { placesOf } from './config/provider-entry.ts'
-import { Inventory, MAX_AGE_MS } from './models/inventory.ts'
 import type { OpenCodeModel } from './models/entries.ts'
-import type { OpenCodeEnvironment } from './config/options.ts'
-import type { Programs } from './server/program.ts'
 import { misfitsOf } from './models/prompts-seen.ts'
 import { checkProvider } from './provider-check.ts'
-import { entriesOf, readProviders } from './config/providers.ts'
-import { Supervisor } from './server/supervisor.ts'
+import type { BackendParts } from './checks.ts'
+import { type OpenCodeConfig, resolveConfig } from './config/resolve.ts'
+import { Catalogs } from './models/catalogs.ts'
+import { entriesOf } from './config/providers.ts'
 
 const PROVIDERS = ['opencode', 'providers']
 
@@ -35,8 +34,8 @@ function withHiddenParts(typed: string, old: unknown): string {
   return Object.assign(next, { username, password, search: next.search || last.search }).href
 }
 
-function toOffers(entries: OpenCodeModel[], environment: OpenCodeEnvironment): Offer[] {
-  const [options, misfitOf] = [environment.options(), misfitsOf(environment)]
+function toOffers(entries: readonly OpenCodeModel[], config: OpenCodeConfig): Offer[] {
+  const [{ options }, misfitOf] = [config, misfitsOf(config)]
   return entries
     .filter((entry) => !entry.hosted && (entry.usable || !blockedReason(entry, options)))
     .map((entry) => ({
@@ -52,22 +51,20 @@ function toOffers(entries: OpenCodeModel[], environment: OpenCodeEnvironment): O
 }
 
 export class SettingsPage implements ProviderSettings {
-  readonly #environment: OpenCodeEnvironment
-  readonly #programs: Programs
-  readonly #inventory: Inventory
+  readonly #parts: BackendParts
+  readonly #config: OpenCodeConfig
 
-  constructor(environment: OpenCodeEnvironment, programs: Programs, inventory: Inventory) {
-    this.#environment = environment
-    this.#programs = programs
-    this.#inventory = inventory
+  constructor(parts: BackendParts) {
+    this.#parts = parts
+    this.#config = parts.catalogs.config
   }
 
   downloaded(): number | undefined {
-    return this.#programs.percent
+    return this.#parts.programs.percent
   }
 
   providers(): ShownProvider[] {
-    return entriesOf(this.#environment.options()).map(([name, entry]) => {
+    return entriesOf(this.#config.options).map(([name, entry]) => {
       const first = (key: string): unknown => valueAt(entry, placesOf(entry, key)[0] ?? [''])
       const typed = addressIn(entry)
       const window = first('contextWindow')
@@ -82,7 +79,7 @@ export class SettingsPage implements ProviderSettings {
   }
 
   async offers(): Promise<Offer[]> {
-    const [entries, options] = [await this.#entries(), this.#environment.options()]
+    const [entries, options] = [await this.#entries(), this.#config.options]
     const gone = unmatched(options, entries).map((id): Offer => ({
       id,
       window: 0,
@@ -90,67 +87,61 @@ export class SettingsPage implements ProviderSettings {
       isAllowed: true,
       flaw: 'gone',
     }))
-    return [...gone, ...toOffers(entries, this.#environment)]
+    return [...gone, ...toOffers(entries, this.#config)]
   }
 
   async allow(ticks: Record<string, boolean>): Promise<Change> {
-    const value = withTicks(this.#environment.options(), await this.#entries(), ticks)
+    const value = withTicks(this.#config.options, await this.#entries(), ticks)
     return { operations: [{ op: 'set', path: ['opencode', 'modelAllowlist'], value }], keys: {} }
   }
 
   /** Throws if the provider could then not be read. */
   put(edit: ProviderEdit): Change {
     const change = this.#changeFor(edit)
-    const fault = readProviders(this.#after(edit.name, change)).faults.get(edit.name)
+    const fault = this.#draft(edit.name, change).faults.get(edit.name)
     if (fault) throw fault
     return change
   }
 
   remove(name: string): Change {
-    const { modelAllowlist } = this.#environment.options()
+    const { modelAllowlist } = this.#config.options
     const kept = without(modelAllowlist, (item) => item.split('/')[0] === name)
     const operations: Operation[] = [{ op: 'unset', path: [...PROVIDERS, name] }]
     if (!isDeepStrictEqual(kept, modelAllowlist)) {
       operations.push({ op: 'set', path: ['opencode', 'modelAllowlist'], value: kept })
     }
-    return { operations, keys: this.#environment.key(keyNameOf(name)) ? { [keyNameOf(name)]: '' } : {} }
+    return { operations, keys: this.#config.keys[keyNameOf(name)] ? { [keyNameOf(name)]: '' } : {} }
   }
 
-  /** In an OpenCode of its own, so that nothing is saved and no chat is disturbed. */
+  /** Runs the same charts on a draft, in an OpenCode of its own, so that nothing is saved and no chat is disturbed. */
   test(edit: ProviderEdit): Promise<{ offers: Offer[]; problem: string | undefined }> {
-    const trial = this.#after(edit.name, this.put(edit))
-    return trial.scope.during(async (scope) => {
-      const environment = { ...trial, scope, modelsChanged: () => {} }
-      const servers = new Supervisor(environment, this.#programs, () => true)
-      const inventory = new Inventory(environment, servers, 'opencode-test')
-      const list = async (maxAgeMs: number): ReturnType<Inventory['byProvider']> =>
-        (await inventory.byProvider(maxAgeMs)).filter(({ name }) => name === edit.name)
-      try {
-        const [models] = await list(MAX_AGE_MS.now)
-        const parts = { environment, inventory, thorough: true }
-        const outcome =
-          models && (await checkProvider(models, parts).catch((error: unknown) => ({ warning: messageOf(error) })))
-        const offers = toOffers((await list(MAX_AGE_MS.step))[0]?.entries ?? [], environment)
-        return { offers, problem: typeof outcome === 'object' ? outcome.warning : undefined }
-      } finally {
-        await servers.stop()
-      }
+    const config = this.#draft(edit.name, this.put(edit))
+    return this.#parts.services.scope.during(async (scope) => {
+      const services = { ...this.#parts.services, scope, watch: () => () => {} }
+      const catalogs = new Catalogs({ ...this.#parts, config, services, isDraft: true })
+      const outcome = await checkProvider(await catalogs.of(edit.name, 'usual', {}), {
+        catalogs,
+        scope,
+        thorough: true,
+      }).catch((error: unknown) => ({ warning: messageOf(error) }))
+      const offers = toOffers((await catalogs.of(edit.name, 'usual', {})).entries, config)
+      return { offers, problem: typeof outcome === 'object' ? outcome.warning : undefined }
     })
   }
 
   async #entries(): Promise<OpenCodeModel[]> {
-    return (await this.#inventory.byProvider(MAX_AGE_MS.picker)).flatMap(({ entries }) => entries)
+    return (await this.#parts.catalogs.all('usual')).flatMap(({ entries }) => entries)
   }
 
   /** Field by field and under the user's own spellings, so that the rest of a typed entry stays as it is. */
   #changeFor({ name, isNew, address, window, key }: ProviderEdit): Change {
-    const existing = entriesOf(this.#environment.options()).find(([each]) => each === name)
+    const existing = entriesOf(this.#config.options).find(([each]) => each === name)
     if (isNew && existing) throw new Error(`There is already a provider named "${name}".`)
     if (!existing && !/^[a-z\d][\w.-]*$/i.test(name)) {
       throw new Error('Give the provider a name of letters, digits and hyphens.')
     }
     // What a lower layer of DSH's config has under that name, a key included, would come back with it.
-    if (isNew && Object.hasOwn(this.#environment.options().providers, name)) {
+    if (isNew && Object.hasOwn(this.#config.options.providers, name)) {
       throw new Error(`A provider named "${name}" is turned off in a config file. Choose another name.`)
     }
     // Whoever can call the page's route could otherwise have any variable or file sent to a server of theirs.
@@ -181,11 +172,11 @@ export class SettingsPage implements ProviderSettings {
     return { operations, keys: key === undefined ? {} : { [keyNameOf(name)]: key.trim() } }
   }
 
-  /** The environment after the change, with that provider alone. */
-  #after(name: string, { operations, keys }: Change): OpenCodeEnvironment {
-    const environment = this.#environment
-    const config = operations.reduce(applied, { opencode: environment.options() })
-    const options = { ...environment.options(), providers: { [name]: valueAt(config, [...PROVIDERS, name]) } }
-    return { ...environment, options: () => options, key: (variable) => keys[variable] ?? environment.key(variable) }
+  /** The config after the change, with that provider alone. */
+  #draft(name: string, { operations, keys }: Change): OpenCodeConfig {
+    const config = this.#config
+    const changed = operations.reduce(applied, { opencode: config.options })
+    const options = { ...config.options, providers: { [name]: valueAt(changed, [...PROVIDERS, name]) } }
+    return resolveConfig({ ...config, options, keys: { ...config.keys, ...keys } })
   }
 }

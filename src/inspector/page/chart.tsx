@@ -8,8 +8,8 @@ import { factsOf } from './story.ts'
 
 /** The charts of an agent, and those of a gateway. */
 const FAMILIES = [
-  ['session', 'turn', 'tool-call', 'rebuild', 'pool', 'lookup'],
-  ['request', 'server', 'lookup'],
+  ['session', 'turn', 'tool-call', 'rebuild', 'pool', 'catalog'],
+  ['request', 'server', 'catalog'],
 ]
 
 const diagrams = new Map<string, SVGSVGElement | null>()
@@ -36,7 +36,7 @@ export function Chart({
   const [isWhole, showWhole] = useState(false)
   const frame = useRef<HTMLDivElement>(null)
   const all = headlineMachine && !machines.includes(headlineMachine) ? [...machines, headlineMachine] : machines
-  const kind = [headlineMachine, ...all].map((each) => each?.chart.machine).find((name) => name && name !== 'lookup')
+  const kind = [headlineMachine, ...all].map((each) => each?.chart.machine).find((name) => name && name !== 'catalog')
   const family = FAMILIES.find((names) => names.includes(kind ?? 'session')) ?? []
   const shown = [pinned, headlineMachine?.chart.machine, ...family].find((name) => name && family.includes(name)) ?? ''
   const runningIn = (name: string): Running[] => all.filter(({ chart }) => chart.machine === name)

@@ -15,6 +15,8 @@ export class Moment {
   ended: Running | undefined
   /** How the last step ended, until the next begins. */
   stepEnd: Entry | undefined
+  /** A step has begun, and no chart runs for it until its model has been found. */
+  awaitsModelList = false
   model = ''
 
   add(entry: Entry): this {
@@ -26,8 +28,9 @@ export class Moment {
       this.ended = entry
     }
     if (typeof detail.model === 'string') this.model = detail.model
-    const begins = event === 'host.requested' || (event === 'started' && (actor === 'request' || actor === 'lookup'))
-    if (begins || event === GAP) this.stepEnd = undefined
+    const begins = event === 'host.requested' || (event === 'started' && actor === 'request')
+    if (begins || event.startsWith('step.')) this.awaitsModelList = event === 'step.waiting'
+    if (begins || this.awaitsModelList || event === GAP) this.stepEnd = undefined
     else if (/^step\.(finish|fail|truncate)$/.test(event) || event === 'crashed') this.stepEnd = entry
     else if (event === 'turn.stopped' && this.awaitsTools) this.stepEnd = entry
     return this
@@ -60,7 +63,7 @@ export class SessionRecord {
 
   /** A backend's pool, server or list of models, which all its chats share. */
   get isShared(): boolean {
-    return ['pool', 'server', 'lookup'].some((chart) => this.id === `${chart}-${this.provider}`)
+    return ['pool', 'server', 'catalog'].some((chart) => this.id === `${chart}-${this.provider}`)
   }
 
   get entries(): Entry[] {

@@ -17,7 +17,7 @@ export interface Story {
 }
 
 /** Innermost first. */
-const HEADLINE_ORDER = ['lookup', 'turn', 'rebuild', 'request', 'session', 'server', 'pool']
+const HEADLINE_ORDER = ['turn', 'rebuild', 'request', 'session', 'server', 'pool']
 
 export const factsOf = ({ chart }: Running, state = leafOf({ chart })): StateFacts | undefined =>
   page.charts[chart.machine]?.[state]
@@ -46,9 +46,14 @@ export function storyOf(moment: Moment, shared: Running[] = [], isRunning?: bool
   const waitOf = (machine: Running | undefined): Story['wait'] => machine && factsOf(machine)?.wait
   let headlineMachine = HEADLINE_ORDER.map((name) => moment.running.get(name)).find(Boolean)
   const isResting = !headlineMachine || waitOf(headlineMachine)?.from === 'user'
-  // DSH looks a model up before it names the session.
-  if (isResting && isRunning) headlineMachine = shared.find(({ actor }) => actor === 'lookup') ?? headlineMachine
-  if (headlineMachine && ['asking', 'queued'].includes(leafOf(headlineMachine))) {
+  const isCatalog = ({ chart }: Running): boolean => chart.machine === 'catalog'
+  const busyCatalog = [...moment.running.values(), ...shared].find(
+    (each) => isCatalog(each) && waitOf(each)?.from !== 'user',
+  )
+  // DSH looks a model up before it names the session, so any chat that is in a turn may be waiting for the list.
+  if (isResting && (isRunning || moment.awaitsModelList)) headlineMachine = busyCatalog ?? headlineMachine
+  headlineMachine ??= [...moment.running.values()].find(isCatalog)
+  if (headlineMachine && ['preparing', 'queued'].includes(leafOf(headlineMachine))) {
     headlineMachine =
       shared.find((each) => each.actor === 'server' && !['serving', 'lingering'].includes(leafOf(each))) ??
       headlineMachine

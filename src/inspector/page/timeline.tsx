@@ -20,10 +20,11 @@ interface Row {
 function kindOf(entry: Entry): Row['kind'] {
   const { actor, event, chart, detail } = entry
   if (event === GAP) return 'gap'
+  if (chart?.machine === 'catalog') return event === 'source.failed' ? 'plain' : 'minor'
   if (isFailure(entry) || event.endsWith('.failed')) return 'failure'
   if (isRebuild(entry) || ['overdue', 'expired'].includes(leafOf(entry))) return 'notable'
   if (/^step\.f|^host\.requested/.test(event) || (actor === 'request' && event === 'started')) return 'step'
-  if (actor === 'lookup' || ['heard', 'continued', 'inspected', 'turn.stopped'].includes(event)) return 'minor'
+  if (['heard', 'continued', 'inspected', 'turn.stopped'].includes(event)) return 'minor'
   const tells =
     !chart ||
     event === 'started' ||

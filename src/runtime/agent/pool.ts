@@ -1,28 +1,30 @@
 /** Runs the `pool` chart of one backend, and holds the sessions that it has admitted. */
 import { createActor } from 'xstate'
 import { type PoolEvent, type Use, poolMachine } from '../../../machines/pool.ts'
-import { agentActor } from '../../actors/agent/actor.ts'
-import type { Driver } from '../../actors/agent/driver.ts'
 import { transcriptsOf } from '../../actors/agent/transcripts.ts'
 import type { Bridge } from '../../actors/bridge/server.ts'
 import { RootActor } from '../../actors/root.ts'
+import type { AgentBackend } from '../../backends/backend.ts'
 import { Fault } from '../../conversation/failure.ts'
 import type { Limits } from '../../conversation/request.ts'
 import type { ChatStatus } from '../chat-status.ts'
-import type { RunnerContext } from '../runner.ts'
+import type { RunnerContext, Snapshot } from '../runner.ts'
 import { Session } from './session.ts'
+
+export function limitsOf({ settings, options: { requestTimeoutMs } }: Snapshot): Limits {
+  const { settleMs, parkTimeoutMs, idleTimeoutMs } = settings
+  return { settleMs, parkTimeoutMs, idleTimeoutMs, requestTimeoutMs }
+}
 
 export class Pool {
   readonly #context: RunnerContext
-  readonly #driver: Driver
   readonly #bridge: Bridge
   readonly #root: RootActor<typeof poolMachine>
   readonly #sessions = new Map<string, Session>()
   readonly #closed = Promise.withResolvers<void>()
 
-  constructor(context: RunnerContext, driver: Driver, bridge: Bridge) {
+  constructor(context: RunnerContext, bridge: Bridge) {
     this.#context = context
-    this.#driver = driver
     this.#bridge = bridge
     const id = `pool-${context.provider}`
     const root = (this.#root = new RootActor((options) => createActor(poolMachine, { ...options, id: 'pool' }), {
@@ -40,27 +42,20 @@ export class Pool {
     root.actor.start()
   }
 
-  get size(): number {
-    return this.#root.actor.getSnapshot().context.seats.length
-  }
-
-  get limits(): Limits {
-    const { settleMs, parkTimeoutMs, idleTimeoutMs } = this.#context.settings()
-    return { settleMs, parkTimeoutMs, idleTimeoutMs, requestTimeoutMs: this.#context.options().requestTimeoutMs }
-  }
-
   find(id: string): Session | undefined {
     return this.#sessions.get(id)
   }
 
   /** The session, made if need be. Throws if the pool has no room. */
-  admit(id: string, use: Exclude<Use, 'idle'>, status: ChatStatus): Session {
-    const { section, options } = this.#context
+  admit(id: string, use: Exclude<Use, 'idle'>, status: ChatStatus, snapshot: Snapshot<AgentBackend>): Session {
+    const { section } = this.#context
     if (!this.#root.actor.getSnapshot().matches('open')) throw new Fault('TRANSPORT', 'The plugin is unloading.')
-    if (!this.#offer({ type: 'host.asked', id, use, maxSessions: options().maxSessions })) {
+    if (!this.#offer({ type: 'host.asked', id, use, maxSessions: snapshot.options.maxSessions })) {
       throw new Fault('RATE_LIMIT', `Too many sessions are busy; raise ${section}.maxSessions.`)
     }
-    return this.#sessions.get(id) ?? this.#create(id, use, status)
+    const session = this.#sessions.get(id) ?? this.#create(id, use, status, snapshot)
+    session.driver = snapshot.backend.driver
+    return session
   }
 
   dispose(id: string): void {
@@ -87,7 +82,7 @@ export class Pool {
     return taken
   }
 
-  #create(id: string, use: Use, status: ChatStatus): Session {
+  #create(id: string, use: Use, status: ChatStatus, snapshot: Snapshot<AgentBackend>): Session {
     const { provider, settings, readImage, watch, reportCrash } = this.#context
     const scope = this.#context.scope.child()
     const imageStore = { read: readImage, verdicts: status.imageVerdicts }
@@ -98,8 +93,9 @@ export class Pool {
     session = new Session({
       scope,
       status,
-      agent: agentActor({ driver: this.#driver, bridge: this.#bridge, imageStore, openTranscript, scope }),
-      limits: this.limits,
+      driver: snapshot.backend.driver,
+      agent: { bridge: this.#bridge, imageStore, openTranscript },
+      limits: limitsOf(snapshot),
       inspect: watch(id, 'session'),
       onChange: (state) => isCurrent() && (status.state = state),
       onRest: (how) => isCurrent() && this.#offer({ type: `session.${how}`, id }),

@@ -4,42 +4,37 @@ import type { AgentBackend, UsableModel } from '../../backends/backend.ts'
 import { Fault } from '../../conversation/failure.ts'
 import type { LaunchKey } from '../../conversation/request.ts'
 import type { StepRequest } from '../../conversation/step.ts'
-import type { OpenedChat, ProbeTarget, Runner, RunnerContext, Step } from '../runner.ts'
+import type { OpenedChat, ProbeTarget, Runner, RunnerContext, Snapshot, Step } from '../runner.ts'
 import { LaunchKeys } from './launch-keys.ts'
-import { Pool } from './pool.ts'
+import { Pool, limitsOf } from './pool.ts'
 
 export class AgentRunner implements Runner {
   readonly #context: RunnerContext
-  readonly #backend: AgentBackend
   readonly #bridge: Bridge
   readonly #pool: Pool
   readonly #keys: LaunchKeys
 
-  constructor(context: RunnerContext, backend: AgentBackend) {
+  constructor(context: RunnerContext) {
     this.#context = context
-    this.#backend = backend
     this.#bridge = new Bridge(context.scope)
-    this.#pool = new Pool(context, backend.driver, this.#bridge)
+    this.#pool = new Pool(context, this.#bridge)
     this.#keys = new LaunchKeys(context.provider, () => context.settings().dataDir)
   }
 
-  get running(): number {
-    return this.#pool.size
-  }
-
-  run({ id, isSideRequest, request, model, status, sink, signal }: Step): () => void {
+  run(step: Step<AgentBackend>): () => void {
+    const { id, isSideRequest, request, model, status, sink, signal, backend, settings } = step
     // DSH sets these options itself on a title, a compaction or a review of a tool call, which must not fail for them.
     if (!isSideRequest) refuseSampling(request)
     const { effort, system, messages, purpose } = request
     const { cwd, isSubagent } = this.#context.chatFacts(request.sessionId)
     // DSH offers its tools to a compaction only to keep a cache prefix, and would drop any call.
     const tools = purpose === 'compaction' || purpose === 'session-title' ? [] : request.tools
-    const key = this.#keyFor(model, { effort, system, tools, cwd })
+    const key = keyFor(backend, model, { effort, system, tools, cwd })
 
-    const prewarm = !isSideRequest && this.#context.settings().prewarm
-    const session = this.#pool.admit(id, isSideRequest ? 'side' : 'busy', status)
+    const prewarm = !isSideRequest && settings.prewarm
+    const session = this.#pool.admit(id, isSideRequest ? 'side' : 'busy', status, step)
     session.request(
-      { key, messages, listed: model.listed, limits: this.#pool.limits, prewarm },
+      { key, messages, listed: model.listed, limits: limitsOf(step), prewarm },
       model.contextWindow,
       sink,
       signal,
@@ -51,14 +46,14 @@ export class AgentRunner implements Runner {
     }
   }
 
-  async prewarm({ id, findModel, status, effort }: OpenedChat): Promise<void> {
-    const model = await findModel()
+  async prewarm(chat: OpenedChat<AgentBackend>): Promise<void> {
+    const { id, modelId, status, effort, backend } = chat
+    const model = await backend.model(modelId)
     const { cwd } = this.#context.chatFacts(id)
     const guess = this.#keys.recall(cwd, model.id)
     if (!guess || this.#pool.find(id)?.isCold === false) return
-    this.#pool
-      .admit(id, 'spare', status)
-      .prewarm(this.#keyFor(model, { ...guess, effort: effort ?? guess.effort, cwd }))
+    const key = keyFor(backend, model, { ...guess, effort: effort ?? guess.effort, cwd })
+    this.#pool.admit(id, 'spare', status, chat).prewarm(key)
   }
 
   release(id: string): void {
@@ -73,21 +68,21 @@ export class AgentRunner implements Runner {
     return this.#pool.drain()
   }
 
-  probeTarget(model: string): ProbeTarget {
-    const { scope, settings, options } = this.#context
-    return {
-      scope,
-      dataDir: settings().dataDir,
-      bridge: this.#bridge,
-      driver: this.#backend.driver,
-      model,
-      timeoutMs: options().requestTimeoutMs,
-    }
+  probeTarget(
+    { backend: { driver }, settings: { dataDir }, options }: Snapshot<AgentBackend>,
+    model: string,
+  ): ProbeTarget {
+    const { scope } = this.#context
+    return { scope, dataDir, bridge: this.#bridge, driver, model, timeoutMs: options.requestTimeoutMs }
   }
+}
 
-  #keyFor({ id, seesImages }: UsableModel, asked: Pick<LaunchKey, 'effort' | 'system' | 'tools' | 'cwd'>): LaunchKey {
-    return { ...asked, model: id, seesImages, setup: this.#backend.setup() }
-  }
+function keyFor(
+  { setup }: AgentBackend,
+  { id, seesImages }: UsableModel,
+  asked: Pick<LaunchKey, 'effort' | 'system' | 'tools' | 'cwd'>,
+): LaunchKey {
+  return { ...asked, model: id, seesImages, setup }
 }
 
 /** ACP has no way to pass these. */

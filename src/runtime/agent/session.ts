@@ -1,8 +1,10 @@
 /** Runs the `session` chart for one DSH session, and is that chart's `host` actor: it writes each step to its sink. */
-import { type CallbackActorLogic, type SnapshotFrom, type StateValue, createActor, fromCallback } from 'xstate'
-import type { AgentCommand, HostCommand } from '../../../machines/protocol.ts'
+import { type SnapshotFrom, type StateValue, createActor, fromCallback } from 'xstate'
+import type { HostCommand } from '../../../machines/protocol.ts'
 import type { SessionContext, SessionEvent } from '../../../machines/session-setup.ts'
 import { sessionMachine } from '../../../machines/session.ts'
+import { type AgentParts, agentActor } from '../../actors/agent/actor.ts'
+import type { Driver } from '../../actors/agent/driver.ts'
 import { type Inspect, RootActor } from '../../actors/root.ts'
 import { checkpointOf, replayStateFor } from '../../conversation/checkpoint.ts'
 import { failureOf } from '../../conversation/failure.ts'
@@ -16,7 +18,8 @@ import { TokenMeter } from './token-meter.ts'
 
 export interface SessionParts {
   scope: Scope
-  agent: CallbackActorLogic<AgentCommand>
+  driver: Driver
+  agent: Omit<AgentParts, 'scope' | 'driver'>
   limits: Limits
   status: ChatStatus
   inspect: Inspect
@@ -28,6 +31,8 @@ export interface SessionParts {
 }
 
 export class Session {
+  /** That of the last step's settings, which are also those of the chart's launch key. */
+  driver: Driver
   readonly #parts: SessionParts
   readonly #root: RootActor<typeof sessionMachine>
   readonly #meter = new TokenMeter()
@@ -41,13 +46,15 @@ export class Session {
 
   constructor(parts: SessionParts) {
     this.#parts = parts
+    this.driver = parts.driver
+    const agent = agentActor({ ...parts.agent, scope: parts.scope, driver: () => this.driver })
     const host = fromCallback<HostCommand>(({ receive, sendBack }) =>
       receive((command) => {
         if (command.type === 'step.finish') sendBack(this.#finishWell(command.calls))
         else this.#handleCommand(command)
       }),
     )
-    const logic = sessionMachine.provide({ actors: { agent: parts.agent, host } })
+    const logic = sessionMachine.provide({ actors: { agent, host } })
     this.#root = new RootActor((options) => createActor(logic, { ...options, id: 'session', input: parts.limits }), {
       inspect: parts.inspect,
       onSnapshot: (snapshot) => this.#observe(snapshot),

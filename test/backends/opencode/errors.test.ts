@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest'
-import { explainFailure } from '../../../src/backends/opencode/errors.ts'
+import { explainFailure } from '../../../src/backends/opencode/request/failure.ts'
 
 const QUESTION = 'Why do I get: prompt is too long?'
 

@@ -2,6 +2,7 @@ import { describe, expect, it, vi } from 'vitest'
 import { parse } from 'yaml'
 import { isPrivate, toAddress } from '../../../src/backends/opencode/config/address.ts'
 import { readProviders } from '../../../src/backends/opencode/config/providers.ts'
+import { readText } from '../../../src/system/files.ts'
 import { put } from '../../support/command-line.ts'
 import { ollama, openAiServer } from '../../support/local-servers.ts'
 import { optionsIn } from '../../support/settings.ts'
@@ -30,11 +31,10 @@ it.each([
 
 describe('a provider’s entry', () => {
   const read = (yaml) =>
-    readProviders({
-      options: () => optionsIn('opencode', { opencode: { providers: parse(yaml) } }),
-      env: {},
-      key: () => undefined,
-    } as never)
+    readProviders(optionsIn('opencode', { opencode: { providers: parse(yaml) } }), {
+      variable: () => undefined,
+      file: (path) => ({ path, text: readText(path) }),
+    })
 
   it.each([
     ['p: { modles: [a] }', 'opencode.providers.p.modles is not a setting. Did you mean "models"?'],
@@ -55,9 +55,9 @@ describe('a provider’s entry', () => {
     ['a/b: localhost', 'cannot have "/" in its name'],
     ['p: [1]', 'opencode.providers.p must be a section'],
   ])('names the mistake in %s, which holds up no other', (yaml, message) => {
-    const { faults, usable } = read(`${yaml}\nollama:`)
+    const { faults, providers } = read(`${yaml}\nollama:`)
     expect([...faults.values()].map((fault) => fault.message)).toEqual([expect.stringContaining(message)])
-    expect([usable.map(({ address }) => address), JSON.stringify([...faults.values()]).includes('canary')]).toEqual([
+    expect([providers.map(({ address }) => address), JSON.stringify([...faults.values()]).includes('canary')]).toEqual([
       ['http://127.0.0.1:11434/v1'],
       false,
     ])

@@ -152,7 +152,7 @@ describe('real OpenCode', () => {
     const session = chat().say('Go')
     expect([(await session.step()).kind, agents()[0].args[0]]).toEqual(['stop', OPENCODE])
     await untilRecorded(host, session, 'process.found', 2)
-    await untilRecorded(host, chat({ sessionId: `lookup-${provider}` }), 'catalog.found')
+    await untilRecorded(host, chat({ sessionId: `catalog-${provider}` }), 'source.answered')
   })
 
   it('leaves alone another process’s request for the same chat, in the database of a login', async () => {

@@ -1,7 +1,7 @@
 /** The `opencode` section of the settings. A `comment` is what the message for a bad value says is expected. */
 import Schema from '@deepseek-ai/schemastery'
+import { isMapping } from '../../../config/check.ts'
 import { type Parsed, commonOptions } from '../../../config/schema.ts'
-import type { Environment } from '../../backend.ts'
 
 export const optionsSchema = Schema.object({
   ...commonOptions,
@@ -21,4 +21,18 @@ export const optionsSchema = Schema.object({
 
 export type OpenCodeOptions = Parsed<typeof optionsSchema>
 
-export type OpenCodeEnvironment = Environment<OpenCodeOptions>
+/** The variables that OpenCode is given: those that are listed, and those that a provider names. */
+export function variablesOf({ providers, passEnv }: OpenCodeOptions): string[] {
+  const named = [...JSON.stringify(withQuotes(providers)).matchAll(/\{env:([A-Za-z_]\w*)/g)].map(
+    ([, name = '']) => name,
+  )
+  return [...new Set([...passEnv, ...named])]
+}
+
+/** Without quotes, YAML reads `{env:NAME}` as a section. This gives the value as if each placeholder had them. */
+export function withQuotes(typed: unknown): unknown {
+  return JSON.parse(JSON.stringify(typed ?? null), (_, value: unknown) => {
+    const [entry, ...more] = isMapping(value) ? Object.entries(value) : []
+    return entry?.[1] === null && more.length === 0 && /^(env|file):/.test(entry[0]) ? `{${entry[0]}}` : value
+  })
+}

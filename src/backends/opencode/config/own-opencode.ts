@@ -19,11 +19,9 @@ export function findOwnOpenCode(env: NodeJS.ProcessEnv): OwnOpenCode {
   return { configs: configs.filter((file) => existsSync(file)), database: existsSync(database) ? database : undefined }
 }
 
-/** A sentence to end a message with, if there is such a set-up and it is not in use. */
-export function ownOpenCodeHint(env: NodeJS.ProcessEnv, isUsed: boolean): string {
+/** A sentence to end a message with, if the user has an OpenCode of their own. */
+export function ownOpenCodeHint(env: NodeJS.ProcessEnv): string {
   const { configs, database } = findOwnOpenCode(env)
   const isThere = configs.length > 0 || database !== undefined
-  return isThere && !isUsed
-    ? ' To use the providers and logins of your own OpenCode, turn on opencode.useOwnSetup.'
-    : ''
+  return isThere ? ' To use the providers and logins of your own OpenCode, turn on opencode.useOwnSetup.' : ''
 }

@@ -26,7 +26,7 @@ export interface ProviderEntry {
   address: string | undefined
   /** The address for messages. `address` has its placeholders filled in, so it must never be shown. */
   shownAddress: string | undefined
-  /** What a request to the server carries, with `{env:…}` and `{file:…}` still in it. */
+  /** The headers of our own requests to the server, with their placeholders filled in. */
   headers: Record<string, string>
   speaksOpenAi: boolean
   /** For each model that has none of its own. */
@@ -153,8 +153,10 @@ export function readProvider(name: string, typed: unknown, expand: (text: string
     address,
     shownAddress: typeof typedAddress === 'string' ? toShownAddress(typedAddress) : undefined,
     headers: {
-      ...(key && { authorization: `Bearer ${key}` }),
-      ...Object.fromEntries(Object.entries(headers).map(([header, value]) => [header.toLowerCase(), String(value)])),
+      ...(key && { authorization: `Bearer ${expand(key)}` }),
+      ...Object.fromEntries(
+        Object.entries(headers).map(([header, value]) => [header.toLowerCase(), expand(String(value))]),
+      ),
     },
     speaksOpenAi: typeof code !== 'string' || code.includes('openai'),
     window,

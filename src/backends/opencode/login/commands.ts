@@ -11,7 +11,11 @@ import { requireUntaken } from '../../../system/ownership.ts'
 import { pickVariables } from '../../../system/programs.ts'
 import { makeHome } from '../server/home.ts'
 import { compact, filesOf, forgetLogin, isDamaged, loginDatabase, loginStamp } from './database.ts'
-import type { OpenCodeEnvironment } from '../config/options.ts'
+import type { Settings } from '../../../config/schema.ts'
+import type { Scope } from '../../../system/scope.ts'
+import type { Configuration } from '../../backend.ts'
+import type { OpenCodeOptions } from '../config/options.ts'
+import { type OpenCodeConfig, resolveConfig } from '../config/resolve.ts'
 import { type Program, Programs } from '../server/program.ts'
 
 const logins = z.array(z.object({ connections: z.array(z.object({ type: z.string() })) }))
@@ -20,9 +24,9 @@ const logins = z.array(z.object({ connections: z.array(z.object({ type: z.string
 const INTERACTIVE =
   /^(TERM|COLORTERM|BROWSER|DISPLAY|WAYLAND_DISPLAY|XAUTHORITY|DBUS_SESSION_BUS_ADDRESS|XDG_RUNTIME_DIR)$/
 
-export async function install(environment: OpenCodeEnvironment): Promise<Program> {
+export async function install(settings: Settings, scope: Scope): Promise<Program> {
   let shown = -1
-  const program = await new Programs(environment).install(environment.scope, ({ percent, received, total }) => {
+  const program = await new Programs().install(scope, settings, ({ percent, received, total }) => {
     const steps = Math.floor(percent / 5)
     if (steps === shown) return
     shown = steps
@@ -35,17 +39,19 @@ export async function install(environment: OpenCodeEnvironment): Promise<Program
 
 /** Runs one of OpenCode's own `auth` commands in the isolated home. Returns whether it succeeded. */
 export async function auth(
-  environment: OpenCodeEnvironment,
+  configuration: Configuration<OpenCodeOptions>,
+  scope: Scope,
   verb: 'login' | 'logout',
   args: string[],
 ): Promise<boolean> {
-  const program = (await new Programs(environment).find(environment.scope)) ?? (await install(environment))
-  if (environment.options().useOwnSetup) {
+  const config = resolveConfig(configuration)
+  const { settings } = config
+  const program = (await new Programs().find(scope, config)) ?? (await install(settings, scope))
+  if (config.own) {
     throw new Error(
       `With opencode.useOwnSetup, the logins are your own OpenCode’s. Run "${shellWord(program.path)} auth ${verb}".`,
     )
   }
-  const settings = environment.settings()
   const database = loginDatabase(settings)
   requireUntaken(loginStamp(settings))
   if (await isDamaged(database)) {
@@ -57,32 +63,33 @@ export async function auth(
     }
     console.error(`${database} was damaged, and has been set aside as login.db.damaged.`)
   }
-  const { cwd, env } = makeHome(environment.scope, environment, database)
+  const { cwd, env } = makeHome(scope, config, database)
   // Without --standalone, OpenCode would leave a background service running.
   const child = spawn(program.path, ['auth', verb, '--standalone', ...args], {
     cwd,
-    env: { ...pickVariables(environment.env, (name) => INTERACTIVE.test(name)), ...env },
+    env: { ...pickVariables(config.env, (name) => INTERACTIVE.test(name)), ...env },
     stdio: 'inherit',
   })
-  environment.scope.defer(() => child.kill())
+  scope.defer(() => child.kill())
   await once(child, 'exit')
   if (child.exitCode !== 0) return false
   writePrivate(loginStamp(settings), '')
   // A key that was removed or replaced is still in the file's free pages.
-  if (verb === 'logout' && (await countLogins(environment, program, database)) === 0) forgetLogin(settings)
+  if (verb === 'logout' && (await countLogins(scope, config, program, database)) === 0) forgetLogin(settings)
   else await compact(database)
   return true
 }
 
 /** Asks OpenCode, whose answer has no key in it. */
-export function countLogins(environment: OpenCodeEnvironment, { path }: Program, database: string): Promise<number> {
-  return environment.scope.during(async (scope) => {
+export function countLogins(
+  parent: Scope,
+  config: OpenCodeConfig,
+  { path }: Program,
+  database: string,
+): Promise<number> {
+  return parent.during(async (scope) => {
     const args = ['auth', 'list', '--standalone', '--format', 'json']
-    const { stdout, status } = await run(
-      scope,
-      { program: path, args, ...makeHome(scope, environment, database) },
-      30_000,
-    )
+    const { stdout, status } = await run(scope, { program: path, args, ...makeHome(scope, config, database) }, 30_000)
     const listed = logins.safeParse(parseObject(stdout)).data
     if (!listed) throw new Error(`OpenCode could not list the logins in ${database} (${status}).`)
     return listed.flatMap(({ connections }) => connections).filter(({ type }) => type === 'credential').length

@@ -1,6 +1,6 @@
 /** The login that OpenCode keeps in the data folder. It is a database, of which we read no row. */
 import { once } from 'node:events'
-import { existsSync, rmSync, statSync } from 'node:fs'
+import { existsSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { Worker } from 'node:worker_threads'
 import * as z from 'zod'
@@ -12,10 +12,6 @@ export const loginDatabase = (settings: Settings): string => join(keptRoot(setti
 
 /** Touched by each login and logout, since the database itself changes with every session. */
 export const loginStamp = (settings: Settings): string => join(keptRoot(settings), 'last-login')
-
-export function lastLogin(settings: Settings): number | undefined {
-  return statSync(loginStamp(settings), { throwIfNoEntry: false })?.mtimeMs
-}
 
 export const damagedLogin = (settings: Settings): string =>
   `The login in ${loginDatabase(settings)} is damaged, and is not used. Run "dsh-llm-local-agents opencode login" to replace it.`

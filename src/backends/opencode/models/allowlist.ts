@@ -3,8 +3,7 @@ import type { OpenCodeModel } from './entries.ts'
 import type { OpenCodeOptions } from '../config/options.ts'
 
 export const FREE_TIER =
-  'OpenCode’s hosted free models may be used only in OpenCode itself. Use a local model or a provider of your own ' +
-  '(opencode.providers, or "dsh-llm-local-agents opencode login").'
+  'OpenCode’s hosted free models may be used only in OpenCode itself. Use a local model or a provider of your own.'
 
 /** In the allowlist, this stands for every model that costs nothing. */
 const FREE = 'free'

@@ -1,7 +1,7 @@
 /** OpenCode's models, with their prices and windows. */
 import * as z from 'zod'
 import { maybe } from '../../../system/json.ts'
-import { modelSchema } from '../../catalog.ts'
+import { modelSchema } from '../../model.ts'
 import { orderEfforts } from '../../efforts.ts'
 import { isPrivate, withoutCredentials } from '../config/address.ts'
 import { DEFAULT_LIMIT, type ProviderEntry } from '../config/provider-entry.ts'
@@ -37,6 +37,8 @@ interface Live {
   largestWindow?: number | undefined
   isUnloaded?: boolean | undefined
   takesDefault?: boolean | undefined
+  /** The window that it had when we last loaded it. */
+  defaultWindow?: number | undefined
   bytes?: number | undefined
   /** Declared, but not on the server. */
   isAbsent?: boolean
@@ -71,7 +73,7 @@ export const isHostedByOpenCode = (provider: string): boolean => /^opencode(-go)
 /** Too small a guess only makes DSH compact early. */
 export const assumedWindow = (address: string | undefined): number => (isPrivate(address) ? 32_768 : 128_000)
 
-export function toEntries(list: unknown[], providers: ProviderEntry[]): OpenCodeModel[] {
+export function toEntries(list: unknown[], providers: readonly ProviderEntry[]): OpenCodeModel[] {
   return list
     .flatMap((item) => served.safeParse(item).data ?? [])
     .filter(({ enabled }) => enabled !== false)

@@ -1,11 +1,29 @@
-/** Joins OpenCode's entries for a provider with its server's own list. The server knows best. */
-import { isPrivate } from '../config/address.ts'
+/** Joins OpenCode's entries for a provider with its server's own list. Where they differ, the server is right. */
+import { isPrivate, takesPath } from '../config/address.ts'
 import { type ProviderEntry, USUAL_ADDRESSES } from '../config/provider-entry.ts'
 import type { Listing, ListedByServer } from './listing/client.ts'
 import { isForwarded } from './forwarding.ts'
 import { type OpenCodeModel, assumedWindow, isHostedByOpenCode } from './entries.ts'
 
-export function withListing(
+/** One provider's models. `known` are those that OpenCode lists for it. */
+export function joinModels(
+  name: string,
+  declared: ProviderEntry | undefined,
+  known: OpenCodeModel[],
+  listing: Listing | undefined,
+): OpenCodeModel[] {
+  // With another protocol than OpenAI's, the list serves only to show whether the server is a gateway.
+  if (!listing || declared?.speaksOpenAi === false) return known.map((entry) => withBilling(entry, listing))
+  return withListing(name, declared, known, listing)
+}
+
+/** The address at which a provider's server can be asked for its models, if there is one. */
+export function listingAddressOf(declared: ProviderEntry | undefined, known: OpenCodeModel[]): string | undefined {
+  const address = declared?.address ?? known.find((entry) => isPrivate(entry.address))?.address
+  return address && takesPath(address) && (declared?.speaksOpenAi !== false || isPrivate(address)) ? address : undefined
+}
+
+function withListing(
   name: string,
   declared: ProviderEntry | undefined,
   known: OpenCodeModel[],
@@ -59,7 +77,7 @@ export function withListing(
 }
 
 /** A model that was taken for the user's own has an unknown price once there is a sign that it is forwarded. */
-export function withBilling(entry: OpenCodeModel, listing: Listing | undefined): OpenCodeModel {
+function withBilling(entry: OpenCodeModel, listing: Listing | undefined): OpenCodeModel {
   const mayCost = entry.billing === 'own-server' && isForwarded(entry.modelId, findOffer(entry, listing), listing)
   return mayCost ? { ...entry, billing: 'unknown' } : entry
 }
@@ -102,6 +120,7 @@ function updated(
     largestWindow: offer.largest,
     isUnloaded: offer.isUnloaded,
     takesDefault: offer.takesDefault,
+    defaultWindow: offer.defaultWindow,
     bytes: offer.bytes,
     takesTemperature: own?.takesTemperature ?? offer.takesTemperature ?? entry.takesTemperature,
     seesImages: offer.seesImages ?? entry.seesImages,

@@ -16,11 +16,11 @@ export const SLOT_PREFIX = 'dsh_slot_'
 /** The title of each session. It names the process's scratch folder, since several processes may share a database. */
 export const TITLE_VARIABLE = 'LOCAL_AGENTS_SESSION_TITLE'
 
-/** The line that the plugin prints once it is ready. */
-export const readySchema = z.object({ gateway: z.object({ origin: z.string(), foreignTools: z.array(z.string()) }) })
-
-/** The line that it prints instead, if this OpenCode lacks something that it needs. */
-export const brokenSchema = z.object({ gatewayError: z.string() })
+/** The line that the plugin prints once it is ready, or if this OpenCode lacks something that it needs. */
+export const announcementSchema = z.union([
+  z.object({ gateway: z.object({ origin: z.string(), foreignTools: z.array(z.string()) }) }),
+  z.object({ gatewayError: z.string() }),
+])
 
 const json = z.record(z.string(), z.unknown())
 const providerMetadata = z.optional(z.record(z.string(), json))

@@ -2,6 +2,7 @@
 import { createHash, randomUUID } from 'node:crypto'
 import { type CallbackActorLogic, fromCallback } from 'xstate'
 import type { GatewayCommand, GatewayFact } from '../../../../machines/request.ts'
+import type { Admission } from '../../../../machines/server-setup.ts'
 import { Fault, failureOf } from '../../../conversation/failure.ts'
 import type { StepRequest } from '../../../conversation/step.ts'
 import { type Tap, parseObject } from '../../../system/json.ts'
@@ -9,15 +10,16 @@ import { lineReader } from '../../../system/lines.ts'
 import type { Scope } from '../../../system/scope.ts'
 import { Disconnected, call } from '../server/http.ts'
 import { type GatewayMessage, type GatewayRequest, eventSchema } from '../plugin/protocol.ts'
-import type { Place, Supervisor } from '../server/supervisor.ts'
+import type { Place } from '../server/supervisor.ts'
 import type { Translation } from './translation.ts'
 
 export const MAX_REQUEST_BYTES = 128 * 2 ** 20
 
 export interface RequestParts {
   request: StepRequest
-  translate: () => Promise<Translation>
-  servers: Supervisor
+  translate: () => Translation
+  /** Joins the queue of the server that the step's settings call for. */
+  ask: (hear: (admission: Admission) => void) => Place
   /** The OpenCode session ids of this backend's requests under way. */
   sessionIds: Set<string>
   scope: Scope
@@ -25,7 +27,7 @@ export interface RequestParts {
 }
 
 export function requestActor(parts: RequestParts): CallbackActorLogic<GatewayCommand> {
-  const { servers, scope } = parts
+  const { ask, scope } = parts
   return fromCallback<GatewayCommand>(({ receive, sendBack }) => {
     const report = (fact: GatewayFact): void => {
       if (!scope.signal.aborted) sendBack(fact)
@@ -33,7 +35,7 @@ export function requestActor(parts: RequestParts): CallbackActorLogic<GatewayCom
     let place: Place | undefined
 
     receive((command) => {
-      if (command.type === 'server.ask') place = servers.ask('step', scope.signal, report)
+      if (command.type === 'server.ask') place = ask(report)
       else if (command.type === 'server.replace') place?.replaceServer()
       else if (place) {
         send(parts, place, report).catch((error: unknown) =>
@@ -50,7 +52,7 @@ export function requestActor(parts: RequestParts): CallbackActorLogic<GatewayCom
 
 async function send(parts: RequestParts, place: Place, report: (fact: GatewayFact) => void): Promise<void> {
   const { translate, scope, tap } = parts
-  const translation = await translate()
+  const translation = translate()
   const request = await translation.toRequest(claimSessionId(parts), scope.signal)
   const body = encode(request)
   if (body.length > MAX_REQUEST_BYTES) {

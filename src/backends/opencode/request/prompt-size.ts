@@ -22,7 +22,7 @@ export interface PromptSize {
  * and any other character. Many tokenizers make a token of each digit, so a CSV has far more tokens than its length suggests.
  */
 const TOKEN =
-  /[A-Z]?[a-z]{1,8}|[A-Z]{1,2}|([^\w\s])\1{3,15}|[!-/:-@[-`{-~]{1,3}\n?|\s{2,16}| (?=\d)|[\x80-\u07ff]{1,3}|[^ ]/g
+  /[A-Z]?[a-z]{1,8}|[A-Z]{1,2}|([^\w\s\u2e80-\ud7ff])\1{3,15}|[!-/:-@[-`{-~]{1,3}\n?|\s{2,16}| (?=\d)|[\x80-\u07ff]{1,3}|[^ ]/g
 
 /** Chinese, Japanese and Korean have a little less than one token for each character. */
 const NOT_CJK = /[^\u2e80-\ud7ff]+/g

@@ -1,7 +1,6 @@
 /** The isolated home, environment and configuration that OpenCode runs in. */
-import { mkdirSync, statSync, symlinkSync } from 'node:fs'
+import { mkdirSync, symlinkSync } from 'node:fs'
 import { basename, dirname, join } from 'node:path'
-import { digest } from '../../../conversation/digest.ts'
 import type { Command } from '../../../system/child.ts'
 import { writePrivate } from '../../../system/files.ts'
 import { makeMarkedFolder } from '../../../system/ownership.ts'
@@ -10,12 +9,11 @@ import type { Scope } from '../../../system/scope.ts'
 import { makeScratch } from '../../../system/scratch.ts'
 import { hostOf, isPrivate } from '../config/address.ts'
 import { type ProviderEntry, USUAL_ADDRESSES } from '../config/provider-entry.ts'
-import { isDamaged, keptRoot, lastLogin, loginDatabase } from '../login/database.ts'
-import type { OpenCodeEnvironment } from '../config/options.ts'
-import { findOwnOpenCode } from '../config/own-opencode.ts'
+import { isDamaged, keptRoot, loginDatabase } from '../login/database.ts'
+import type { OpenCodeConfig } from '../config/resolve.ts'
+import type { OwnOpenCode } from '../config/own-opencode.ts'
 import { PLUGIN_SOURCE } from './plugin-source.ts'
 import { AGENT, SLOT_PREFIX, TITLE_VARIABLE } from '../plugin/protocol.ts'
-import { readProviders, secretsOf, variablesOf } from '../config/providers.ts'
 import { VERSION } from './release.ts'
 import type { KEPT_FOLDERS } from '../stored.ts'
 
@@ -27,32 +25,15 @@ const ALLOWED =
 /** In the user's own set-up, a provider may take its key from any variable but DSH's own. */
 const NOT_THEIRS = /^(DSH_|OPENCODE_(CONFIG|SERVER_|PERMISSION))/
 
-/** Whether OpenCode may hold a key that we never see. */
-export const hasLogin = ({ settings, options }: OpenCodeEnvironment): boolean =>
-  options().useOwnSetup || lastLogin(settings()) !== undefined
-
 /** OpenCode keeps its logins, and writes its sessions, in one database. With no login, that stays in memory. */
-export async function databaseOf({ env, settings, options }: OpenCodeEnvironment): Promise<string | undefined> {
-  if (options().useOwnSetup) return findOwnOpenCode(env).database
-  const file = loginDatabase(settings())
-  return lastLogin(settings()) === undefined || (await isDamaged(file)) ? undefined : file
+export async function databaseOf({ settings, own, hasLogin }: OpenCodeConfig): Promise<string | undefined> {
+  if (own) return own.database
+  const file = loginDatabase(settings)
+  return hasLogin && !(await isDamaged(file)) ? file : undefined
 }
 
-/** A digest of the settings that a process is started with. */
-export function setupOf(environment: OpenCodeEnvironment): string {
-  const { settings, options, env, key } = environment
-  const { opencodePath, providers, useOwnSetup } = options()
-  // The values too: one may be the address that makes a model free.
-  const passed = variablesOf(options()).map((name) => [name, key(name)])
-  const own = useOwnSetup && findOwnOpenCode(env)
-  const login = own ? [own, own.configs.map((file) => statSync(file).mtimeMs)] : lastLogin(settings())
-  // OpenCode reads a key's file only when it starts.
-  return digest(settings().dataDir, opencodePath, providers, passed, secretsOf(environment), login)
-}
-
-export function makeHome(scope: Scope, environment: OpenCodeEnvironment, database?: string): OpenCodeHome {
-  const { env, key, settings: read, options } = environment
-  const settings = read()
+export function makeHome(scope: Scope, config: OpenCodeConfig, database?: string): OpenCodeHome {
+  const { env, keys, settings, own, providers } = config
   const scratch = makeScratch(scope, settings.dataDir)
   const folder = (...path: string[]): string => {
     mkdirSync(join(...path), { recursive: true, mode: 0o700 })
@@ -61,15 +42,14 @@ export function makeHome(scope: Scope, environment: OpenCodeEnvironment, databas
   const kept = (name: (typeof KEPT_FOLDERS)[number]): string => makeMarkedFolder(join(keptRoot(settings), name))
   const home = kept('home')
   // OpenCode records each folder that it has worked in as a project. The user's own database is to get only one.
-  const base = options().useOwnSetup ? kept('DSH') : scratch
+  const base = own ? kept('DSH') : scratch
   const temporary = folder(base, 'tmp')
   // OpenCode and git look upwards for a repository, and must not find the user's dotfiles or project.
   folder(base, '.git')
-  const { usable } = readProviders(environment)
   const blocks = (form: ProviderEntry['form']): object =>
-    Object.fromEntries(usable.flatMap((each) => (each.form === form ? [[each.name, each.block]] : [])))
-  const inherited = options().useOwnSetup
-    ? { ...pickVariables(env, (name) => !NOT_THEIRS.test(name)), OPENCODE_CONFIG: linkOwnConfig(scratch, env) }
+    Object.fromEntries(providers.flatMap((each) => (each.form === form ? [[each.name, each.block]] : [])))
+  const inherited = own
+    ? { ...pickVariables(env, (name) => !NOT_THEIRS.test(name)), OPENCODE_CONFIG: linkOwnConfig(scratch, own) }
     : {
         ...pickVariables(env, (name) => ALLOWED.test(name)),
         HOME: home,
@@ -77,8 +57,7 @@ export function makeHome(scope: Scope, environment: OpenCodeEnvironment, databas
         APPDATA: home,
         LOCALAPPDATA: home,
       }
-  const keys = Object.fromEntries(variablesOf(options()).map((name) => [name, key(name)]))
-  const ownHosts = usable
+  const ownHosts = providers
     .map(({ address }) => address)
     .filter(isPrivate)
     .map(hostOf)
@@ -106,7 +85,7 @@ export function makeHome(scope: Scope, environment: OpenCodeEnvironment, databas
       OPENCODE_DISABLE_FILEWATCHER: '1',
       OPENCODE_CONFIG_CONTENT: JSON.stringify({
         ...CONFIG,
-        plugins: builtInPlugins(environment),
+        plugins: builtInPlugins(config),
         provider: blocks('provider'),
         providers: blocks('providers'),
       }),
@@ -120,14 +99,14 @@ const configFolder = (scratch: string): string => join(scratch, 'config', 'openc
  * Returns the config file to name. OpenCode imports a config's plugins even if a later config removes them, so a policy
  * bars them. Among policies the first file wins, and it reads the one in its config folder first.
  */
-function linkOwnConfig(scratch: string, env: NodeJS.ProcessEnv): string | undefined {
+function linkOwnConfig(scratch: string, { configs }: OwnOpenCode): string | undefined {
   const policies = [
     { action: 'mcp.use', resource: '*', effect: 'deny' },
     { action: 'plugin.use', resource: '*', effect: 'deny' },
     { action: 'plugin.use', resource: join(configFolder(scratch), 'plugins', '*'), effect: 'allow' },
   ]
   writePrivate(join(configFolder(scratch), 'opencode.json'), JSON.stringify({ experimental: { policies } }))
-  const [first, second] = findOwnOpenCode(env).configs
+  const [first, second] = configs
   if (second) symlinkSync(second, join(configFolder(scratch), 'opencode.jsonc'))
   return first
 }
@@ -159,9 +138,8 @@ export function installPlugin({ scratch }: OpenCodeHome): void {
  * `claude-agent` would run another agent from PATH. Those that discover models probe their usual ports, and would offer
  * whatever answers there. They run only where a login may let them see more than we do, and only if the user has them.
  */
-function builtInPlugins(environment: OpenCodeEnvironment): string[] {
-  const { providers, useOwnSetup } = environment.options()
-  const discovers = (name: string): boolean => useOwnSetup || (name in providers && hasLogin(environment))
+function builtInPlugins({ options: { providers, useOwnSetup }, hasLogin }: OpenCodeConfig): string[] {
+  const discovers = (name: string): boolean => useOwnSetup || (name in providers && hasLogin)
   const kept = [
     'provider.*',
     'models.dev',

@@ -19,12 +19,14 @@ export async function* call(
   { origin, authorization }: ServerAddress,
   path: string,
   options: Pick<HttpOptions, 'method' | 'body' | 'signal'>,
-): AsyncIterable<Buffer> {
+): AsyncGenerator<Buffer, void> {
   try {
     const { statusCode, body } = await sendHttp(new URL(path, origin).href, { ...options, headers: { authorization } })
-    if (statusCode < 300) return yield* body
-    await body.dump()
-    throw new Error(`HTTP ${statusCode}`)
+    if (statusCode >= 300) {
+      await body.dump()
+      throw new Error(`HTTP ${statusCode}`)
+    }
+    yield* body
   } catch (error) {
     throw new Disconnected(messageOf(error))
   }

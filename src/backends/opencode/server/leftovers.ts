@@ -5,6 +5,7 @@ import { buffer } from 'node:stream/consumers'
 import * as z from 'zod'
 import { maybe } from '../../../system/json.ts'
 import { scratchRoot } from '../../../system/scratch.ts'
+import type { OpenCodeConfig } from '../config/resolve.ts'
 import { type ServerAddress, call, getJson } from './http.ts'
 import { AGENT } from '../plugin/protocol.ts'
 
@@ -22,14 +23,14 @@ const sessionList = z.object({
 /** Deletes the sessions that a crash left. A living one still has its scratch folder, though a DSH in a container knows it by another path. */
 export async function sweep(
   api: ServerAddress,
-  { dataDir, isTheirs }: { dataDir: string; isTheirs: boolean },
+  { settings: { dataDir }, own }: OpenCodeConfig,
   signal: AbortSignal,
 ): Promise<void> {
   const { data } = sessionList.parse(await getJson(api, '/api/session?limit=1000', signal))
   for (const { id, agent, title, location } of data) {
     const named = agent === AGENT ? /^DSH (\d+-\S+)$/.exec(title ?? '')?.[1] : undefined
     // The user's own database is full of their sessions.
-    if (!named && isTheirs) continue
+    if (!named && own) continue
     const scratch = join(scratchRoot(dataDir), named ?? basename(dirname(location.directory)))
     if (!existsSync(scratch)) await buffer(call(api, `/api/session/${id}`, { method: 'DELETE', signal }))
   }

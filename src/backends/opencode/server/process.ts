@@ -1,4 +1,4 @@
-/** The `process` actor of one server: it finds, fetches, starts and checks `opencode serve` when the chart says so. */
+/** The `process` actor of one server. Each stage of OpenCode's start runs when the `server` chart commands it. */
 import { randomBytes } from 'node:crypto'
 import { createInterface } from 'node:readline'
 import { type CallbackActorLogic, fromCallback } from 'xstate'
@@ -10,15 +10,14 @@ import { startChild } from '../../../system/child.ts'
 import { parseObject } from '../../../system/json.ts'
 import type { Scope } from '../../../system/scope.ts'
 import { excerpt } from '../../error-table.ts'
-import { explainExit, isolationFault } from '../errors.ts'
+import type { OpenCodeConfig } from '../config/resolve.ts'
+import { compact } from '../login/database.ts'
+import { PLUGIN_ID, TOKEN_VARIABLE, announcementSchema } from '../plugin/protocol.ts'
+import { explainExit, isolationFault } from './errors.ts'
 import { databaseOf, engineOptions, installPlugin, makeHome, withoutCatalog } from './home.ts'
 import { type ServerAddress, getJson } from './http.ts'
-import { compact } from '../login/database.ts'
-import type { OpenCodeEnvironment } from '../config/options.ts'
-import { PLUGIN_ID, TOKEN_VARIABLE, brokenSchema, readySchema } from '../plugin/protocol.ts'
-import type { Program, Programs } from './program.ts'
-import { secretsOf } from '../config/providers.ts'
 import { sweep } from './leftovers.ts'
+import type { Program, Programs } from './program.ts'
 
 const listening = z.object({ url: z.string() })
 const plugins = z.object({
@@ -27,93 +26,100 @@ const plugins = z.object({
 
 const CLEAN_UP_TIMEOUT_MS = 1000
 
-/** The try with one program. What it reports after its scope has closed is dropped. */
-interface Attempt {
+export interface ProcessParts {
   scope: Scope
-  report: (fact: ProcessFact) => void
-  program?: Program
-  api?: ServerAddress
-  gateway?: ServerAddress
-  /** It cannot run our plugin, or has a tool of its own. */
-  isUnfit?: boolean
+  config: OpenCodeConfig
+  programs: Programs
+  /** Whether OpenCode must read its own catalog of hosted models. */
+  needsHostedModels: boolean
 }
 
-export class OpenCodeProcess {
-  readonly actor: CallbackActorLogic<ProcessCommand>
-  readonly #environment: OpenCodeEnvironment
-  readonly #programs: Programs
-  readonly #needsCatalog: boolean
-  #attempt: Attempt | undefined
-  #exits = 0
+export interface ServerProcess {
+  actor: CallbackActorLogic<ProcessCommand>
+  /** Our plugin's address. It is there once the chart has admitted a client. */
+  gateway(): ServerAddress
+}
 
-  constructor(scope: Scope, environment: OpenCodeEnvironment, programs: Programs, needsCatalog: boolean) {
-    this.#needsCatalog = needsCatalog
-    this.#environment = environment
-    this.#programs = programs
-    this.actor = fromCallback<ProcessCommand>(({ receive, sendBack }) =>
-      receive(({ type }) => {
-        if (type === 'process.locate') {
-          const own = scope.child()
-          const report = (fact: ProcessFact): void => {
-            if (!own.signal.aborted) sendBack(fact)
-          }
-          this.#attempt = { scope: own, report }
-        }
-        const attempt = this.#attempt
-        if (!attempt) return
-        if (type === 'process.stop') {
-          void attempt.scope.close().then(() => scope.signal.aborted || sendBack({ type: 'process.stopped' }))
-        } else this.#run(type, attempt).catch((error: unknown) => fail(attempt, error))
-      }),
-    )
+export function createProcess(parts: ProcessParts): ServerProcess {
+  const { scope } = parts
+  let attempt: Attempt | undefined
+  const actor = fromCallback<ProcessCommand>(({ receive, sendBack }) =>
+    receive(({ type }) => {
+      if (scope.signal.aborted) return
+      if (type === 'process.stop') {
+        return void attempt?.scope.close().then(() => scope.signal.aborted || sendBack({ type: 'process.stopped' }))
+      }
+      if (type === 'process.locate') {
+        void attempt?.scope.close()
+        attempt = new Attempt({ ...parts, scope: scope.child() }, sendBack)
+      }
+      attempt?.run(type)
+    }),
+  )
+  return { actor, gateway: () => required(attempt?.gateway) }
+}
+
+/** One try to start one program. What it finds after its scope has closed is dropped. */
+class Attempt {
+  readonly scope: Scope
+  gateway: ServerAddress | undefined
+  readonly #parts: ProcessParts
+  readonly #send: (fact: ProcessFact) => void
+  readonly #token = randomBytes(24).toString('base64url')
+  /** The line that our plugin prints when it has loaded. */
+  readonly #announcement = Promise.withResolvers<z.infer<typeof announcementSchema>>()
+  #program: Program | undefined
+  #database: string | undefined
+  #api: ServerAddress | undefined
+
+  constructor(parts: ProcessParts, send: (fact: ProcessFact) => void) {
+    this.scope = parts.scope
+    this.#parts = parts
+    this.#send = send
   }
 
-  get gateway(): ServerAddress {
-    if (!this.#attempt?.gateway) throw new Error('OpenCode was asked for before it was verified')
-    return this.#attempt.gateway
+  run(command: Exclude<ProcessCommand['type'], 'process.stop'>): void {
+    this.#run(command).catch((error: unknown) => this.#report({ type: 'process.failed', failure: failureOf(error) }))
   }
 
-  async #run(command: Exclude<ProcessCommand['type'], 'process.stop'>, attempt: Attempt): Promise<void> {
-    const { scope, report, program, api } = attempt
-    const use = (found: Program | undefined): void => {
-      if (found) attempt.program = found
-      report(found ? { type: 'process.found', replaceable: found.source === 'path' } : { type: 'process.missing' })
+  async #run(command: Exclude<ProcessCommand['type'], 'process.stop'>): Promise<void> {
+    const { scope, config, programs } = this.#parts
+    const take = (type: 'process.asking' | 'process.found', program: Program): void => {
+      this.#program = program
+      this.#report({ type, replaceable: program.source === 'path' })
     }
     switch (command) {
-      case 'process.locate':
-        return use(await this.#programs.find(scope))
-      case 'process.download':
-        return use(
-          await this.#programs.install(scope, ({ percent }) => report({ type: 'process.progressed', percent })),
-        )
-      case 'process.start':
-        return this.#start(attempt, required(program))
-      case 'process.verify': {
-        // The first call makes OpenCode load its plugins. This looks only for a failure: ours reports success on stdout.
-        const { data } = plugins.parse(await getJson(required(api), '/api/plugin', scope.signal))
-        if (data.length === 0 || data.some(({ id, state }) => id === PLUGIN_ID && state.status !== 'failed')) return
-        throw isolationFault('it did not load our plugin', program)
+      case 'process.locate': {
+        const found = await programs.find(scope, config, (candidate) => take('process.asking', candidate))
+        return found ? take('process.found', found) : this.#report({ type: 'process.missing' })
       }
+      case 'process.download': {
+        const onProgress = ({ percent }: { percent: number }): void =>
+          this.#report({ type: 'process.progressed', percent })
+        return take('process.found', await programs.install(scope, config.settings, onProgress))
+      }
+      case 'process.start':
+        return this.#start(required(this.#program))
+      case 'process.verify':
+        return this.#verify()
+      case 'process.poll':
+        return this.#poll()
+      case 'process.sweep':
+        return this.#sweep()
       case 'process.reject':
-        // One that merely exited gets a second try, which may save a download.
-        if (attempt.isUnfit || ++this.#exits > 1) this.#programs.reject(required(program))
-        return scope.close()
+        return programs.reject(required(this.#program))
     }
   }
 
-  async #start(attempt: Attempt, program: Program): Promise<void> {
-    const { scope, report } = attempt
-    const environment = this.#environment
-    // The settings may change at any time during a start, so whose database it is is settled here, once.
-    const { dataDir } = environment.settings()
-    const isTheirs = environment.options().useOwnSetup
-    const mayOpen = !isTheirs || program.source === 'own' || program.source === 'settings'
-    const database = mayOpen ? await databaseOf(environment) : undefined
+  /** Rejects when the process ends. */
+  async #start(program: Program): Promise<never> {
+    const { scope, config, needsHostedModels } = this.#parts
+    const database = (this.#database = await databaseOf(config))
     scope.signal.throwIfAborted()
-    const home = makeHome(scope, environment, database)
-    const [password, token] = [randomBytes(24).toString('base64url'), randomBytes(24).toString('base64url')]
+    const home = makeHome(scope, config, database)
+    const password = randomBytes(24).toString('base64url')
     installPlugin(home)
-    if (database && !isTheirs) scope.defer(() => compact(database))
+    if (database && !config.own) scope.defer(() => compact(database))
     const child = startChild(scope, {
       ...home,
       program: program.path,
@@ -122,43 +128,54 @@ export class OpenCodeProcess {
       env: {
         ...home.env,
         ...engineOptions(program.version),
-        ...(!this.#needsCatalog && withoutCatalog(home)),
+        ...(!needsHostedModels && withoutCatalog(home)),
         OPENCODE_SERVER_PASSWORD: password,
-        [TOKEN_VARIABLE]: token,
+        [TOKEN_VARIABLE]: this.#token,
       },
     })
-
-    async function hear(line: object | undefined): Promise<void> {
+    createInterface({ input: child.stdout }).on('line', (text) => {
+      const line = parseObject(text)
+      const announcement = announcementSchema.safeParse(line).data
+      if (announcement) this.#announcement.resolve(announcement)
       const url = listening.safeParse(line).data?.url
-      const ready = readySchema.safeParse(line).data?.gateway
-      if (url && !attempt.api) {
-        attempt.api = { origin: url, authorization: `Basic ${btoa(`opencode:${password}`)}` }
-        report({ type: 'process.listening' })
-      }
-      const broken = brokenSchema.safeParse(line).data?.gatewayError
-      if (broken && !attempt.gateway) throw isolationFault(`it cannot run our plugin (${excerpt(broken)})`, program)
-      if (!ready || !attempt.api || attempt.gateway) return
-      const [foreign] = ready.foreignTools
-      if (foreign) throw isolationFault(`it has its own tool "${foreign}"`, program)
-      const gateway = (attempt.gateway = { origin: ready.origin, authorization: `Bearer ${token}` })
-      if (database) {
-        await sweep(attempt.api, { dataDir, isTheirs }, scope.signal).catch(() => {}) // The next start sweeps again.
-        // Before the process ends, the sessions of the last requests must have left the database.
-        scope.defer(() => getJson(gateway, '/idle', AbortSignal.timeout(CLEAN_UP_TIMEOUT_MS)).catch(() => {}))
-      }
-      report({ type: 'process.verified' })
-    }
-    createInterface({ input: child.stdout }).on('line', (line) => {
-      hear(parseObject(line)).catch((error: unknown) => fail(attempt, error))
+      if (!url || this.#api) return
+      this.#api = { origin: url, authorization: `Basic ${btoa(`opencode:${password}`)}` }
+      this.#report({ type: 'process.listening' })
     })
-    throw explainExit(await child.exited, secretsOf(environment))
+    throw explainExit(await child.exited, config.secrets)
   }
-}
 
-function fail(attempt: Attempt, error: unknown): void {
-  const unreadable =
-    error instanceof z.ZodError && isolationFault('its list of plugins cannot be read', attempt.program)
-  const failure = failureOf(unreadable || error)
-  attempt.isUnfit ||= failure.code === 'ISOLATION_FAILED'
-  attempt.report({ type: 'process.failed', failure })
+  async #verify(): Promise<void> {
+    const announcement = await this.#announcement.promise
+    if ('gatewayError' in announcement) {
+      throw isolationFault(`it cannot run our plugin (${excerpt(announcement.gatewayError)})`, this.#program)
+    }
+    const { origin, foreignTools } = announcement.gateway
+    if (foreignTools.length > 0) throw isolationFault(`it has its own tool "${foreignTools[0]}"`, this.#program)
+    this.gateway = { origin, authorization: `Bearer ${this.#token}` }
+    this.#report({ type: 'process.verified' })
+  }
+
+  /** The first call makes OpenCode load its plugins. This looks only for a failure, since ours announces its success. */
+  async #poll(): Promise<void> {
+    const listed = plugins.safeParse(await getJson(required(this.#api), '/api/plugin', this.scope.signal)).data?.data
+    if (!listed) throw isolationFault('its list of plugins cannot be read', this.#program)
+    if (listed.length === 0 || listed.some(({ id, state }) => id === PLUGIN_ID && state.status !== 'failed')) return
+    throw isolationFault('it did not load our plugin', this.#program)
+  }
+
+  async #sweep(): Promise<void> {
+    const { scope, config } = this.#parts
+    if (this.#database) {
+      // Before the process ends, the sessions of the last requests must have left the database.
+      const gateway = required(this.gateway)
+      scope.defer(() => getJson(gateway, '/idle', AbortSignal.timeout(CLEAN_UP_TIMEOUT_MS)).catch(() => {}))
+      await sweep(required(this.#api), config, scope.signal).catch(() => {}) // The next start sweeps again.
+    }
+    this.#report({ type: 'process.swept' })
+  }
+
+  #report(fact: ProcessFact): void {
+    if (!this.scope.signal.aborted) this.#send(fact)
+  }
 }

@@ -2,6 +2,7 @@
 import { existsSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import * as z from 'zod'
+import type { Settings } from '../../../config/schema.ts'
 import { digest } from '../../../conversation/digest.ts'
 import { Fault } from '../../../conversation/failure.ts'
 import { run } from '../../../system/child.ts'
@@ -10,7 +11,7 @@ import { thisComputer, whereSought } from '../../../system/programs.ts'
 import type { Scope } from '../../../system/scope.ts'
 import { makeScratch } from '../../../system/scratch.ts'
 import { makeHome } from './home.ts'
-import type { OpenCodeEnvironment } from '../config/options.ts'
+import type { OpenCodeConfig } from '../config/resolve.ts'
 import { USUAL_BYTES, VERSION, managedProgram, releaseFor, thisHardware } from './release.ts'
 
 export interface Program {
@@ -31,31 +32,30 @@ const FIX = 'Point opencode.opencodePath at OpenCode 2.x, or leave it empty to h
 const NOT_OWN =
   'opencode.useOwnSetup needs your own OpenCode, version 2.x, since no other may open its logins. Upgrade it, or set opencode.opencodePath to it.'
 
+const VERSION_TIMEOUT_MS = 15_000
+
 export class Programs {
-  /** Of a download that is under way. */
+  /** The percentage of a download that is under way. */
   percent: number | undefined
-  readonly #environment: OpenCodeEnvironment
-  /** Those on PATH that could not run our plugin. */
+  /** The programs on PATH that turned out to be unfit. */
   readonly #rejected = new Set<string>()
 
-  constructor(environment: OpenCodeEnvironment) {
-    this.#environment = environment
-  }
-
-  /** Finds one without downloading. */
-  async find(scope: Scope): Promise<Program | undefined> {
-    const computer = thisComputer(this.#environment.env)
-    const { opencodePath, useOwnSetup } = this.#environment.options()
+  /**
+   * Finds a program without downloading one. `onAsk` hears of each program that is run for its version, and must then
+   * bound that wait itself.
+   */
+  async find(scope: Scope, config: OpenCodeConfig, onAsk?: (candidate: Program) => void): Promise<Program | undefined> {
+    const computer = thisComputer(config.env)
+    const { opencodePath, useOwnSetup } = config.options
+    const source = opencodePath ? 'settings' : useOwnSetup ? 'own' : 'path'
     // OpenCode's installer puts it there, and a DSH started from the desktop has a bare PATH.
     const usual = ['opencode', 'opencode2', ...(useOwnSetup ? ['~/.opencode/bin/opencode'] : [])]
-    const places = (opencodePath ? [opencodePath] : usual).flatMap((name) => computer.find(name))
 
-    for (const path of new Set(places)) {
-      if (!opencodePath && this.#rejected.has(path)) continue
-      const version = await this.#versionOf(path, scope)
-      if (version?.startsWith('2.')) {
-        return { path, version, source: opencodePath ? 'settings' : useOwnSetup ? 'own' : 'path' }
-      }
+    for (const path of new Set((opencodePath ? [opencodePath] : usual).flatMap((name) => computer.find(name)))) {
+      if (source === 'path' && this.#rejected.has(path)) continue
+      onAsk?.({ path, version: '', source })
+      const version = await versionOf(path, scope, config, onAsk ? undefined : VERSION_TIMEOUT_MS)
+      if (version?.startsWith('2.')) return { path, version, source }
       if (opencodePath) {
         const found = version ? `is OpenCode ${version}, and only 2.x is supported` : 'gave no version'
         throw new Fault('CLI_NOT_FOUND', `${path} ${found}. ${FIX}`)
@@ -65,7 +65,7 @@ export class Programs {
       throw new Fault('CLI_NOT_FOUND', `OpenCode was not found ${whereSought(opencodePath, computer)}. ${FIX}`)
     }
     if (useOwnSetup) throw new Fault('CLI_NOT_FOUND', NOT_OWN)
-    const managed = this.#managed()
+    const managed = managedIn(config.settings)
     return existsSync(managed.path) ? managed : undefined
   }
 
@@ -74,8 +74,8 @@ export class Programs {
   }
 
   /** Fetches the managed copy, unless it is there. `onProgress` hears of each whole percent. */
-  async install(parent: Scope, onProgress: (progress: Progress) => void): Promise<Program> {
-    const managed = this.#managed()
+  async install(parent: Scope, settings: Settings, onProgress: (progress: Progress) => void): Promise<Program> {
+    const managed = managedIn(settings)
     if (existsSync(managed.path)) return managed
     const { download, usersSources } = await import('./download.ts')
     const release = releaseFor(await thisHardware())
@@ -88,34 +88,38 @@ export class Programs {
     }
     await parent.during((scope) => {
       scope.defer(() => (this.percent = undefined))
-      const scratch = makeScratch(scope, this.#environment.settings().dataDir)
+      const scratch = makeScratch(scope, settings.dataDir)
       return download({ scope, scratch, target: managed.path, release, sources: usersSources(), onProgress: count })
     })
     return managed
   }
+}
 
-  #managed(): Program {
-    return { path: managedProgram(this.#environment.settings().dataDir), version: VERSION, source: 'managed' }
-  }
+const managedIn = ({ dataDir }: Settings): Program => ({
+  path: managedProgram(dataDir),
+  version: VERSION,
+  source: 'managed',
+})
 
-  /** Asking takes a start of the program, so the answer of a 2.x is kept until its file changes. */
-  async #versionOf(program: string, scope: Scope): Promise<string | undefined> {
-    const file = join(this.#environment.settings().dataDir, 'cache', 'opencode-version.json')
-    const { size, ctimeMs } = statSync(program)
-    const stamp = digest(program, size, ctimeMs)
-    const kept = readJson(file, z.object({ stamp: z.literal(stamp), version: z.string() }))?.version
-    const version = kept ?? (await this.#askVersion(program, scope))
-    if (!kept && version?.startsWith('2.')) writeJson(file, { stamp, version })
-    return version
-  }
-
-  #askVersion(program: string, parent: Scope): Promise<string | undefined> {
-    return parent.during(async (scope) => {
-      const command = { program, args: ['--version'], ...makeHome(scope, this.#environment) }
-      const exit = await run(scope, command, 15_000).catch((error: unknown) => {
-        if (!(error instanceof Fault)) throw error
-      })
-      return /\d+\.\d+\.\d+/.exec(exit?.stdout ?? '')?.[0]
-    })
-  }
+/** Asking takes a start of the program, so the answer of a 2.x is kept until its file changes. */
+async function versionOf(
+  program: string,
+  parent: Scope,
+  config: OpenCodeConfig,
+  timeoutMs: number | undefined,
+): Promise<string | undefined> {
+  const file = join(config.settings.dataDir, 'cache', 'opencode-version.json')
+  const { size, ctimeMs } = statSync(program)
+  const stamp = digest(program, size, ctimeMs)
+  const kept = readJson(file, z.object({ stamp: z.literal(stamp), version: z.string() }))
+  if (kept) return kept.version
+  const exit = await parent.during((scope) =>
+    run(scope, { program, args: ['--version'], ...makeHome(scope, config) }, timeoutMs).catch((error: unknown) => {
+      if (!(error instanceof Fault)) throw error
+    }),
+  )
+  parent.signal.throwIfAborted()
+  const version = /\d+\.\d+\.\d+/.exec(exit?.stdout ?? '')?.[0]
+  if (version?.startsWith('2.')) writeJson(file, { stamp, version })
+  return version
 }

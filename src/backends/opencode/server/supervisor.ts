@@ -1,14 +1,21 @@
-/** Runs the `server` chart: one server takes new requests, while any that it replaced finish theirs. */
+/** Runs a `server` chart for each config that is in use. A server of an outdated config stops when its last client leaves. */
 import { createActor } from 'xstate'
-import type { Admission, Client, ServerLimits } from '../../../../machines/server-setup.ts'
+import type { Admission, Client } from '../../../../machines/server-setup.ts'
 import { serverMachine } from '../../../../machines/server.ts'
 import { RootActor } from '../../../actors/root.ts'
 import { Fault, failureOf } from '../../../conversation/failure.ts'
-import { setupOf } from './home.ts'
+import { type Scope, abortable } from '../../../system/scope.ts'
+import type { Services } from '../../backend.ts'
+import type { OpenCodeConfig } from '../config/resolve.ts'
 import type { ServerAddress } from './http.ts'
-import type { OpenCodeEnvironment } from '../config/options.ts'
-import { OpenCodeProcess } from './process.ts'
+import { type ServerProcess, createProcess } from './process.ts'
 import type { Programs } from './program.ts'
+
+/** What to start a server with, if none is running for that config. */
+export interface ServerPlan {
+  config: OpenCodeConfig
+  needsHostedModels(): boolean
+}
 
 /** A client's place at one server. */
 export interface Place {
@@ -18,115 +25,118 @@ export interface Place {
 }
 
 interface Server {
-  setup: string
+  processId: string
   root: RootActor<typeof serverMachine>
-  process: OpenCodeProcess
+  process: ServerProcess
   clients: Map<string, (admission: Admission) => void>
   /** Resolves when its process tree is gone. */
   gone: Promise<void>
 }
 
-const QUERY_TIMEOUT_MS = 30_000
-
 export class Supervisor {
-  readonly #environment: OpenCodeEnvironment
+  readonly #services: Services
   readonly #programs: Programs
-  readonly #needsCatalog: () => boolean
-  readonly #all = new Set<Server>()
+  readonly #servers = new Set<Server>()
+  #currentId: string | undefined
   #clientCount = 0
 
-  constructor(environment: OpenCodeEnvironment, programs: Programs, needsCatalog: () => boolean) {
-    this.#environment = environment
+  constructor(services: Services, programs: Programs) {
+    this.#services = services
     this.#programs = programs
-    this.#needsCatalog = needsCatalog
   }
 
-  get running(): number {
-    return this.#all.size
+  /** Makes this the current config. */
+  adopt({ processId }: OpenCodeConfig): void {
+    this.#currentId = processId
+    for (const server of this.#servers) this.#tellIfOutdated(server)
   }
 
   /** Joins the queue, and leaves the server when `signal` fires. */
-  ask(use: Client['use'], signal: AbortSignal, hear: (admission: Admission) => void): Place {
-    const { root, process, clients } = this.#current()
+  ask(plan: ServerPlan, use: Client['use'], signal: AbortSignal, hear: (admission: Admission) => void): Place {
+    const server = this.#serverFor(plan)
+    const { root, process, clients } = server
+    const { settings, options } = plan.config
     const id = `${use}-${++this.#clientCount}`
     clients.set(id, hear)
     signal.addEventListener('abort', () => clients.delete(id) && root.send({ type: 'client.left', id }))
-    root.send({ type: 'client.asked', id, use, limits: this.#limits() })
-    return { gateway: () => process.gateway, replaceServer: () => root.send({ type: 'host.replaced' }) }
+    const limits = { maxSessions: options.maxSessions, idleTimeoutMs: settings.idleTimeoutMs }
+    root.send({ type: 'client.asked', id, use, limits })
+    this.#tellIfOutdated(server)
+    return { gateway: () => process.gateway(), replaceServer: () => root.send({ type: 'host.replaced' }) }
   }
 
-  /** Runs something short, that reaches no model, against a verified server. */
-  query<Value>(work: (gateway: ServerAddress, signal: AbortSignal) => Promise<Value>): Promise<Value> {
-    return this.#environment.scope.during(async ({ signal }) => {
-      for (;;) {
-        const heard = Promise.withResolvers<Admission>()
-        const place = this.ask('query', signal, heard.resolve)
-        const admission = await heard.promise
-        if (admission.type === 'server.failed') throw new Fault(admission.failure.code, admission.failure.message)
-        if (admission.type === 'server.retired') continue
-        return work(place.gateway(), AbortSignal.any([signal, AbortSignal.timeout(QUERY_TIMEOUT_MS)])).catch(
-          (error: unknown) => {
-            place.replaceServer()
-            throw error
-          },
-        )
-      }
-    })
+  /** Waits for a verified server, for something that reaches no model. The place is held until the scope closes. */
+  async admit(plan: ServerPlan, { signal }: Scope): Promise<Place> {
+    for (;;) {
+      signal.throwIfAborted()
+      const heard = Promise.withResolvers<Admission>()
+      const place = this.ask(plan, 'query', signal, heard.resolve)
+      const admission = await abortable(signal, heard.promise)
+      if (admission.type === 'server.failed') throw new Fault(admission.failure.code, admission.failure.message)
+      if (admission.type === 'server.admitted') return place
+    }
   }
 
-  start(): void {
-    this.#current()
-  }
-
-  prewarm(): void {
-    this.#current().root.send({ type: 'host.opened' })
+  /** Starts a server ahead of its first client. If it is `forChat`, it stays until it is idle. */
+  start(plan: ServerPlan, forChat: boolean): void {
+    if (plan.config.processId !== this.#currentId) return
+    const { root } = this.#serverFor(plan)
+    if (forChat) root.send({ type: 'host.opened' })
   }
 
   async stop(): Promise<void> {
-    const all = [...this.#all]
-    for (const { root } of all) root.send({ type: 'host.closed' })
-    await Promise.all(all.map(({ gone }) => gone))
+    const servers = [...this.#servers]
+    for (const { root } of servers) root.send({ type: 'host.closed' })
+    await Promise.all(servers.map(({ gone }) => gone))
   }
 
-  #limits(): ServerLimits {
-    const { settings, options } = this.#environment
-    return { maxSessions: options().maxSessions, idleTimeoutMs: settings().idleTimeoutMs }
+  #tellIfOutdated({ root, processId }: Server): void {
+    if (processId !== this.#currentId) root.send({ type: 'host.outdated' })
   }
 
-  #current(): Server {
-    const setup = setupOf(this.#environment)
-    const findOpen = (): Server | undefined =>
-      [...this.#all].find(({ root }) => root.actor.getSnapshot().matches('open'))
-    const open = findOpen()
-    if (open?.setup === setup) return open
-    open?.root.send({ type: 'host.replaced' })
-    // Those who were waiting there have just asked again, and so may have started the next one.
-    return (open && findOpen()) ?? this.#start(setup)
+  #serverFor(plan: ServerPlan): Server {
+    const fits = ({ processId, root }: Server): boolean =>
+      processId === plan.config.processId && root.actor.getSnapshot().matches('open')
+    return [...this.#servers].find(fits) ?? this.#startServer(plan)
   }
 
-  #start(setup: string): Server {
-    const { watch, reportBug } = this.#environment
-    const scope = this.#environment.scope.child()
-    const process = new OpenCodeProcess(scope, this.#environment, this.#programs, this.#needsCatalog())
+  #startServer(plan: ServerPlan): Server {
+    const { watch, reportBug } = this.#services
+    const { config } = plan
+    const scope = this.#services.scope.child()
+    const process = createProcess({
+      scope,
+      config,
+      programs: this.#programs,
+      needsHostedModels: plan.needsHostedModels(),
+    })
     const logic = serverMachine.provide({ actors: { process: process.actor } })
+    const input = { maxSessions: config.options.maxSessions, idleTimeoutMs: config.settings.idleTimeoutMs }
     const clients: Server['clients'] = new Map()
     const gone = Promise.withResolvers<void>()
-    const root = new RootActor((options) => createActor(logic, { ...options, id: 'server', input: this.#limits() }), {
-      inspect: watch('server'),
+    // The inspector shows one server of each backend, which should be the one that chats use.
+    const inspect = config.processId === this.#currentId ? watch('server') : () => {}
+    const root = new RootActor((options) => createActor(logic, { ...options, id: 'server', input }), {
+      inspect,
       onEnd: (bug) => {
-        this.#all.delete(server)
+        this.#servers.delete(server)
         void scope.close().then(gone.resolve)
         if (bug === undefined) return
         reportBug(bug)
         for (const [id, hear] of clients) hear({ type: 'server.failed', id, failure: failureOf(bug) })
       },
     })
-    const server: Server = { setup, root, process, clients, gone: gone.promise }
+    const server: Server = { processId: config.processId, root, process, clients, gone: gone.promise }
     root.actor.on(
       '*',
       root.contain((admission: Admission) => clients.get(admission.id)?.(admission)),
     )
-    this.#all.add(server)
+    // At an unload the scope ends the process, so the chart must not go on waiting for it.
+    scope.signal.addEventListener('abort', () => {
+      root.send({ type: 'host.closed' })
+      root.send({ type: 'process.stopped' })
+    })
+    this.#servers.add(server)
     root.actor.start()
     return server
   }

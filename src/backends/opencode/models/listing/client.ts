@@ -3,6 +3,7 @@ import type { z } from 'zod'
 import { sendHttp } from '../../../../system/http.ts'
 import { parseObject } from '../../../../system/json.ts'
 import { isPrivate } from '../../config/address.ts'
+import type { ProviderEntry } from '../../config/provider-entry.ts'
 import type { OpenCodeModel } from '../entries.ts'
 
 export interface ListedByServer {
@@ -17,6 +18,10 @@ export interface ListedByServer {
   isUnloaded?: boolean
   /** Loading it shows the server's default window. */
   takesDefault?: boolean
+  /** The window that it had when we last loaded it. Another client may have loaded it with a different one since. */
+  defaultWindow?: number | undefined
+  /** What Ollama said of this version of the model. It reads the model's file for each answer, so this is reused. */
+  details?: { digest: string | undefined; show: unknown }
   bytes?: number | undefined
   callsTools: boolean
   takesTemperature?: boolean | undefined
@@ -39,6 +44,11 @@ export interface Target {
   /** What messages call the server. The address itself may hold a secret. */
   shown: string
   headers: Record<string, string>
+}
+
+/** An address from the user's own OpenCode may have a secret in its path, so only its origin is shown. */
+export function targetOf(address: string, declared: ProviderEntry | undefined): Target {
+  return { address, shown: declared?.shownAddress ?? new URL(address).origin, headers: declared?.headers ?? {} }
 }
 
 /** The largest routers list their models in about 1 MB. */

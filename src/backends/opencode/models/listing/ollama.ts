@@ -15,23 +15,25 @@ const details = z.object({
   model_info: maybe(z.record(z.string(), z.unknown())),
 })
 
-/** By digest. Ollama reads the model's file for each answer. */
-const shown = new Map<string, z.infer<typeof details>>()
-
-export async function askOllama(client: ListingClient, address: string): Promise<Listing | undefined> {
+export async function askOllama(
+  client: ListingClient,
+  address: string,
+  previous: Listing | undefined,
+): Promise<Listing | undefined> {
   const root = rootOf(address)
   const listed = await client.ask(`${root}/api/tags`, tags)
   if (!listed) return undefined
   const loaded = await client.ask(`${root}/api/ps`, running)
   const models = await Promise.all(
     listed.models.map(async ({ name, digest, size, remote_host }) => {
-      const key = `${root} ${name} ${digest}`
-      const show = shown.get(key) ?? (await client.ask(`${root}/api/show`, details, { model: name }))
-      if (show && digest) shown.set(key, show)
+      const known = digest ? previous?.models.find((model) => model.details?.digest === digest)?.details : undefined
+      const show =
+        details.safeParse(known?.show).data ?? (await client.ask(`${root}/api/show`, details, { model: name }))
       const largest = Object.entries(show?.model_info ?? {}).find(([field]) => /^\w+\.context_length$/.test(field))?.[1]
       return {
         name,
         size,
+        kept: { digest, show },
         isRemote: Boolean(remote_host) || /[:-]cloud$/i.test(name),
         capabilities: show?.capabilities,
         largest: typeof largest === 'number' ? largest : undefined,
@@ -49,7 +51,7 @@ export async function askOllama(client: ListingClient, address: string): Promise
   return {
     kind: 'ollama',
     address: `${root}/v1`,
-    models: models.map(({ name, size, isRemote, capabilities, largest, own, running: now }): ListedByServer => {
+    models: models.map(({ name, size, kept, isRemote, capabilities, largest, own, running: now }): ListedByServer => {
       const window = isRemote ? largest : (own ?? now?.context_length ?? (usual < Infinity ? usual : undefined))
       return {
         id: name,
@@ -57,6 +59,7 @@ export async function askOllama(client: ListingClient, address: string): Promise
         largest,
         isUnloaded: Boolean(loaded) && !isRemote && !own && !now,
         takesDefault: Boolean(loaded) && !isRemote && !own,
+        details: kept,
         bytes: size,
         callsTools: capabilities?.includes('tools') ?? true,
         seesImages: capabilities?.includes('vision'),
