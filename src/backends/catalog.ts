@@ -18,7 +18,7 @@ export interface Fetch<List> {
   asked: () => void
 }
 
-export interface Source<List> {
+export interface ModelSource<List> {
   /** Its name in the inspector. */
   name: string
   limits: Omit<CatalogInput, 'freshMs'>
@@ -36,7 +36,7 @@ export interface Source<List> {
 }
 
 export class Catalog<List> {
-  readonly #source: Source<List>
+  readonly #source: ModelSource<List>
   readonly #services: Services
   readonly #readers = new Map<string, () => void>()
   #list: List | undefined
@@ -45,7 +45,7 @@ export class Catalog<List> {
   #readerCount = 0
   #isOutdated = false
 
-  constructor(source: Source<List>, services: Services) {
+  constructor(source: ModelSource<List>, services: Services) {
     this.#source = source
     this.#services = services
     this.#list = source.stored

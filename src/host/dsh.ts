@@ -73,7 +73,7 @@ export interface CommandResult {
   text: string
 }
 
-export interface Services {
+export interface HostServices {
   sessions: { get(id: string): HostSession | undefined }
   attachments: { readImage(attachment: unknown, signal: AbortSignal): Promise<{ data: Uint8Array }> }
   sessionTitle: { get(session: HostSession): { title?: string } | undefined }
@@ -142,8 +142,11 @@ export interface Context {
       entries: { provider: string; displayName: string; settingsNs: string; settingsPath: string[] }[],
     ): () => void
   }
-  get<Name extends keyof Services>(name: Name): Services[Name] | undefined
-  inject<Name extends keyof Services>(names: [Name], use: (context: Context & Pick<Services, Name>) => void): unknown
+  get<Name extends keyof HostServices>(name: Name): HostServices[Name] | undefined
+  inject<Name extends keyof HostServices>(
+    names: [Name],
+    use: (context: Context & Pick<HostServices, Name>) => void,
+  ): unknown
   on<Name extends keyof Events>(name: Name, listener: (payload: Events[Name]) => void): unknown
   emit(name: 'llm/adapters-updated'): void
   effect(start: () => () => unknown): unknown

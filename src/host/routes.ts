@@ -3,7 +3,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http'
 import { text } from 'node:stream/consumers'
 import type { LoadedPlugin } from '../runtime/loaded-plugin.ts'
 import type { Log } from '../system/log.ts'
-import type { Context, Services } from './dsh.ts'
+import type { Context, HostServices } from './dsh.ts'
 
 const PATH = '/api/llm-local-agents'
 const HEADERS = { 'content-type': 'application/json', 'cache-control': 'no-store' }
@@ -12,7 +12,7 @@ export function offerRoute(host: Context, plugin: LoadedPlugin, log: Log): void 
   const answer = async (body: string): Promise<string> =>
     JSON.stringify(await (await import('../web/api/calls.ts')).answerPage(plugin, body))
 
-  function register(ctx: Context, { fetch: routes }: Services['connection']): void {
+  function register(ctx: Context, { fetch: routes }: HostServices['connection']): void {
     // DSH lets only its signed-in owner through to such a route.
     if (routes) {
       const fetch = async (request: Request): Promise<Response> =>
@@ -33,7 +33,7 @@ export function offerRoute(host: Context, plugin: LoadedPlugin, log: Log): void 
 }
 
 /** The web server checks nothing. A DSH with no login lets its own settings be changed only from a page on loopback. */
-function rejectionOf(request: IncomingMessage, connection: Services['connection'] | undefined): number | undefined {
+function rejectionOf(request: IncomingMessage, connection: HostServices['connection'] | undefined): number | undefined {
   const { host, origin = `http://${host}`, 'content-type': type } = request.headers
   if (request.method !== 'POST' || type !== 'application/json') return 403
   if (connection?.requestRejection) return connection.requestRejection(request)

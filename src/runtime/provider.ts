@@ -1,5 +1,6 @@
 /** One backend as a provider. Every step starts here: its model is looked up, and it goes to the backend's runner. */
 import { randomUUID } from 'node:crypto'
+import { failures } from '../../machines/failures.ts'
 import type { Backend, Freshness, ModelLookup, UsableModel } from '../backends/backend.ts'
 import type { BackendDefinition, Configured } from '../backends/definition.ts'
 import type { Model } from '../backends/model.ts'
@@ -137,6 +138,7 @@ export class Provider {
       const onWait = (): void => note(id, 'step.waiting', { model: request.model })
       const model = await snapshot.backend.model(request.model, { request, signal, onWait })
       signal?.throwIfAborted()
+      if (this.#context.scope.signal.aborted) throw new Fault(failures.closed.code, failures.closed.message)
       // Another backend's agent for this session is about to fall behind, so it is of no more use.
       if (isOwnStep) releaseElsewhere(id)
       const status = isOwnStep

@@ -16,10 +16,11 @@ import { HOST_MODULES, OPENCODE } from '../support/paths.ts'
 import { optionsIn } from '../support/settings.ts'
 import { type Bench, compare, inTurns, onBench, timed } from './measure.ts'
 
-/** Bytes of history, and how many steps are timed at that size. */
-const SIZES: [label: string, bytes: number, steps: number][] = [
-  ['10 KB', 1e4, 120],
-  ['1 MB', 1e6, 25],
+/** Each history: its tool rounds, how one is added, and how many steps are timed. */
+const HISTORIES: [label: string, rounds: number, add: (chat: Chat, n: number) => void, steps: number][] = [
+  ['10 KB of history', 5, (chat, n) => addRound(chat, sourceCode(n, 40)), 120],
+  ['1 MB of history', 500, (chat, n) => addRound(chat, sourceCode(n, 40)), 25],
+  ['200 writes of 20 KB', 200, (chat, n) => addRound(chat, 'Written.', sourceCode(n, 400)), 25],
 ]
 
 /** About as many as DSH has, and as long. */
@@ -30,26 +31,26 @@ const TOOLS = Array.from({ length: 25 }, (_, n) =>
   }),
 )
 
-export function addRound(chat: Chat, result: string) {
+export function addRound(chat: Chat, result: string, command = `cat ${chat.messages.length}`) {
   const n = chat.messages.length
   const call = {
     type: 'tool-call',
     id: `call_${n}`,
     name: TOOLS[0].name,
-    arguments: JSON.stringify({ command: `cat ${n}` }),
+    arguments: JSON.stringify({ command }),
   }
   chat.add('assistant', [call], { kind: 'model', provider: 'other', model: 'other' })
   chat.result(call, result)
   return chat
 }
 
-/** Tool rounds with results of 2 KB, written like source code: quotes, line breaks and some Chinese. */
-function fill(chat: Chat, bytes: number) {
+/** Lines of 50 bytes, with quotes, line breaks and some Chinese. */
+const sourceCode = (n: number, lines: number) =>
+  Array.from({ length: lines }, (_, line) => `\tconst v${line} = "${n}" // 注释 `.padEnd(45, 'x')).join('\n')
+
+function fill(chat: Chat, rounds: number, add) {
   chat.say('Go').options.tools = TOOLS
-  for (let n = 0; n < bytes / 2000; n++) {
-    const lines = Array.from({ length: 40 }, (_, line) => `\tconst v${line} = "${n}" // 注释 `.padEnd(45, 'x'))
-    addRound(chat, lines.join('\n'))
-  }
+  for (let n = 0; n < rounds; n++) add(chat, n)
   return chat
 }
 
@@ -122,15 +123,15 @@ export function gateway() {
     new Scope(console.error).during(async (scope) => {
       const { model } = bench
       const [{ chat }, direct, hold] = [await bench.boot(), await ownProvider(bench), await bareOpenCode(scope, bench)]
-      for (const [label, bytes, steps] of SIZES) {
-        const session = fill(chat(), bytes)
-        const sides = [stepOf(session), await hold(session), stepOf(fill(direct(), bytes))]
+      for (const [label, rounds, add, steps] of HISTORIES) {
+        const session = fill(chat(), rounds, add)
+        const sides = [stepOf(session), await hold(session), stepOf(fill(direct(), rounds, add))]
         async function once(step) {
           // DSH takes at least this long to run a tool.
-          await sleep(30 + bytes / 1e5)
+          await sleep(40)
           const ms = await timed(step)
           const { results, tools } = model.asked.pop()
-          if (results.length !== bytes / 2000 || tools.length !== TOOLS.length) throw new Error('The requests differ')
+          if (results.length !== rounds || tools.length !== TOOLS.length) throw new Error('The requests differ')
           return ms
         }
         const [ours, bare, own] = await inTurns(
@@ -138,7 +139,7 @@ export function gateway() {
           sides.map((side) => () => once(side)),
           10,
         )
-        compare(`OpenCode step, ${label} of history`, ours, own, 'DSH’s own provider')
+        compare(`OpenCode step, ${label}`, ours, own, 'DSH’s own provider')
         compare('The same', ours, bare, 'OpenCode itself')
       }
     }),

@@ -40,11 +40,11 @@ const POSSIBLE = {
 
 /** These graphs are taken over less than the whole context, which would make them large. */
 const IDENTITY = {
+  catalog: ({ batch, queue, isOutdated, freshMs }) => [batch, queue, isOutdated, freshMs > 0],
   server: ({ usedByChat, hasRetried, replaceable, isOutdated, waiting, admitted }) => [
     waiting,
     admitted,
     isOutdated,
-    // Each of these matters either before or after the first client is admitted.
     admitted.length + waiting.length === 0 && [usedByChat, replaceable, hasRetried],
   ],
   session: ({ step, plan, ledger, stale, owesOverflow, prewarm }) => [

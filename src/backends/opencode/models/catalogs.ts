@@ -8,7 +8,7 @@ import * as z from 'zod'
 import type { Failure } from '../../../conversation/failure.ts'
 import { writeJson } from '../../../system/files.ts'
 import type { Freshness, Reading, Services } from '../../backend.ts'
-import { Catalog, type Source } from '../../catalog.ts'
+import { Catalog, type ModelSource } from '../../catalog.ts'
 import { RETRY_MS, type StoredList, freshMsOf, readStoredList, renewed } from '../../stored-list.ts'
 import { isPrivate } from '../config/address.ts'
 import type { ProviderEntry } from '../config/provider-entry.ts'
@@ -132,7 +132,7 @@ export class Catalogs implements ServerPlan {
 
   #addServer(name: string, target: Target): void {
     const isOwn = isPrivate(target.address)
-    const source: Source<Listing> = {
+    const source: ModelSource<Listing> = {
       name,
       isQuick: isOwn,
       limits: {
@@ -154,7 +154,7 @@ export class Catalogs implements ServerPlan {
     this.#servers.set(name, { target, catalog })
   }
 
-  #openCodeSource(): Source<StoredList<OpenCodeModel>> {
+  #openCodeSource(): ModelSource<StoredList<OpenCodeModel>> {
     const { config, supervisor, isDraft } = this.#parts
     const { processId: setup, providers } = config
     const file = join(config.settings.dataDir, 'cache', 'opencode-models.json')

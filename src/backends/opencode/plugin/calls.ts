@@ -13,7 +13,7 @@ export interface CallDelta {
 }
 
 /** A delta that has a name, with the nameless deltas that follow it. It is a whole call or a part of one. */
-interface Piece {
+interface CallFragment {
   index: number | undefined
   id: string | undefined
   name: string
@@ -24,7 +24,7 @@ interface Piece {
 }
 
 export class Calls {
-  readonly #pieces: Piece[] = []
+  readonly #pieces: CallFragment[] = []
 
   add({ index, id: givenId, function: written, ...extras }: CallDelta): void {
     const { name = '', arguments: given } = written ?? {}
@@ -53,9 +53,9 @@ export class Calls {
     })
   }
 
-  #lastPieceOf(index: number | undefined, id: string | undefined): Piece | undefined {
-    const atIndex = (piece: Piece): boolean => index === undefined || piece.index === index
-    const hasId = (piece: Piece): boolean => id !== undefined && piece.id === id
+  #lastPieceOf(index: number | undefined, id: string | undefined): CallFragment | undefined {
+    const atIndex = (piece: CallFragment): boolean => index === undefined || piece.index === index
+    const hasId = (piece: CallFragment): boolean => id !== undefined && piece.id === id
     const last = this.#pieces.at(-1)
     if (last && atIndex(last) && (hasId(last) || !id)) return last
     return (
@@ -67,9 +67,9 @@ export class Calls {
 }
 
 /** The calls among pieces that have the same index and name. */
-function callsIn(pieces: Piece[]): Piece[] {
+function callsIn(pieces: CallFragment[]): CallFragment[] {
   const isOneCall = Boolean(parseObject(pieces.map((piece) => piece.arguments).join('')))
-  const calls: Piece[] = []
+  const calls: CallFragment[] = []
   for (const piece of pieces) {
     const last = calls.at(-1)
     if (last && (isOneCall || !startsCall(piece, last))) {
@@ -87,7 +87,7 @@ function callsIn(pieces: Piece[]): Piece[] {
   return calls
 }
 
-function startsCall(piece: Piece, last: Piece): boolean {
+function startsCall(piece: CallFragment, last: CallFragment): boolean {
   if (!piece.arguments.trimStart().startsWith('{')) return false
   return Boolean(parseObject(last.arguments) || (piece.id !== last.id && parseObject(piece.arguments)))
 }

@@ -74,7 +74,7 @@ async function send(parts: RequestParts, place: Place, report: (fact: GatewayFac
 
 const encoded = new WeakMap<GatewayMessage, Buffer>()
 
-/** The request as JSON. A message that `history.ts` gives again, which a reply never is, is not serialised again. */
+/** The request as JSON. A message that `history.ts` gives again is not serialised again. */
 function encode({ messages, ...rest }: GatewayRequest): Buffer {
   const items = messages.map((message, at) => {
     const item = encoded.get(message) ?? Buffer.from(`,${JSON.stringify(message)}`)

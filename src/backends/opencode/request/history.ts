@@ -13,12 +13,12 @@ import {
 } from '../../../conversation/message.ts'
 import { parseObject } from '../../../system/json.ts'
 import type { GatewayMessage, GatewayPart } from '../plugin/protocol.ts'
-import { replayStateIn } from './replay-state.ts'
+import { isRefused, replayStateIn } from './replay-state.ts'
 
 /** 20 MiB as base64, the budget of DSH's own providers. Past 25 MiB, OpenCode would drop images by itself. */
 export const MAX_IMAGE_BYTES = 15 * 2 ** 20
 
-export interface Reader {
+export interface Recipient {
   model: string
   /** The provider's own name for the model. */
   modelId: string
@@ -30,41 +30,59 @@ export interface Reader {
 
 type ToolCallPart = Extract<GatewayPart, { type: 'tool-call' }>
 
-export async function toGatewayMessages(history: readonly Message[], reader: Reader): Promise<GatewayMessage[]> {
+export async function toGatewayMessages(history: readonly Message[], recipient: Recipient): Promise<GatewayMessage[]> {
   /** Each call as it is sent, by DSH's id for it. */
   const calls = new Map<string, ToolCallPart>()
   const messages: GatewayMessage[] = []
   for (const message of withinImageBudget(history)) {
-    if (message.role === 'assistant') {
-      const content = replyParts(message, reader).map((part) => withSafeId(part, reader.modelId))
-      const sent = content.filter((part) => part.type === 'tool-call')
-      for (const [at, { id }] of message.calls.entries()) if (sent[at]) calls.set(id, sent[at])
-      if (content.length > 0) messages.push({ role: 'assistant', content })
-      continue
-    }
-    const call = message.role === 'tool' ? calls.get(message.callId) : undefined
-    const converted = await convert(message, call, reader)
+    const converted = await convert(message, calls, recipient)
     if (converted.content.length > 0) messages.push(converted)
+    if (message.role !== 'assistant') continue
+    const sent = converted.content.filter((part) => part.type === 'tool-call')
+    for (const [at, { id }] of message.calls.entries()) if (sent[at]) calls.set(id, sent[at])
   }
   return messages
 }
 
-/** Text and results are most of a history. Giving the same object again lets `encode` skip them at later steps. */
+/** DSH sends the same messages at every step. Giving the same object again lets `encode` skip it too. */
 const known = new WeakMap<Message, { key: string; converted: GatewayMessage }>()
 
 async function convert(
-  message: Input | Result,
-  call: ToolCallPart | undefined,
-  reader: Reader,
+  message: Message,
+  calls: Map<string, ToolCallPart>,
+  recipient: Recipient,
 ): Promise<GatewayMessage> {
-  const key = `${call?.id} ${call?.name}`
+  const call = message.role === 'tool' ? calls.get(message.callId) : undefined
+  // All that the conversion depends on, besides the message.
+  const key = JSON.stringify(
+    message.role === 'assistant'
+      ? [
+          recipient.model,
+          recipient.modelId,
+          isRefused(message),
+          message.calls.map(({ name }) => recipient.aliasOf(name)),
+        ]
+      : [call?.id, call?.name],
+  )
   const last = known.get(message)
   if (last?.key === key) return last.converted
-  const blocks = joinTexts(await reader.load(message.parts))
-  const converted: GatewayMessage =
-    message.role === 'tool' ? resultMessage(message, blocks, call) : { role: 'user', content: blocks }
+  const converted =
+    message.role === 'assistant' ? replyMessage(message, recipient) : await inputMessage(message, call, recipient)
   if (imagesOf(message).length === 0) known.set(message, { key, converted })
   return converted
+}
+
+function replyMessage(reply: Reply, recipient: Recipient): GatewayMessage {
+  return { role: 'assistant', content: replyParts(reply, recipient).map((part) => withSafeId(part, recipient.modelId)) }
+}
+
+async function inputMessage(
+  message: Input | Result,
+  call: ToolCallPart | undefined,
+  recipient: Recipient,
+): Promise<GatewayMessage> {
+  const blocks = joinTexts(await recipient.load(message.parts))
+  return message.role === 'tool' ? resultMessage(message, blocks, call) : { role: 'user', content: blocks }
 }
 
 /** The newest images are kept. One that is too large by itself gets its note when it is loaded. */
@@ -111,20 +129,20 @@ function resultMessage({ callId, isError }: Result, blocks: Block[], call: ToolC
 }
 
 /** A model gets its own reply back as it wrote it. Of any other reply it gets the reasoning as text, and no signature. */
-function replyParts(reply: Reply, reader: Reader): GatewayPart[] {
-  const state = replayStateIn(reply, reader.model)
+function replyParts(reply: Reply, recipient: Recipient): GatewayPart[] {
+  const state = replayStateIn(reply, recipient.model)
   if (!state) {
     const texts = [reply.reasoning ?? '', reply.text].filter((text) => text.trim())
     return [
       ...texts.map((text) => ({ type: 'text', text: text.toWellFormed() }) as const),
-      ...reply.calls.map((call) => toolCall(call, reader)),
+      ...reply.calls.map((call) => toolCall(call, recipient)),
     ]
   }
   const rest = { text: reply.text, reasoning: reply.reasoning ?? '', calls: [...reply.calls] }
   return state.parts.flatMap((part): GatewayPart[] => {
     const providerMetadata = part.native && state.metadataKey ? { [state.metadataKey]: part.native } : undefined
     if (part.type === 'tool-call') {
-      return rest.calls.splice(0, 1).map((call) => ({ ...toolCall(call, reader), id: part.id, providerMetadata }))
+      return rest.calls.splice(0, 1).map((call) => ({ ...toolCall(call, recipient), id: part.id, providerMetadata }))
     }
     const text = rest[part.type].slice(0, part.length).toWellFormed()
     rest[part.type] = rest[part.type].slice(part.length)
@@ -133,12 +151,12 @@ function replyParts(reply: Reply, reader: Reader): GatewayPart[] {
 }
 
 /** Providers want an object, so arguments that are not one go back as `{}`. The call's result says what was wrong. */
-function toolCall({ id, name, arguments: json }: Call, reader: Reader): ToolCallPart {
+function toolCall({ id, name, arguments: json }: Call, recipient: Recipient): ToolCallPart {
   const input = parseObject(json)
   return {
     type: 'tool-call',
     id,
-    name: reader.aliasOf(name),
+    name: recipient.aliasOf(name),
     input: isMapping(input) ? input : {},
   }
 }

@@ -48,6 +48,8 @@ export function replayStateIn(reply: Reply, model: string): ReplayState | undefi
 /** The replies whose signatures a provider has refused, as it does after a change of key or account. */
 const refused = new WeakSet<Reply>()
 
+export const isRefused = (reply: Reply): boolean => refused.has(reply)
+
 /** Stops sending back what the model stored in these messages. Returns whether there was anything. */
 export function refuseSignatures(messages: readonly Message[], model: string): boolean {
   const signed = messages

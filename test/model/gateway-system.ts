@@ -1,0 +1,151 @@
+/**
+ * The adapter, the OpenCode backend and its `request`, `server` and `catalog` charts, between a model of DSH and models of
+ * OpenCode's process and of a model server. `gateway.test.ts` puts these models in place of the real I/O.
+ */
+import assert from 'node:assert/strict'
+import { PassThrough } from 'node:stream'
+import { vi } from 'vitest'
+import { fromCallback } from 'xstate'
+import { Chat } from '../support/chat.ts'
+
+export const MAX_SESSIONS = 2
+
+const FACT_AFTER = { locate: 'found', start: 'listening', verify: 'verified', sweep: 'swept' }
+
+/** OpenCode's process. It does the work of a stage only when `advance` is called. */
+class Process {
+  key: string
+  isVerified = false
+  isAlive = true
+  #owed: string | undefined
+  #send = (_fact) => {}
+
+  constructor({ scope, config }) {
+    this.key = config.keys.KEY
+    scope.signal.addEventListener('abort', () => (this.isAlive = false))
+  }
+
+  gateway = () => this
+
+  actor = fromCallback(({ receive, sendBack }) => {
+    this.#send = sendBack
+    receive(({ type }) => {
+      this.#owed = FACT_AFTER[type.replace('process.', '')] ?? this.#owed
+      if (type !== 'process.stop') return
+      this.isAlive = false
+      queueMicrotask(() => sendBack({ type: 'process.stopped' }))
+    })
+  })
+
+  advance() {
+    const fact = this.#owed
+    this.#owed = undefined
+    this.isVerified ||= fact === 'verified'
+    if (fact) this.#send({ type: `process.${fact}`, replaceable: false })
+  }
+
+  crash() {
+    this.isAlive = false
+    this.#send({ type: 'process.failed', failure: { code: 'TRANSPORT', message: 'It ended.' } })
+  }
+}
+
+/** Everything outside the plugin. It holds each question open until a move answers it. */
+export class Outside {
+  key = 'key-0'
+  processes: Process[] = []
+  listings: { signal: AbortSignal; answer(): void; fail(): void }[] = []
+  posts: { process: Process; token: string; signal: AbortSignal; reply: PassThrough }[] = []
+  /** The key that each step began with, by the token in its last message. */
+  keys = new Map<string, string>()
+  /** The settings page's tests that have not ended. */
+  tests = new Set<Promise<unknown>>()
+  violations: string[] = []
+
+  createProcess(parts) {
+    this.processes.push(new Process(parts))
+    return this.processes.at(-1)
+  }
+
+  list(signal: AbortSignal, answer: unknown, failure: Error) {
+    return new Promise((resolve, reject) => {
+      this.listings.push({ signal, answer: () => resolve(answer), fail: () => reject(failure) })
+    })
+  }
+
+  post(process: Process, { body, signal }) {
+    const token = String(body).match(/#\d+/g).at(-1)
+    const rules = {
+      'a request goes only to a verified process': process.isVerified,
+      'a step keeps the key that it began with': process.key === this.keys.get(token),
+      'a step is sent once': this.posts.every((post) => post.token !== token),
+      'a process has at most maxSessions requests':
+        this.openPosts.filter((post) => post.process === process).length < MAX_SESSIONS,
+    }
+    this.violations.push(...Object.keys(rules).filter((rule) => !rules[rule]))
+    const reply = new PassThrough()
+    signal.addEventListener('abort', () => reply.end())
+    this.posts.push({ process, token, signal, reply })
+    return reply
+  }
+
+  get openPosts() {
+    return this.posts.filter(({ signal }) => !signal.aborted)
+  }
+
+  get living() {
+    return this.processes.filter(({ isAlive }) => isAlive)
+  }
+
+  write({ reply }, ...events) {
+    if (!reply.writableEnded) reply.write(events.map((event) => `${JSON.stringify(event)}\n`).join(''))
+  }
+
+  finish(post) {
+    const tokens = { input: 50, output: 1, reasoning: 0, cache: { read: 0, write: 0 } }
+    const end = { type: 'finished', finish: 'stop', tokens, parts: [{ type: 'text', length: post.token.length }] }
+    this.write(post, { type: 'accepted' }, { type: 'delta', kind: 'text', text: post.token }, end)
+  }
+}
+
+/** DSH's side: steps that are begun, stopped and checked. */
+export class Steps {
+  all: { chat: Chat; token: string; result?: any }[] = []
+  #adapter
+  #outside: Outside
+
+  constructor(adapter, outside) {
+    this.#adapter = adapter
+    this.#outside = outside
+  }
+
+  get open() {
+    return this.all.filter(({ result }) => !result)
+  }
+
+  async begin(options) {
+    const token = `#${this.all.length}`
+    const chat = new Chat(this.#adapter, { provider: 'opencode-cli', model: 'local/m', ...options }).say(token)
+    const step: (typeof this.all)[number] = { chat, token }
+    this.#outside.keys.set(token, this.#outside.key)
+    this.all.push(step)
+    chat.step().then(
+      (result) => (step.result = result),
+      (error) => this.#outside.violations.push(error.message),
+    )
+    // The adapter loads part of its code at the first step.
+    await vi.dynamicImportSettled()
+    return step
+  }
+
+  async check() {
+    await vi.advanceTimersByTimeAsync(0)
+    const { violations, openPosts } = this.#outside
+    assert.deepEqual(violations, [])
+    for (const { result, token } of this.all.filter((step) => step.result)) {
+      assert.notEqual(result.code, 'INTERNAL', result.failure?.message)
+      if (!result.failure) assert.equal(result.text, token, 'a step gets its own reply')
+      assert(!openPosts.some((post) => post.token === token), 'a step that has ended holds no request')
+    }
+  }
+}
