@@ -1,5 +1,9 @@
-import { expect, it } from 'vitest'
-import { freshMsOf, renewed } from '../../src/backends/stored-list.ts'
+import { rmSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { expect, it, onTestFinished } from 'vitest'
+import { z } from 'zod'
+import { freshMsOf, readStoredList, renewed } from '../../src/backends/stored-list.ts'
+import { scratchFolder } from '../support/paths.ts'
 
 const HOUR = 3_600_000
 
@@ -28,4 +32,12 @@ it('drops a model that stays away for five minutes', () => {
 it('counts freshness from the fetch', () => {
   const list = { setup: '', fetchedAt: 1000, models: [] }
   expect([1500, 9000].map((now) => freshMsOf(list, 2000, now))).toEqual([1500, 0])
+})
+
+it('reads a stored list only under the settings that it was fetched with', () => {
+  const folder = scratchFolder()
+  onTestFinished(() => rmSync(folder, { recursive: true }))
+  const [file, list] = [join(folder, 'list.json'), { setup: 'old', fetchedAt: 1, models: ['a'], missingSince: 0 }]
+  writeFileSync(file, JSON.stringify(list))
+  expect(['old', 'new'].map((setup) => readStoredList(file, setup, z.string()))).toEqual([list, undefined])
 })
