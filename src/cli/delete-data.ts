@@ -10,13 +10,20 @@ import { reap, remove } from '../system/scratch.ts'
 /** The folders in which we write single files. */
 const FILE_FOLDERS = ['.', 'cache', 'chats', 'traces']
 
-export async function deleteData(backends: readonly BackendDefinition[], settings: Settings): Promise<void> {
-  const { dataDir } = settings
+/** Returns the function that deletes the data. A backend's code is loaded now, since an uninstall removes its files. */
+export async function prepareDeletion(
+  backends: readonly BackendDefinition[],
+  settings: Settings,
+): Promise<() => Promise<void>> {
+  const ofBackends = await Promise.all(backends.map(async ({ storedPaths }) => storedPaths?.(settings) ?? []))
+  return () => deleteData(settings.dataDir, ofBackends.flat())
+}
+
+async function deleteData(dataDir: string, ofBackends: string[]): Promise<void> {
   await reap(dataDir)
   await sweepTranscripts({ dataDir, keepTranscripts: false })
   const files = FILE_FOLDERS.flatMap((name) => pathsIn(join(dataDir, name))).filter(isOurFile)
-  const ofBackends = await Promise.all(backends.map(async ({ storedPaths }) => storedPaths?.(settings) ?? []))
-  const paths = [...files, ...ofBackends.flat()]
+  const paths = [...files, ...ofBackends]
   for (const path of paths) await remove(path)
 
   const folders = ['scratch', 'transcripts'].map((name) => join(dataDir, name))

@@ -14,7 +14,7 @@ import type { BackendDefinition } from '../backends/definition.ts'
 import type { Settings } from '../config/schema.ts'
 import { readJson } from '../system/files.ts'
 import { countOwners, scratchRoot } from '../system/scratch.ts'
-import { deleteData } from './delete-data.ts'
+import { prepareDeletion } from './delete-data.ts'
 import { type ConfigLocation, dshHome, readDsh } from './settings.ts'
 
 const { name: NAME, version: VERSION } = manifest
@@ -110,6 +110,7 @@ export async function uninstall(backends: readonly BackendDefinition[], options:
   for (const { dataDir } of folders) {
     if ((await countOwners(scratchRoot(dataDir))) > 0) throw new Error('A DSH is using the data folder. Stop it first.')
   }
+  const deletions = await Promise.all(folders.map((settings) => prepareDeletion(backends, settings)))
   const results = profiles()
     .filter(specIn)
     .map((profile) => change(profile, 'remove', NAME))
@@ -125,7 +126,7 @@ export async function uninstall(backends: readonly BackendDefinition[], options:
   }
   removeUnusedTarballs()
   await rmdir(tarballs()).catch(() => {}) // Desktop still uses one.
-  for (const settings of folders) await deleteData(backends, settings)
+  for (const deleteData of deletions) await deleteData()
   console.log('Restart any DSH that is running. Until then it offers models that the other profiles no longer have.')
   return true
 }

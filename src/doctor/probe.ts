@@ -107,11 +107,14 @@ function runRebuild(
   given: Pick<RebuildInput, 'key' | 'requestTimeoutMs'>,
 ): Promise<AgentSession> {
   const started = Promise.withResolvers<AgentSession>()
+  let cause: unknown = new Fault('TIMEOUT', 'The agent did not load its session under our profile in time.')
   const agent = fromCallback<AgentCommand>(({ receive, sendBack }) =>
     receive((command) => {
       const tell = (fact: LaunchFact): unknown => scope.signal.aborted || sendBack(fact)
-      const fail = (error: unknown): unknown => tell({ type: 'agent.failed', failure: failureOf(error) })
+      const fail = (error: unknown): unknown => tell({ type: 'agent.failed', failure: failureOf((cause = error)) })
       if (isStageCommand(command)) void runStage(start, command).then(tell, fail)
+      // The chart is giving up a load. A step would go on with a new agent, but the doctor reports why.
+      else if (command.type === 'agent.stop') started.reject(cause)
       else if (command.type === 'agent.tune') {
         void start
           .tune()

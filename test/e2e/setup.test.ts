@@ -14,7 +14,7 @@ it('prints commands that work as pasted, takes a stored key, and sees a broken s
   // Not the copied profile, which pnpm would offer to install again.
   await dsh.add('web')
   const local = { ...config.opencode.providers.local, env: ['LOCAL_KEY'], options: { baseURL: `${model.url}/v1` } }
-  const keyed = { url: `${model.url}/v1`, apiKey: '{env:STORED_KEY}', models: ['m'] }
+  const keyed = { baseURL: `${model.url}/v1`, apiKey: '{env:STORED_KEY}', models: ['m'] }
   const settings = {
     ...config,
     dataDir: `${config.dataDir}/it's mine`,

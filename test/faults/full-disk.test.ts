@@ -2,7 +2,7 @@
 import { globSync } from 'node:fs'
 import { expect, it, vi } from 'vitest'
 import { EVERY_TARGET } from '../support/stage.ts'
-import { enter } from '../support/world.ts'
+import { enter, until } from '../support/world.ts'
 
 const disk = vi.hoisted(() => ({ fullAt: undefined }))
 
@@ -31,7 +31,5 @@ it.each(EVERY_TARGET)('names a full disk on %s, leaves no half-written file, and
 
   disk.fullAt = undefined
   // A failed fetch of the model list is remembered for 10 s.
-  vi.setSystemTime(Date.now() + 10_000)
-  expect((await session.step()).kind).toBe('stop')
-  vi.useRealTimers()
+  await until(async () => (await session.step()).kind === 'stop')
 })

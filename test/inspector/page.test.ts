@@ -215,7 +215,7 @@ describe.skipIf(NO_BROWSER)('the inspector’s page, in Chromium', () => {
     const received = async () => (await page.frames()[1]?.evaluate('window.received')) ?? []
     const definitions = async () =>
       (await received()).flatMap(({ definition }) => (definition ? [JSON.parse(definition)] : []))
-    await until(async () => (await definitions()).length === 4)
+    await until(async () => (await definitions()).length === 5)
     expect((await definitions()).find(({ id }) => id === 'turn').states.parked.on).toHaveProperty(['host.resumed'])
     await session.result(waiting, 'canary').step()
     await until(async () => (await received()).some(({ snapshot }) => snapshot?.value?.live === 'idle'))

@@ -23,10 +23,11 @@ describe('the inspector', () => {
 
     const stream = await listen(url)
     const actors = () => stream.messages().filter(({ type }) => type === '@xstate.actor')
-    await until(() => actors().length === 4)
+    await until(() => actors().length === 5)
     expect(
       Object.fromEntries(actors().map(({ definition, snapshot }) => [JSON.parse(definition).id, snapshot.value])),
     ).toEqual({
+      catalog: { open: 'ready' },
       pool: 'open',
       session: { live: 'prompting' },
       turn: 'parked',
@@ -62,7 +63,8 @@ describe('the inspector', () => {
     const statuses = new Map(
       stream.messages().flatMap(({ sessionId, snapshot }) => (snapshot ? [[sessionId, snapshot.status]] : [])),
     )
-    expect([...statuses].filter(([, status]) => status === 'active')).toEqual([['pool-kiro', 'active']])
+    const active = [...statuses].filter(([, status]) => status === 'active').map(([id]) => id)
+    expect(active.sort()).toEqual([expect.stringMatching(/^catalog-kiro/), 'pool-kiro'])
     expect(statuses.get('watched/agent')).toBe('stopped')
   })
 

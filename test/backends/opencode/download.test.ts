@@ -18,7 +18,7 @@ async function registry(respond) {
   const server = createServer((request, response) => respond(response, asked.push(request.url)))
   await once(server.listen(0, '127.0.0.1'), 'listening')
   onTestFinished(() => server.close().closeAllConnections())
-  return { server, asked, baseURL: `http://127.0.0.1:${(server.address() as AddressInfo).port}/npm/` }
+  return { server, asked, url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/npm/` }
 }
 
 const serving = (bytes) =>
