@@ -11,7 +11,7 @@ const HOUR = 3_600_000
 function afterFetches(...fetches: [at: number, ids: string][]) {
   let list
   return fetches.map(([fetchedAt, ids]) => {
-    list = renewed(list, { setup: '', fetchedAt, models: [...ids].map((id) => ({ id })) as never })
+    list = renewed(list, { setup: '', fetchedAt, models: ids.split('').map((id) => ({ id })) as never })
     return [list.models.map(({ id }) => id).join(''), freshMsOf(list, HOUR, fetchedAt)]
   })
 }
