@@ -99,6 +99,7 @@ export async function bareOpenCode(scope: Scope, { dataDir, opencode }: Bench) {
   const { bare } = await next()
   return async ({ options, messages }: Chat) => {
     const history = await toGatewayMessages(normalise({ ...options, messages }).messages, {
+      model: 'one',
       modelId: 'one',
       aliasOf: (name) => name,
       load: (parts) => parts,
