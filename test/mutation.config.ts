@@ -7,7 +7,7 @@ export default defineConfig({
       'test/machines/*.test.ts',
       'test/conversation/*.test.ts',
       'test/backends/stored-list.test.ts',
-      'test/backends/opencode/{allowlist,errors,join,prices}.test.ts',
+      'test/backends/opencode/{allowlist,classify,errors,join,prices}.test.ts',
     ],
     isolate: false,
   },

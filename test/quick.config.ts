@@ -7,7 +7,7 @@ export default defineConfig({
     ...all.test,
     include: [
       'test/{machines,model,conversation,config,messages,visualizations}/*.test.ts',
-      'test/**/{allowlist,errors,join,prices,stored-list,repair,normalise,call-outcomes,lines}.test.ts',
+      'test/**/{allowlist,classify,errors,join,prices,stored-list,repair,normalise,call-outcomes,lines}.test.ts',
     ],
   },
 })
