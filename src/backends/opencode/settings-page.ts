@@ -19,7 +19,7 @@ import { entriesOf } from './config/providers.ts'
 
 const PROVIDERS = ['opencode', 'providers']
 
-/** Its name in DSH's credential store. No two providers get the same. */
+/** The name of a provider's key in DSH's credential store. Each provider gets a different name. */
 const keyNameOf = (provider: string): string =>
   `LOCAL_AGENTS_${provider.replaceAll(/[^a-z\d]/gu, (other) => `_${other.codePointAt(0)?.toString(16)}_`).toUpperCase()}_KEY`
 

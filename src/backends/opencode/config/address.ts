@@ -20,12 +20,12 @@ export const takesPath = (address: string): boolean => !/\$\{|\?/.test(address)
 /** Gives nothing if the text is no address. */
 export function toAddress(text: string): string | undefined {
   const typed = text.trim()
-  // A key, put where the address goes, must be neither looked up as a host nor shown.
+  // An API key that was typed as the address must not be sent to DNS or shown in a message.
   if (/^[\w-]{24,}(\.[\w-]{12,})?$|^sk-/.test(typed)) return undefined
   const hasScheme = typed.includes('://')
   const url = URL.parse(hasScheme ? typed : `http://${typed}`)
   if (!url || !/^https?:$/.test(url.protocol)) return undefined
-  // A server prints the address that it listens on, which stands for all of this computer's.
+  // Servers print 0.0.0.0 or [::] as their address, and people copy it. Loopback reaches the same server.
   url.hostname = { '0.0.0.0': '127.0.0.1', '[::]': '[::1]' }[url.hostname] ?? url.hostname
   // A key must not cross the internet in the clear because a scheme was left out.
   if (!hasScheme && (url.port === '443' || !isPrivate(url.href))) url.protocol = 'https:'

@@ -29,7 +29,7 @@ export function variablesOf({ providers, passEnv }: OpenCodeOptions): string[] {
   return [...new Set([...passEnv, ...named])]
 }
 
-/** Without quotes, YAML reads `{env:NAME}` as a section. This gives the value as if each placeholder had them. */
+/** Without quotes, YAML reads `{env:NAME}` as a section. This returns the value as if each placeholder had been quoted. */
 export function withQuotes(typed: unknown): unknown {
   return JSON.parse(JSON.stringify(typed ?? null), (_, value: unknown) => {
     const [entry, ...more] = isMapping(value) ? Object.entries(value) : []

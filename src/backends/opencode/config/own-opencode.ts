@@ -4,7 +4,7 @@ import { isAbsolute, join } from 'node:path'
 import { thisComputer } from '../../../system/programs.ts'
 
 export interface OwnOpenCode {
-  /** The one that wins comes first. */
+  /** The config files, from the highest precedence to the lowest. */
   configs: string[]
   database: string | undefined
 }

@@ -29,7 +29,7 @@ export interface ProviderEntry {
   /** The headers of our own requests to the server, with their placeholders filled in. */
   headers: Record<string, string>
   speaksOpenAi: boolean
-  /** For each model that has none of its own. */
+  /** The context window of each model that does not declare one. */
   window: number | undefined
   models: Map<string, DeclaredModel>
   /** Whether the entry rules out a model that the server has. */
@@ -42,7 +42,7 @@ export const USUAL_ADDRESSES = new Map([
   ['vllm', 'http://127.0.0.1:8000/v1'],
 ])
 
-/** What OpenCode gives a model that was declared without them. */
+/** The limits that OpenCode gives a model that was declared with none. */
 export const DEFAULT_LIMIT = { context: 200_000, output: 32_000 }
 
 const words = (text: string): string[] => text.split(' ')
@@ -104,7 +104,7 @@ function toSection(value: unknown, path: string): Section {
   throw mistake(path, 'must be a section')
 }
 
-/** `expand` replaces `{env:…}` and `{file:…}`. Throws what is wrong. */
+/** `expand` replaces `{env:…}` and `{file:…}`. Throws an error that names the first mistake. */
 export function readProvider(name: string, typed: unknown, expand: (text: string) => string): ProviderEntry {
   const path = `opencode.providers.${name}`
   if (name.includes('/')) throw mistake(path, 'cannot have "/" in its name, since a model’s id is <provider>/<model>')
@@ -171,7 +171,7 @@ export function readProvider(name: string, typed: unknown, expand: (text: string
 function readAddress(typed: unknown, path: string, expand: (text: string) => string): string | undefined {
   if (typed === undefined) return undefined
   const text = typeof typed === 'string' ? expand(typed) : ''
-  // OpenCode fills in a `${VARIABLE}` of its catalog's kind by itself.
+  // OpenCode itself fills in the `${VARIABLE}` placeholders that its catalog uses.
   if (text.includes('${')) return text
   const address = toAddress(text)
   if (address) return address
@@ -202,7 +202,7 @@ function readModel(typed: unknown, path: string, isNewForm: boolean): DeclaredMo
   const window = readCount(limit.context ?? contextWindow, `${path}.limit.context`)
   const output = readCount(limit.output, `${path}.limit.output`)
   const input = readCount(limit.input, `${path}.limit.input`)
-  // The older form takes both numbers or neither. One alone is applied to OpenCode's entry by us.
+  // The older form takes both numbers or neither. If the user gave only one, `entries.ts` applies it.
   if (window && output) model.limit = { context: window, output, input }
   for (const flag of FLAGS.filter((each) => each in model)) {
     model[flag] = toBoolean(model[flag])
@@ -221,7 +221,7 @@ function readModel(typed: unknown, path: string, isNewForm: boolean): DeclaredMo
 
 function readCount(typed: unknown, path: string): number | undefined {
   if (typed === undefined || typed === null) return undefined
-  // "128k" may mean 128,000 or 131,072. The smaller one is never too much.
+  // "128k" may mean 128,000 or 131,072. We take the smaller number, which cannot overflow the window.
   const count = typeof typed === 'string' && /^\d+k$/i.test(typed) ? Number.parseInt(typed) * 1000 : toNumber(typed)
   if (typeof count === 'number' && Number.isInteger(count) && count > 0) return count
   throw mistake(path, 'must be a number of tokens, such as 32768')

@@ -8,7 +8,7 @@ import { type ProviderEntry, readProvider } from './provider-entry.ts'
 
 export interface Providers {
   providers: readonly ProviderEntry[]
-  /** A mistake holds up only the provider that it is in. */
+  /** The error of each provider whose entry has a mistake. The other providers still work. */
   faults: ReadonlyMap<string, Fault>
   /** The keys in the entries, and the values of their placeholders. */
   secrets: readonly string[]

@@ -80,7 +80,7 @@ export async function auth(
   return true
 }
 
-/** Asks OpenCode, whose answer has no key in it. */
+/** Asks OpenCode for the list, because its answer contains no keys. */
 export function countLogins(
   parent: Scope,
   config: OpenCodeConfig,

@@ -1,4 +1,4 @@
-/** The login that OpenCode keeps in the data folder. It is a database, of which we read no row. */
+/** The login that OpenCode keeps in the data folder. It is an SQLite database, and we never read its rows. */
 import { once } from 'node:events'
 import { existsSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
@@ -23,7 +23,7 @@ const DAMAGE_CODES = [11, 26]
 
 const damaged = new Set<string>()
 
-/** As `isDamaged` last found it. */
+/** The last result of `isDamaged`. */
 export const wasDamaged = (file: string): boolean => damaged.has(file)
 
 export async function isDamaged(file: string): Promise<boolean> {

@@ -10,7 +10,7 @@ const FREE = 'free'
 
 const isFree = ({ billing }: OpenCodeModel): boolean => billing === 'free' || billing === 'own-server'
 
-/** By its id, with or without Ollama's default tag. */
+/** Whether the item is the model's id, with or without Ollama's default tag. */
 const names = (item: string, { id }: OpenCodeModel): boolean => id === item || id === `${item}:latest`
 
 /** `*` stands for any text, and a provider's name for all its models. */
@@ -21,10 +21,10 @@ function covers(item: string, entry: OpenCodeModel): boolean {
   return new RegExp(`^${parts.join('.*')}$`).test(entry.id)
 }
 
-/** A list of nothing but `!` entries only takes from what is allowed without it. */
+/** Whether the list has a positive entry. A list with only `!` entries excludes models from the default. */
 const includesAny = (list: string[]): boolean => list.some((item) => !item.startsWith('!'))
 
-/** The list less some entries. One that allowed only what it named must not come to allow everything. */
+/** Removes entries from the allowlist. If the last positive entry goes, adds `!*`, because an empty list means the default. */
 export function without(list: string[], isGone: (item: string) => boolean): string[] {
   const rest = list.filter((item) => !isGone(item.replace(/^!/, '')))
   return includesAny(list) && !includesAny(rest) ? [...rest, '!*'] : rest
@@ -46,7 +46,7 @@ export function withTicks(
     if (isWanted === undefined) continue
     list = without(list, (item) => names(item, entry))
     if (isWanted === allows(entry)) continue
-    // Naming a first model would shut out all that were allowed without a name.
+    // The first positive entry replaces the default, so the models that the default allowed are added with it.
     const paid = entries.filter((each) => !isFree(each) && allows(each)).map(({ id }) => id)
     const unnamed = includesAny(list) || list.includes('!*') ? [] : [FREE, ...paid]
     list = isWanted ? [...unnamed, ...list, entry.id] : [...list, `!${entry.id}`]

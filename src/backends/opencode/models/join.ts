@@ -42,7 +42,7 @@ function withListing(
       ? [{ ...entry, servedAt: address, isAbsent: true }]
       : []
   })
-  // In the user's own config, a list of models is a choice, as it is in their OpenCode.
+  // The user's own OpenCode config names the models that they want, so the server's other models are not added.
   if (!declared && !USUAL_ADDRESSES.has(name)) return kept
   const taken = new Set(known.map(offerFor))
   const resells = kind === 'other' && known.some((entry) => entry.isFromCatalog || entry.billing === 'priced')
@@ -95,7 +95,7 @@ function updated(
 ): OpenCodeModel {
   const { kind, address } = listing
   const own = declared?.models.get(entry.id.slice(entry.provider.length + 1))
-  // A smaller window than the server's is a choice. One from OpenCode's catalog is only the model's largest.
+  // The user may choose a smaller window than the server's. A window from OpenCode's catalog is only the model's maximum.
   const isChosen =
     entry.windowFrom === 'stated' &&
     (kind === 'other' ||
@@ -124,7 +124,7 @@ function updated(
     bytes: offer.bytes,
     takesTemperature: own?.takesTemperature ?? offer.takesTemperature ?? entry.takesTemperature,
     seesImages: offer.seesImages ?? entry.seesImages,
-    // Only Ollama refuses tools to a model. Elsewhere, naming one is the user's word that it can call them.
+    // Only Ollama refuses tools to a model. On other servers, a model that the user declared is assumed to call tools.
     callsTools: entry.callsTools && (offer.callsTools || (own !== undefined && kind !== 'ollama')),
   }
 }

@@ -20,7 +20,7 @@ export class Content {
     this.#opencode = opencode
   }
 
-  /** OpenCode drops a tool that is not one of those it has. These do nothing, and each request renames them. */
+  /** OpenCode drops any tool that is not registered. So we register placeholder tools, and each request renames them. */
   async registerSlots(): Promise<void> {
     const slot = { description: 'Unused.', input: { type: 'object' }, options: { codemode: false } }
     await this.#opencode.tool.transform((tools) => {

@@ -45,7 +45,7 @@ export class Models {
     this.#preparedAt = performance.now()
   }
 
-  /** Lists them once the process is `settleMs` old. Of `settings`, which holds keys, only the address leaves. */
+  /** Lists the models once the process is `settleMs` old. A model's `settings` may hold keys, so only its address is returned. */
   async list(settleMs: number): Promise<object[]> {
     await sleep(Math.max(0, settleMs - this.#age))
     const { data } = await this.#opencode.model.list()

@@ -47,7 +47,7 @@ interface InertTool {
 
 export interface ProviderEditor {
   list(): readonly { provider: { id: string } }[]
-  /** This and `models.update` make what is not there. */
+  /** This and `models.update` create the entry if it does not exist. */
   update(id: string, change: (provider: { settings?: object; package?: string; activation?: string }) => void): void
   models: {
     update(

@@ -69,7 +69,7 @@ export const requestSchema = z.object({
   outputLimit: z.optional(z.number()),
 })
 
-/** A reply is not thrown away for an odd count. */
+/** A negative or fractional token count is corrected, and does not fail the reply. */
 const count = z.pipe(
   z.number(),
   z.transform((value) => Math.max(0, Math.round(value))),

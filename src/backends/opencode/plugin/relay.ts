@@ -53,7 +53,7 @@ export class Relay {
     return this.#enqueue(exchange.request.sessionID, () => this.#answer(exchange))
   }
 
-  /** Resolves, to their number, when the requests that are under way now have had their sessions deleted. */
+  /** Waits until the sessions of the requests now under way are deleted, and returns how many requests there were. */
   async idle(): Promise<number> {
     return (await Promise.all(this.#queues.values())).length
   }
@@ -89,7 +89,7 @@ export class Relay {
   async #create(id: string, exchange: Exchange): Promise<OpenCodeSession> {
     const title = process.env[TITLE_VARIABLE] ?? ''
     const created = await this.#opencode.session.create({ id, title, agent: AGENT, model: exchange.request.model })
-    // Processes with one login share a database. Another has a session of this id there, which must be left alone.
+    // Processes with one login share a database. Another process has a session with this id, and we must not delete it.
     if (created.title !== title) return this.#create(`ses_${randomUUID()}`, exchange)
     const session = new OpenCodeSession(id, exchange)
     this.#sessions.set(id, session)

@@ -18,7 +18,7 @@ export class ReplyReader {
     this.#send = send
   }
 
-  /** Returns the end of the reply, when the event is that. */
+  /** Returns the end of the reply if this event ends it. */
   read(type: string, data: unknown): Finished | Failed | undefined {
     const [, kind] = type.split('.')
     if (kind === 'text' || kind === 'reasoning') this.#readOutput(kind, spoken.parse(data))
@@ -38,7 +38,7 @@ export class ReplyReader {
     const part = this.#parts.get(key) ?? { type: kind, length: 0 }
     if (part.type === 'tool-call') return
     this.#parts.set(key, part)
-    // The last event has the whole text, of which a provider need not have sent all as deltas.
+    // The last event has the whole text. A provider may not have sent all of it as deltas.
     const text = event.delta ?? event.text?.slice(part.length) ?? ''
     part.length += text.length
     part.native = event.native ?? part.native
@@ -59,7 +59,7 @@ export class ReplyReader {
       // A provider's own tool, such as its web search, has already run there.
       if (executed) this.#parts.delete(`call ${id}`)
       else if (part?.type === 'tool-call') {
-        // Gemini sends arguments as an object, so there is no text of them.
+        // Gemini sends arguments as an object, so they never arrive as text.
         Object.assign(part, { arguments: part.arguments || JSON.stringify(input), native: signature })
       }
     }

@@ -1,4 +1,4 @@
-/** Fetches OpenCode's binary from an npm registry. It appears at its place whole and verified, or not at all. */
+/** Fetches OpenCode's binary from an npm registry. The binary is moved into place only after its hash has been verified. */
 import { createHash } from 'node:crypto'
 import { createWriteStream, existsSync } from 'node:fs'
 import { chmod, mkdir, rename } from 'node:fs/promises'
@@ -31,7 +31,7 @@ const MIRROR = 'https://registry.npmmirror.com/'
 const STALL_MS = 30_000
 const MAX_BYTES = 512 * 2 ** 20
 
-/** The user's own npm settings. A project's `.npmrc` does not get to choose. */
+/** The user's own npm settings. A project's `.npmrc` is ignored, so that a project cannot redirect the download. */
 export function usersSources(): Sources {
   const { config } = loadNpmConfig({ global: true })
   const setting = (name: string): string | undefined => {

@@ -41,7 +41,7 @@ export function makeHome(scope: Scope, config: OpenCodeConfig, database?: string
   }
   const kept = (name: (typeof KEPT_FOLDERS)[number]): string => makeMarkedFolder(join(keptRoot(settings), name))
   const home = kept('home')
-  // OpenCode records each folder that it has worked in as a project. The user's own database is to get only one.
+  // OpenCode records each folder that it has worked in as a project. We use one fixed folder, so that the user's own database gains only one project.
   const base = own ? kept('DSH') : scratch
   const temporary = folder(base, 'tmp')
   // OpenCode and git look upwards for a repository, and must not find the user's dotfiles or project.

@@ -1,4 +1,4 @@
-/** Once there is a login, OpenCode writes sessions into the database that holds it. This keeps them from staying there. */
+/** Deletes our sessions from the login's database. OpenCode stores sessions and logins in the same file. */
 import { existsSync } from 'node:fs'
 import { basename, dirname, join } from 'node:path'
 import { buffer } from 'node:stream/consumers'
@@ -20,7 +20,7 @@ const sessionList = z.object({
   ),
 })
 
-/** Deletes the sessions that a crash left. A living one still has its scratch folder, though a DSH in a container knows it by another path. */
+/** Deletes the sessions that a crash left. A session in use still has its scratch folder, although a DSH in a container sees that folder under another path. */
 export async function sweep(
   api: ServerAddress,
   { settings: { dataDir }, own }: OpenCodeConfig,

@@ -28,7 +28,7 @@ export interface Progress {
 
 const FIX = 'Point opencode.opencodePath at OpenCode 2.x, or leave it empty to have one downloaded.'
 
-/** Another version might convert their database to a layout that their own cannot read. */
+/** Another version of OpenCode might migrate the user's database to a schema that their own OpenCode cannot read. */
 const NOT_OWN =
   'opencode.useOwnSetup needs your own OpenCode, version 2.x, since no other may open its logins. Upgrade it, or set opencode.opencodePath to it.'
 
@@ -101,7 +101,7 @@ const managedIn = ({ dataDir }: Settings): Program => ({
   source: 'managed',
 })
 
-/** Asking takes a start of the program, so the answer of a 2.x is kept until its file changes. */
+/** Running `--version` is slow, so a 2.x version is cached until the program's file changes. */
 async function versionOf(
   program: string,
   parent: Scope,

@@ -65,7 +65,7 @@ export class Supervisor {
     return { gateway: () => process.gateway(), replaceServer: () => root.send({ type: 'host.replaced' }) }
   }
 
-  /** Waits for a verified server, for something that reaches no model. The place is held until the scope closes. */
+  /** Waits for a verified server, for a query that calls no model, such as a listing. The place is held until the scope closes. */
   async admit(plan: ServerPlan, { signal }: Scope): Promise<Place> {
     for (;;) {
       signal.throwIfAborted()

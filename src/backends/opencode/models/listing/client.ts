@@ -8,7 +8,7 @@ import type { OpenCodeModel } from '../entries.ts'
 
 export interface ListedByServer {
   id: string
-  /** The window in force, if the server shows it. */
+  /** The current context window, if the server shows it. */
   window?: number | undefined
   /** The most that the model can be given. */
   largest?: number | undefined

@@ -42,7 +42,7 @@ export async function askOllama(
       }
     }),
   )
-  // Another client may have loaded a model with a window of its own, so this is the least of them.
+  // Another client may have loaded a model with a window of its own, so we take the smallest window.
   const usual = Math.min(
     ...models.map(({ own, running: now, largest }) =>
       own || now?.context_length === largest ? Infinity : (now?.context_length ?? Infinity),
