@@ -31,7 +31,7 @@ const HARD_LIMIT_FACTOR = 4
 
 const withUse = (seats: Seat[], ...uses: Use[]): Seat[] => seats.filter(({ use }) => uses.includes(use))
 
-/** A guess never costs a warm session its agent, and neither does a title. */
+/** Pre-warmed and one-shot sessions do not count towards `maxSessions`, so they never evict a chat. */
 function surplus({ seats, maxSessions }: PoolContext): Seat[] {
   const excess = Math.max(0, withUse(seats, 'busy', 'idle').length - maxSessions)
   return [...withUse(seats, 'spare').slice(0, -1), ...withUse(seats, 'idle').slice(0, excess)]

@@ -30,6 +30,7 @@ export const STEP_FAILS = 'the step fails, and DSH retries it'
 
 /** Between two steps no chart need be running, so these stand in for a state. */
 export const BETWEEN_STEPS = {
+  models: waits('cli', 'a list of models', 'the step starts'),
   tools: waits('tools', 'a result, or your approval of the call', 'the result goes to the model'),
   dsh: waits('dsh', 'its next step, such as a retry or a compaction', 'that step runs'),
   user: waits('user', 'the next message', 'it goes to the model'),

@@ -22,14 +22,16 @@ export interface ModelSource<List> {
   /** Its name in the inspector. */
   name: string
   limits: Omit<CatalogInput, 'freshMs'>
-  /** A quick source is waited for when its list is old. Any other is renewed in the background. */
-  isQuick: boolean
-  /** The list of an earlier run of DSH. */
+  /** Whether asking it starts no program and stays on the user's own network. */
+  isCheap: boolean
+  /** Whether a reader waits for a fetch when the list is old. Without this, a reader waits only if there is no list. */
+  isWorthWaiting?(): boolean
+  /** The list of an earlier run of DSH, or of earlier settings. */
   stored?: List | undefined
   /** How much longer the list is fresh. */
   freshMs(list: List): number
   fetch(fetch: Fetch<List>): Promise<List>
-  load?(scope: Scope, list: List | undefined, model: string): Promise<unknown>
+  load?(scope: Scope, model: string): Promise<unknown>
   /** Hears of each list that is fetched or amended. */
   published(list: List, previous: List | undefined): void
   timedOut?(): void
@@ -64,14 +66,15 @@ export class Catalog<List> {
   /** Resolves when `list` and `failure` are as fresh as was asked. It rejects only if the reader's signal fires. */
   async read(freshness: Freshness, reading: Reading = {}): Promise<void> {
     if (freshness === 'now') return this.#wait({ wantsNew: true }, reading)
-    const { isQuick } = this.#source
+    const source = this.#source
     const hasList = this.#list !== undefined
-    if (freshness === 'kept' && !isQuick && (hasList || this.#failure)) return
+    if (freshness === 'kept' && !source.isCheap && (hasList || this.#failure)) return
     if (this.#isOutdated && hasList) return
     const root = this.#start()
     const snapshot = root.actor.getSnapshot()
     if (snapshot.hasTag('current')) return
-    if (isQuick || !hasList) return this.#wait({ wantsNew: false }, reading)
+    const hasAnswer = hasList || this.#failure !== undefined
+    if (!hasAnswer || (source.isWorthWaiting?.() ?? !hasList)) return this.#wait({ wantsNew: false }, reading)
     if (snapshot.can({ type: 'host.read' })) root.send({ type: 'host.read' })
   }
 
@@ -133,7 +136,7 @@ export class Catalog<List> {
       send({ type: 'source.answered', freshMs: source.freshMs(list) })
     })
     const load = work(scope, async (own, model = '', send) => {
-      await source.load?.(own, this.#list, model)
+      await source.load?.(own, model)
       send({ type: 'source.loaded' })
     })
     const logic = catalogMachine.provide({ actors: { fetch, load } })

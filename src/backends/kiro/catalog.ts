@@ -10,7 +10,10 @@ import { KiroCli, commandTimeoutOf } from './cli.ts'
 import { toModel } from './models.ts'
 import { type KiroConfig, accountOf } from './options.ts'
 
-export function kiroCatalog(config: KiroConfig, services: Services): Catalog<StoredList<Model>> {
+export type KiroCatalog = Catalog<StoredList<Model>>
+
+/** Only the catalog of the current settings writes its list to disk. */
+export function kiroCatalog(config: KiroConfig, services: Services, isCurrent: () => boolean): KiroCatalog {
   const { settings, options } = config
   const file = join(settings.dataDir, 'cache', 'kiro-models.json')
   const setup = digest(options.cliPath, ...accountOf(config))
@@ -20,7 +23,7 @@ export function kiroCatalog(config: KiroConfig, services: Services): Catalog<Sto
   return new Catalog(
     {
       name: 'Kiro',
-      isQuick: false,
+      isCheap: false,
       limits: { fetchTimeoutMs, loadTimeoutMs: 0, retryMs: RETRY_MS, timeout: { code: 'TIMEOUT', message } },
       stored: readStoredList(file, setup, modelSchema),
       freshMs: (list) => freshMsOf(list, options.modelCacheTtlSeconds * 1000, Date.now()),
@@ -31,7 +34,7 @@ export function kiroCatalog(config: KiroConfig, services: Services): Catalog<Sto
         return renewed(previous, { setup, fetchedAt: Date.now(), models })
       },
       published(list) {
-        writeJson(file, list)
+        if (isCurrent()) writeJson(file, list)
         services.modelsChanged()
       },
     },

@@ -9,7 +9,8 @@ import { thisComputer } from '../../system/programs.ts'
 import type { AgentBackend, Freshness, Reading, Services } from '../backend.ts'
 import { orderEfforts } from '../efforts.ts'
 import type { Model } from '../model.ts'
-import { kiroCatalog } from './catalog.ts'
+import { type KiroCatalog, kiroCatalog } from './catalog.ts'
+import type { LearnEfforts } from './engine.ts'
 import { KiroCli } from './cli.ts'
 import { FALLBACK_MODELS, toModel } from './models.ts'
 import { API_KEY, type KiroConfig, accountOf } from './options.ts'
@@ -19,28 +20,37 @@ const BUILT_INS = `code glob goal grep introspect knowledge read shell subagent 
   fs_read fs_write execute_bash execute_cmd use_subagent aws delegate report report_issue session summary thinking todo
   tool_search dummy tool_load tool_call disclose_context load_resource kiro_powers`
 
-export const createBackend =
-  (services: Services) =>
-  (config: KiroConfig): AgentBackend =>
-    configure(config, services)
+export function createBackend(services: Services): (config: KiroConfig) => AgentBackend {
+  let current: KiroCatalog
 
-function configure(config: KiroConfig, services: Services): AgentBackend {
+  /** Kiro lists a model's efforts only inside a session, which may have started under earlier settings. */
+  function learnEfforts(id: string, efforts: string[]): void {
+    const { list } = current
+    const models = list?.models.map((model) => (model.id === id ? { ...model, efforts: orderEfforts(efforts) } : model))
+    if (list && models && !isDeepStrictEqual(models, list.models)) current.publish({ ...list, models })
+  }
+
+  return (config) => {
+    const catalog: KiroCatalog = kiroCatalog(config, services, () => catalog === current)
+    current = catalog
+    return configure(config, services, catalog, learnEfforts)
+  }
+}
+
+function configure(
+  config: KiroConfig,
+  services: Services,
+  catalog: KiroCatalog,
+  learnEfforts: LearnEfforts,
+): AgentBackend {
   const { settings, options, keys, env } = config
   const cli = new KiroCli(config, services.scope, { isUnderChart: false })
-  const catalog = kiroCatalog(config, services)
   const isDefault = ['', 'kiro-cli'].includes(options.cliPath)
   const lastCheck: LastCheck = { installation: undefined, at: 0 }
 
   async function listed(freshness: Freshness, reading?: Reading): Promise<readonly Model[]> {
     await catalog.read(freshness, reading)
     return catalog.list?.models ?? FALLBACK_MODELS
-  }
-
-  /** Kiro lists a model's efforts only inside a session. */
-  function learnEfforts(id: string, efforts: string[]): void {
-    const { list } = catalog
-    const models = list?.models.map((model) => (model.id === id ? { ...model, efforts: orderEfforts(efforts) } : model))
-    if (list && models && !isDeepStrictEqual(models, list.models)) catalog.publish({ ...list, models })
   }
 
   /** A user who has named the program or given a key has set Kiro up, so its absence or a refusal is then a failure. */

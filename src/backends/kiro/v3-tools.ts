@@ -19,7 +19,7 @@ const PLUMBING = new Map<unknown, Owner>([
  * What is wrong with a `_kiro/tools/didChange`. It lists built-ins by group, and some builds list `read` under a
  * profile that has only MCP tools. The profile denies every built-in, and a call to one ends the session.
  */
-export function objectionTo(params: unknown): string | undefined {
+export function breachIn(params: unknown): string | undefined {
   const tags = toolList.safeParse(params).data?.tags
   if (!tags) return 'its list of tools cannot be read'
   const foreign = tags.filter(({ source, tag }) =>

@@ -13,7 +13,7 @@ import { Engine, type Owner, type AcpSession, type ToolCall, effortFault } from 
 import { explainError, isolationFault, rejectedLoginFault } from './errors.ts'
 import { type KiroHome, PROFILE } from './home.ts'
 import { bridgeNewsIn } from './v3-mcp.ts'
-import { objectionTo, ownerOf } from './v3-tools.ts'
+import { breachIn, ownerOf } from './v3-tools.ts'
 
 const info = z.object({
   kiro: z.looseObject({
@@ -37,7 +37,7 @@ export class V3 extends Engine {
   #options: ConfigOptions = []
   #mode: unknown
   /** What is wrong with the last list of tools, if one has come, and the mode that was current then. */
-  #toolList: { objection: string | undefined; mode: unknown } | undefined
+  #toolList: { breach: string | undefined; mode: unknown } | undefined
   #isVerified = false
   #marksTurnStart = false
   /** The prompt has been sent, and its turn has not begun. */
@@ -94,10 +94,10 @@ export class V3 extends Engine {
       // Not every build confirms that. This does, in its response.
       if (this.#mode !== PROFILE) await this.#set(acp, sessionId, 'mode', PROFILE)
       // The new mode's list may come before or after that response.
-      if (this.#toolList?.objection && this.#toolList.mode !== PROFILE) this.#toolList = undefined
+      if (this.#toolList?.breach && this.#toolList.mode !== PROFILE) this.#toolList = undefined
     }
     await this.#until(() => this.#mode === PROFILE && this.#toolList !== undefined)
-    if (this.#toolList?.objection) throw isolationFault(this.#toolList.objection)
+    if (this.#toolList?.breach) throw isolationFault(this.#toolList.breach)
     this.#isVerified = true
     return this.#option('model') ? undefined : rejectedLoginFault().failure
   }
@@ -164,9 +164,9 @@ export class V3 extends Engine {
   }
 
   #noteTools(params: unknown): void {
-    const objection = objectionTo(params)
-    if (objection && this.#isVerified) this.fail(isolationFault(objection))
-    this.#toolList = { objection, mode: this.#mode }
+    const breach = breachIn(params)
+    if (breach && this.#isVerified) this.fail(isolationFault(breach))
+    this.#toolList = { breach, mode: this.#mode }
     this.#changes.emit('change')
   }
 

@@ -5,7 +5,7 @@ import { checksOf } from './checks.ts'
 import type { OpenCodeOptions } from './config/options.ts'
 import { adviceFor, resolveConfig } from './config/resolve.ts'
 import { blockedReason } from './models/allowlist.ts'
-import { Catalogs } from './models/catalogs.ts'
+import { Catalogs, type SharedCatalogs } from './models/catalogs.ts'
 import type { OpenCodeModel } from './models/entries.ts'
 import { findModel } from './models/find.ts'
 import { costOf } from './models/prices.ts'
@@ -32,11 +32,12 @@ export function createBackend(services: Services): (configuration: Configuration
   const programs = new Programs()
   const supervisor = new Supervisor(services, programs)
   const sessionIds = new Set<string>()
+  const shared: SharedCatalogs = { records: new Map() }
 
   return (configuration) => {
     const config = resolveConfig(configuration)
     supervisor.adopt(config)
-    const catalogs = new Catalogs({ config, services, supervisor, isDraft: false })
+    const catalogs = (shared.current = new Catalogs({ config, services, supervisor, shared }))
     const parts = { catalogs, services, supervisor, programs }
     const translationParts: Omit<TranslationParts, 'images'> = {
       secrets: () => ({ known: config.secrets, hasLogin: config.hasLogin, advice: adviceFor(config) }),

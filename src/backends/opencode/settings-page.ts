@@ -118,7 +118,7 @@ export class SettingsPage implements ProviderSettings {
     const config = this.#draft(edit.name, this.put(edit))
     return this.#parts.services.scope.during(async (scope) => {
       const services = { ...this.#parts.services, scope, watch: () => () => {} }
-      const catalogs = new Catalogs({ ...this.#parts, config, services, isDraft: true })
+      const catalogs = new Catalogs({ ...this.#parts, config, services, shared: undefined })
       const outcome = await checkProvider(await catalogs.of(edit.name, 'usual', {}), {
         catalogs,
         scope,

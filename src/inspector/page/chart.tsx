@@ -36,10 +36,16 @@ export function Chart({
   const [isWhole, showWhole] = useState(false)
   const frame = useRef<HTMLDivElement>(null)
   const all = headlineMachine && !machines.includes(headlineMachine) ? [...machines, headlineMachine] : machines
-  const kind = [headlineMachine, ...all].map((each) => each?.chart.machine).find((name) => name && name !== 'catalog')
+  const kind = [headlineMachine, ...all]
+    .map((each) => each?.chart.machine)
+    .find((name) => name && name !== 'catalog' && FAMILIES.flat().includes(name))
   const family = FAMILIES.find((names) => names.includes(kind ?? 'session')) ?? []
   const shown = [pinned, headlineMachine?.chart.machine, ...family].find((name) => name && family.includes(name)) ?? ''
-  const runningIn = (name: string): Running[] => all.filter(({ chart }) => chart.machine === name)
+  const runningIn = (name: string): Running[] =>
+    // Each source has a catalog of its own, and the diagram can follow only one.
+    name === 'catalog' && headlineMachine?.chart.machine === name
+      ? [headlineMachine]
+      : all.filter(({ chart }) => chart.machine === name)
   const [first] = runningIn(shown)
   const lit = runningIn(shown).flatMap(({ chart }) => pathOf(chart.state))
   const facts = first && factsOf(first)

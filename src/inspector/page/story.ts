@@ -58,8 +58,10 @@ export function storyOf(moment: Moment, shared: Running[] = [], isRunning?: bool
       shared.find((each) => each.actor === 'server' && !['serving', 'lingering'].includes(leafOf(each))) ??
       headlineMachine
   }
-  const between =
-    moment.awaitsTools && isRunning !== false ? 'tools' : isRunning ? 'dsh' : headlineMachine ? undefined : 'user'
+  // In a trace from version 0.2, a `lookup` chart runs during that wait.
+  const awaitsModels = moment.awaitsModelList || moment.running.has('lookup')
+  const usual = isRunning ? 'dsh' : headlineMachine ? undefined : 'user'
+  const between = awaitsModels ? 'models' : moment.awaitsTools && isRunning !== false ? 'tools' : usual
   if (between && (!headlineMachine || waitOf(headlineMachine)?.from === 'user')) {
     const since = moment.stepEnd?.at ?? moment.ended?.at ?? 0
     return {

@@ -17,13 +17,10 @@ import { Disconnected, getJson } from '../server/http.ts'
 import type { Place, ServerPlan, Supervisor } from '../server/supervisor.ts'
 import { type OpenCodeModel, entrySchema, toEntries } from './entries.ts'
 import { joinModels, listingAddressOf } from './join.ts'
-import { LISTING_TIMEOUT_MS, askServer, loadModel, unreachable } from './listing/ask.ts'
 import { type Listing, type Target, targetOf } from './listing/client.ts'
+import { ServerCatalog, type ServerRecord } from './server-catalog.ts'
 
 const HOUR_MS = 3_600_000
-
-/** The user's own server is quick to ask, and its models and windows change at any time. */
-const OWN_SERVER_FRESH_MS = 5000
 
 /** The user's own OpenCode can gain a login without our hearing of it. */
 const OWN_OPENCODE_FRESH_MS = 60_000
@@ -37,24 +34,33 @@ export interface ProviderModels {
   entries: readonly OpenCodeModel[]
   /** Absent if the server is not asked for its models. `listing` is the last that it gave, even if it has failed since. */
   server: { target: Target; listing: Listing | undefined; failure: Failure | undefined } | undefined
+  /** The failure of a server that is down or busy, and has never listed its models. */
+  silence: Failure | undefined
 }
 
 export interface CatalogParts {
   config: OpenCodeConfig
   services: Services
   supervisor: Supervisor
-  /** A draft from the settings page leaves nothing on disk. */
-  isDraft: boolean
+  /** Absent for a draft from the settings page, which leaves nothing behind. */
+  shared: SharedCatalogs | undefined
+}
+
+/** What the catalogs of successive settings have in common. */
+export interface SharedCatalogs {
+  /** By provider name. */
+  records: Map<string, ServerRecord>
+  current?: Catalogs
 }
 
 export class Catalogs implements ServerPlan {
   readonly config: OpenCodeConfig
   readonly #parts: CatalogParts
   readonly #openCode: Catalog<StoredList<OpenCodeModel>>
-  readonly #servers = new Map<string, { target: Target; catalog: Catalog<Listing> }>()
+  readonly #servers = new Map<string, ServerCatalog>()
   /** Each provider's models. The map is replaced whenever a source gives a different list. */
   #joined: ReadonlyMap<string, readonly OpenCodeModel[]> = new Map()
-  #isRetired = false
+  readonly #retired = new AbortController()
 
   constructor(parts: CatalogParts) {
     this.config = parts.config
@@ -63,9 +69,17 @@ export class Catalogs implements ServerPlan {
     this.#join()
   }
 
+  /** If the settings change meanwhile, this gives the new ones' models, so that no process is kept for the old ones. */
   async all(freshness: Freshness): Promise<ProviderModels[]> {
-    await this.#readOpenCode(freshness, {})
-    return Promise.all([...this.#joined.keys()].map((name) => this.#readServer(name, freshness, {})))
+    const reading = { signal: this.#retired.signal }
+    try {
+      await this.#readOpenCode(freshness, reading)
+      return await Promise.all([...this.#joined.keys()].map((name) => this.#readServer(name, freshness, reading)))
+    } catch (error) {
+      const { current = this } = this.#parts.shared ?? {}
+      if (current === this) throw error
+      return current.all(freshness)
+    }
   }
 
   /** With `now`, only the provider's server is asked again, or the user's own OpenCode if there is no server to ask. */
@@ -77,12 +91,12 @@ export class Catalogs implements ServerPlan {
 
   /** Has the provider's server load a model as a step would. */
   async load({ provider, modelId }: OpenCodeModel, reading: Reading): Promise<ProviderModels> {
-    await this.#servers.get(provider)?.catalog.load(modelId, reading)
+    await this.#servers.get(provider)?.load(modelId, reading)
     return this.#modelsOf(provider)
   }
 
   retire(): void {
-    this.#isRetired = true
+    this.#retired.abort()
     this.#openCode.retire()
     for (const { catalog } of this.#servers.values()) catalog.retire()
   }
@@ -107,9 +121,11 @@ export class Catalogs implements ServerPlan {
 
   #modelsOf(name: string): ProviderModels {
     const declared = this.config.providers.find((each) => each.name === name)
-    const asked = declared?.speaksOpenAi === false ? undefined : this.#servers.get(name)
-    const server = asked && { target: asked.target, listing: asked.catalog.list, failure: asked.catalog.failure }
-    return { name, declared, entries: this.#joined.get(name) ?? [], server }
+    const asked = this.#servers.get(name)
+    const { list: listing, failure } = asked?.catalog ?? {}
+    const server = asked && declared?.speaksOpenAi !== false ? { target: asked.target, listing, failure } : undefined
+    const silence = !listing && failure?.code === 'TRANSPORT' ? failure : undefined
+    return { name, declared, entries: this.#joined.get(name) ?? [], server, silence }
   }
 
   #join(): void {
@@ -127,50 +143,37 @@ export class Catalogs implements ServerPlan {
 
   #changed(): void {
     this.#join()
-    if (!this.#parts.isDraft) this.#parts.services.modelsChanged()
+    if (this.#parts.shared) this.#parts.services.modelsChanged()
   }
 
   #addServer(name: string, target: Target): void {
-    const isOwn = isPrivate(target.address)
-    const source: ModelSource<Listing> = {
-      name,
-      isQuick: isOwn,
-      limits: {
-        fetchTimeoutMs: LISTING_TIMEOUT_MS,
-        loadTimeoutMs: this.config.options.requestTimeoutMs,
-        retryMs: RETRY_MS,
-        timeout: unreachable(target).failure,
-      },
-      freshMs: () => (isOwn ? OWN_SERVER_FRESH_MS : HOUR_MS),
-      fetch({ scope, previous, loaded, asked }) {
-        asked()
-        return askServer(target, scope.signal, previous, loaded)
-      },
-      load: async (scope, listing, model) => listing && loadModel(target, scope.signal, listing, model),
-      published: (listing, previous) => isDeepStrictEqual(listing, previous) || this.#changed(),
-    }
-    const catalog = new Catalog(source, this.#parts.services)
-    if (this.#isRetired) catalog.retire()
-    this.#servers.set(name, { target, catalog })
+    const { shared, services } = this.#parts
+    const last = shared?.records.get(name)
+    const record = last && isDeepStrictEqual(last.target, target) ? last : { target }
+    const loadTimeoutMs = this.config.options.requestTimeoutMs
+    const server = new ServerCatalog({ name, record, services, loadTimeoutMs, changed: () => this.#changed() })
+    if (this.#retired.signal.aborted) server.catalog.retire()
+    else shared?.records.set(name, record)
+    this.#servers.set(name, server)
   }
 
   #openCodeSource(): ModelSource<StoredList<OpenCodeModel>> {
-    const { config, supervisor, isDraft } = this.#parts
+    const { config, supervisor, shared } = this.#parts
     const { processId: setup, providers } = config
     const file = join(config.settings.dataDir, 'cache', 'opencode-models.json')
     // Given a login or a key, OpenCode asks some servers for their models after its start, and does not say when it has finished.
     const settleMs = config.hasLogin ? 1000 : config.options.passEnv.length > 0 ? 250 : 0
     let place: Place | undefined
     return {
-      name: 'OpenCode',
-      isQuick: false,
+      name: 'OpenCode CLI',
+      isCheap: false,
       limits: {
         fetchTimeoutMs: OPENCODE_TIMEOUT_MS,
         loadTimeoutMs: 0,
         retryMs: RETRY_MS,
         timeout: new Disconnected('no answer').failure,
       },
-      stored: isDraft ? undefined : readStoredList(file, setup, entrySchema),
+      stored: shared && readStoredList(file, setup, entrySchema),
       freshMs: (list) => freshMsOf(list, lifetimeOf(list.models, config), Date.now()),
       fetch: async ({ scope, previous, asked }) => {
         place = await supervisor.admit(this, scope)
@@ -180,7 +183,7 @@ export class Catalogs implements ServerPlan {
         return renewed(previous, { setup, fetchedAt: Date.now(), models })
       },
       published: (list) => {
-        if (!isDraft && !this.#isRetired) writeJson(file, list)
+        if (shared?.current === this) writeJson(file, list)
         this.#changed()
       },
       timedOut: () => place?.replaceServer(),

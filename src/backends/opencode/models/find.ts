@@ -21,9 +21,11 @@ export async function findModel(catalogs: Catalogs, id: string, lookup: ModelLoo
     const models = await catalogs.of(name, freshness, lookup)
     const listed = modelIn(models, id)
     // The user may just have pulled the model, started the server or logged in.
-    if (freshness !== 'now' && (!listed || isSilent(models))) return find('now')
+    const unproven = request && listed && whyUnproven(models, listed, config)
+    if (freshness !== 'now' && (!listed || unproven)) return find('now')
     if (!listed) await databaseOf(config) // The advice names a damaged login.
     const model = requireAllowed(models, id, config)
+    if (unproven) throw unproven
     if (!needsLoad(model)) return model
     return request ? requireAllowed(await catalogs.load(model, lookup), id, config) : withUsualWindow(model)
   }
@@ -36,8 +38,12 @@ export async function findModel(catalogs: Catalogs, id: string, lookup: ModelLoo
 const modelIn = ({ entries }: ProviderModels, id: string): OpenCodeModel | undefined =>
   entries.find((entry) => entry.id === id) ?? entries.find((entry) => entry.id === `${id}:latest`)
 
-/** The server is down or busy, and has not listed its models yet. */
-const isSilent = ({ server }: ProviderModels): boolean => !server?.listing && server?.failure?.code === 'TRANSPORT'
+/** Only the server's list can show that a declared model is forwarded to a paid service, so a step waits for that list. */
+function whyUnproven({ silence }: ProviderModels, model: OpenCodeModel, config: OpenCodeConfig): Fault | undefined {
+  const needsList = model.billing === 'own-server' && blockedReason({ ...model, billing: 'unknown' }, config.options)
+  const fix = 'If it runs but cannot list its models, add this model to opencode.modelAllowlist.'
+  return silence && needsList ? new Fault('TRANSPORT', `${silence.message} ${fix}`) : undefined
+}
 
 /** Another client may have loaded an Ollama model with a window of its own. Our request would get the default. */
 const needsLoad = ({ isUnloaded, takesDefault, defaultWindow, truncatesAt }: OpenCodeModel): boolean =>
@@ -55,15 +61,6 @@ function requireAllowed(models: ProviderModels, id: string, config: OpenCodeConf
   if (!model) throw whyMissing(models, id, config)
   const reason = blockedReason(model, config.options)
   if (reason) throw new Fault('MODEL_UNAVAILABLE', reason)
-  // Only the server's list can show that a declared model is forwarded to a paid service.
-  if (
-    isSilent(models) &&
-    model.billing === 'own-server' &&
-    blockedReason({ ...model, billing: 'unknown' }, config.options)
-  ) {
-    const fix = 'If it runs but cannot list its models, add this model to opencode.modelAllowlist.'
-    throw new Fault('TRANSPORT', `${models.server?.failure?.message} ${fix}`)
-  }
   return model
 }
 
