@@ -24,7 +24,7 @@ export interface ModelSource<List> {
   limits: Omit<CatalogInput, 'freshMs'>
   /** Whether asking it starts no program and stays on the user's own network. */
   isCheap: boolean
-  /** Whether a reader waits for a fetch when the list is old. Without this, a reader waits only if there is no list. */
+  /** Whether a reader should wait for a fetch when the last answer is old. By default, it waits only if there is no list. */
   isWorthWaiting?(): boolean
   /** The list of an earlier run of DSH, or of earlier settings. */
   stored?: List | undefined
@@ -45,7 +45,7 @@ export class Catalog<List> {
   #failure: Failure | undefined
   #root: RootActor<typeof catalogMachine> | undefined
   #readerCount = 0
-  #isOutdated = false
+  #isRetired = false
 
   constructor(source: ModelSource<List>, services: Services) {
     this.#source = source
@@ -63,13 +63,17 @@ export class Catalog<List> {
     return this.#failure
   }
 
+  get isRetired(): boolean {
+    return this.#isRetired
+  }
+
   /** Resolves when `list` and `failure` are as fresh as was asked. It rejects only if the reader's signal fires. */
   async read(freshness: Freshness, reading: Reading = {}): Promise<void> {
     if (freshness === 'now') return this.#wait({ wantsNew: true }, reading)
     const source = this.#source
     const hasList = this.#list !== undefined
     if (freshness === 'kept' && !source.isCheap && (hasList || this.#failure)) return
-    if (this.#isOutdated && hasList) return
+    if (this.#isRetired && hasList) return
     const root = this.#start()
     const snapshot = root.actor.getSnapshot()
     if (snapshot.hasTag('current')) return
@@ -82,7 +86,7 @@ export class Catalog<List> {
   async require(freshness: Freshness, reading?: Reading): Promise<List> {
     await this.read(freshness, reading)
     const failure = this.#failure
-    if (failure && (freshness === 'now' || !this.#list)) throw new Fault(failure.code, failure.message)
+    if (failure && (freshness === 'now' || !this.#list)) throw Fault.from(failure)
     return required(this.#list)
   }
 
@@ -99,7 +103,7 @@ export class Catalog<List> {
 
   /** The settings have changed. The chart ends as soon as no step of the old settings waits for it. */
   retire(): void {
-    this.#isOutdated = true
+    this.#isRetired = true
     this.#root?.send({ type: 'host.outdated' })
   }
 
@@ -116,7 +120,7 @@ export class Catalog<List> {
     signal?.addEventListener('abort', leave)
     onWait?.()
     root.send({ type: 'reader.asked', id, ...wish })
-    if (this.#isOutdated) root.send({ type: 'host.outdated' })
+    if (this.#isRetired) root.send({ type: 'host.outdated' })
     await answered.promise.finally(() => {
       this.#readers.delete(id)
       signal?.removeEventListener('abort', leave)

@@ -40,6 +40,11 @@ export class Fault extends Error {
     this.code = code
     this.failure = { ...detail, code, message }
   }
+
+  /** For a failure that a chart has reported as data, and that must be thrown. */
+  static from({ code, message }: Failure): Fault {
+    return new Fault(code, message)
+  }
 }
 
 export function isRetried({ code }: Pick<Failure, 'code'>): boolean {

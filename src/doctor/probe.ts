@@ -16,7 +16,7 @@ import {
 import type { Endpoint } from '../actors/bridge/server.ts'
 import { RootActor } from '../actors/root.ts'
 import type { Check } from '../backends/backend.ts'
-import { type Failure, Fault, failureOf } from '../conversation/failure.ts'
+import { Fault, failureOf } from '../conversation/failure.ts'
 import { LOOKUP } from './test-material.ts'
 import { aliasTools } from '../conversation/tools.ts'
 import type { Provider } from '../runtime/provider.ts'
@@ -69,12 +69,11 @@ export function withProbe<Value>(
     const heard: DriverReport[] = []
     const news = new EventEmitter()
     const failed = Promise.withResolvers<never>()
-    const fail = ({ code, message }: Failure): void => failed.reject(new Fault(code, message))
     const key = { model, effort: undefined, system: '', tools: [LOOKUP], cwd: '', seesImages: false, setup: '' }
     function report(fact: DriverReport): void {
       heard.push(fact)
       news.emit(fact.type)
-      if (fact.type === 'agent.failed') fail(fact.failure)
+      if (fact.type === 'agent.failed') failed.reject(Fault.from(fact.failure))
     }
     const first: Probe['first'] = async (type, ms) => {
       const find = (): Extract<DriverReport, { type: typeof type }> | undefined =>
@@ -132,8 +131,7 @@ function runRebuild(
         id: 'rebuild',
         input,
         onDone: {
-          actions: ({ event: { output } }) =>
-            'failure' in output && started.reject(new Fault(output.failure.code, output.failure.message)),
+          actions: ({ event: { output } }) => 'failure' in output && started.reject(Fault.from(output.failure)),
         },
       },
     ],

@@ -138,7 +138,7 @@ export class Provider {
       const onWait = (): void => note(id, 'step.waiting', { model: request.model })
       const model = await snapshot.backend.model(request.model, { request, signal, onWait })
       signal?.throwIfAborted()
-      if (this.#context.scope.signal.aborted) throw new Fault(failures.closed.code, failures.closed.message)
+      if (this.#context.scope.signal.aborted) throw Fault.from(failures.closed)
       // Another backend's agent for this session is about to fall behind, so it is of no more use.
       if (isOwnStep) releaseElsewhere(id)
       const status = isOwnStep

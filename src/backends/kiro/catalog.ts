@@ -12,15 +12,14 @@ import { type KiroConfig, accountOf } from './options.ts'
 
 export type KiroCatalog = Catalog<StoredList<Model>>
 
-/** Only the catalog of the current settings writes its list to disk. */
-export function kiroCatalog(config: KiroConfig, services: Services, isCurrent: () => boolean): KiroCatalog {
+export function kiroCatalog(config: KiroConfig, services: Services): KiroCatalog {
   const { settings, options } = config
   const file = join(settings.dataDir, 'cache', 'kiro-models.json')
   const setup = digest(options.cliPath, ...accountOf(config))
   const message = 'Kiro CLI did not list its models in time. Try "kiro-cli chat --list-models" in a terminal.'
   // It checks the login, and then lists the models.
   const fetchTimeoutMs = 2 * commandTimeoutOf(config)
-  return new Catalog(
+  const catalog: KiroCatalog = new Catalog(
     {
       name: 'Kiro',
       isCheap: false,
@@ -34,10 +33,12 @@ export function kiroCatalog(config: KiroConfig, services: Services, isCurrent: (
         return renewed(previous, { setup, fetchedAt: Date.now(), models })
       },
       published(list) {
-        if (isCurrent()) writeJson(file, list)
+        // A list of earlier settings must not replace the current one on disk.
+        if (!catalog.isRetired) writeJson(file, list)
         services.modelsChanged()
       },
     },
     services,
   )
+  return catalog
 }

@@ -31,9 +31,8 @@ export function createBackend(services: Services): (config: KiroConfig) => Agent
   }
 
   return (config) => {
-    const catalog: KiroCatalog = kiroCatalog(config, services, () => catalog === current)
-    current = catalog
-    return configure(config, services, catalog, learnEfforts)
+    current = kiroCatalog(config, services)
+    return configure(config, services, current, learnEfforts)
   }
 }
 

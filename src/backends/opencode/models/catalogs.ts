@@ -35,7 +35,7 @@ export interface ProviderModels {
   /** Absent if the server is not asked for its models. `listing` is the last that it gave, even if it has failed since. */
   server: { target: Target; listing: Listing | undefined; failure: Failure | undefined } | undefined
   /** The failure of a server that is down or busy, and has never listed its models. */
-  silence: Failure | undefined
+  outage: Failure | undefined
 }
 
 export interface CatalogParts {
@@ -69,7 +69,7 @@ export class Catalogs implements ServerPlan {
     this.#join()
   }
 
-  /** If the settings change meanwhile, this gives the new ones' models, so that no process is kept for the old ones. */
+  /** If the settings change during the wait, this returns the models of the new settings, so that the old process can stop. */
   async all(freshness: Freshness): Promise<ProviderModels[]> {
     const reading = { signal: this.#retired.signal }
     try {
@@ -124,8 +124,8 @@ export class Catalogs implements ServerPlan {
     const asked = this.#servers.get(name)
     const { list: listing, failure } = asked?.catalog ?? {}
     const server = asked && declared?.speaksOpenAi !== false ? { target: asked.target, listing, failure } : undefined
-    const silence = !listing && failure?.code === 'TRANSPORT' ? failure : undefined
-    return { name, declared, entries: this.#joined.get(name) ?? [], server, silence }
+    const outage = !listing && failure?.code === 'TRANSPORT' ? failure : undefined
+    return { name, declared, entries: this.#joined.get(name) ?? [], server, outage }
   }
 
   #join(): void {

@@ -20,12 +20,12 @@ export async function findModel(catalogs: Catalogs, id: string, lookup: ModelLoo
   async function find(freshness: Freshness): Promise<OpenCodeModel> {
     const models = await catalogs.of(name, freshness, lookup)
     const listed = modelIn(models, id)
+    const refusal = request && listed && refusalWithoutListing(models, listed, config)
     // The user may just have pulled the model, started the server or logged in.
-    const unproven = request && listed && whyUnproven(models, listed, config)
-    if (freshness !== 'now' && (!listed || unproven)) return find('now')
+    if (freshness !== 'now' && (!listed || refusal)) return find('now')
     if (!listed) await databaseOf(config) // The advice names a damaged login.
     const model = requireAllowed(models, id, config)
-    if (unproven) throw unproven
+    if (refusal) throw refusal
     if (!needsLoad(model)) return model
     return request ? requireAllowed(await catalogs.load(model, lookup), id, config) : withUsualWindow(model)
   }
@@ -38,11 +38,15 @@ export async function findModel(catalogs: Catalogs, id: string, lookup: ModelLoo
 const modelIn = ({ entries }: ProviderModels, id: string): OpenCodeModel | undefined =>
   entries.find((entry) => entry.id === id) ?? entries.find((entry) => entry.id === `${id}:latest`)
 
-/** Only the server's list can show that a declared model is forwarded to a paid service, so a step waits for that list. */
-function whyUnproven({ silence }: ProviderModels, model: OpenCodeModel, config: OpenCodeConfig): Fault | undefined {
+/** Only the server's list can show that a declared model is forwarded to a paid service, so a step is refused until there is a list. */
+function refusalWithoutListing(
+  { outage }: ProviderModels,
+  model: OpenCodeModel,
+  config: OpenCodeConfig,
+): Fault | undefined {
   const needsList = model.billing === 'own-server' && blockedReason({ ...model, billing: 'unknown' }, config.options)
   const fix = 'If it runs but cannot list its models, add this model to opencode.modelAllowlist.'
-  return silence && needsList ? new Fault('TRANSPORT', `${silence.message} ${fix}`) : undefined
+  return outage && needsList ? new Fault('TRANSPORT', `${outage.message} ${fix}`) : undefined
 }
 
 /** Another client may have loaded an Ollama model with a window of its own. Our request would get the default. */

@@ -29,7 +29,7 @@ const NOT_CJK = /[^\u2e80-\ud7ff]+/g
 
 const TOKENS_PER_IMAGE = 1500
 
-export function estimateTokens(text: string): number {
+function estimateTokens(text: string): number {
   let count = 0
   while (TOKEN.test(text)) count++
   return count - 0.2 * text.replace(NOT_CJK, '').length

@@ -72,7 +72,7 @@ export class Supervisor {
       const heard = Promise.withResolvers<Admission>()
       const place = this.ask(plan, 'query', signal, heard.resolve)
       const admission = await abortable(signal, heard.promise)
-      if (admission.type === 'server.failed') throw new Fault(admission.failure.code, admission.failure.message)
+      if (admission.type === 'server.failed') throw Fault.from(admission.failure)
       if (admission.type === 'server.admitted') return place
     }
   }
