@@ -20,6 +20,15 @@ export const failures = {
   disconnected: { code: 'TRANSPORT', message: 'The connection to the CLI broke. Send your message again.' },
   serverStuck: { code: 'TIMEOUT', message: 'The CLI did not finish starting. Run "/agents doctor".' },
   overflowed: { code: 'CONTEXT_WINDOW_EXCEEDED', message: `The context window is full. ${OVERFLOW_FIX}` },
+  stuck: {
+    code: 'INVALID_REQUEST',
+    message: 'The model keeps making tool calls that the agent rejects before DSH sees them. Choose another model.',
+  },
+  impatient: {
+    code: 'INVALID_REQUEST',
+    message:
+      'The model keeps calling tools before it has all the parts of a long message. Run "/compact", or choose another model.',
+  },
   unverified: {
     code: 'ISOLATION_FAILED',
     message:

@@ -15,7 +15,9 @@ export interface Measure {
   fraction?: number
   /** The agent compacted: whatever else it says, DSH must hear that the window is full. */
   full?: true
-  /** What the whole turn cost. */
+  /** A prompt has been sent. What it costs is unknown until `credits` come, and for good if they never do. */
+  prompted?: true
+  /** What the whole prompt cost. */
   credits?: number
 }
 
@@ -34,6 +36,8 @@ export type TurnFact =
   /** The prompt is too long for one message, and what is being sent is not its last part. */
   | { type: 'agent.split' }
   | { type: 'agent.compacted' }
+  /** The agent has asked whether to go on after several failed calls, and has been told to. */
+  | { type: 'agent.stuck' }
   | { type: 'agent.announced'; id: string }
   /** `failed` and `timed-out` are the agent's own verdicts. An error result that we gave it is `delivered`. */
   | { type: 'agent.callEnded'; id: string; how: CallEnd }
@@ -59,6 +63,8 @@ export type StageCommand =
 
 export type LaunchFact =
   | StageFact
+  /** What the agent has shown so far would fail its verification, unless better evidence follows. */
+  | { type: 'start.doubted'; failure: Failure }
   | { type: 'agent.ready'; traits: Traits }
   | { type: 'agent.stopped' }
   | { type: 'agent.failed'; failure: Failure }
@@ -78,7 +84,8 @@ export type AgentCommand =
   | { type: 'agent.cancel' }
   | { type: 'agent.stop' }
   | { type: 'bridge.answer'; answer: Answer }
-  | { type: 'bridge.release'; id: string }
+  /** `isEarly`: the call came before the last part of a prompt. */
+  | { type: 'bridge.release'; id: string; isEarly?: true }
 
 export type HostCommand =
   | { type: 'step.write'; output: Output }

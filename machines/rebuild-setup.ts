@@ -3,6 +3,7 @@ import { assertEvent, assign, sendTo, setup } from 'xstate'
 import type { Failure } from '../src/conversation/failure.ts'
 import type { RebuildReason, Traits } from '../src/conversation/plan.ts'
 import type { LaunchKey } from '../src/conversation/request.ts'
+import { failures } from './failures.ts'
 import { type AgentCommand, type LaunchFact, agent } from './protocol.ts'
 import { machineTypes, required } from './support.ts'
 
@@ -24,7 +25,7 @@ export interface RebuildContext extends RebuildInput {
   hasFallback: boolean
   /** Why the first engine has failed to launch, if it has. */
   launchFailure: Failure | undefined
-  /** What it means if the service never takes the login. */
+  /** The failure if the evidence that is awaited never comes: of isolation, and then of the login. */
   rejection: Failure | undefined
   result: RebuildOutput | undefined
 }
@@ -103,9 +104,10 @@ export const rebuildSetup = setup({
     }),
     noteFailure: assign((_, failure: Failure) => ({ result: { failure } })),
     adoptFailure: assign(({ event }) => ({ result: { failure: failureIn(event) } })),
+    expectSilence: assign({ rejection: failures.unverified }),
     expectRejection: assign(({ event }) => {
-      assertEvent(event, 'start.verified')
-      return { rejection: event.rejection }
+      assertEvent(event, ['start.doubted', 'start.verified'])
+      return { rejection: 'failure' in event ? event.failure : event.rejection }
     }),
     noteRejection: assign(({ context }) => ({ result: { failure: required(context.rejection) } })),
   },

@@ -3,7 +3,7 @@
  * on, so no agent is ready without having been verified. A session that is not loaded is empty, and gets a replay.
  */
 import type { Failure } from '../src/conversation/failure.ts'
-import { failures, startTimedOut } from './failures.ts'
+import { startTimedOut } from './failures.ts'
 import { rebuildSetup } from './rebuild-setup.ts'
 import { required } from './support.ts'
 import { STEP_FAILS, waits } from './waiting.ts'
@@ -15,6 +15,7 @@ const fail = (failure: Failure) =>
 const startAfresh = { target: '#rebuild.draining', actions: 'giveUpLoading' } as const
 const ifLoading = { guard: 'wasLoading', ...startAfresh } as const
 const openSession = [{ guard: 'willLoad', target: 'loading' }, { target: 'creating' }] as const
+const reject = { target: '#rebuild.failed', actions: 'noteRejection' } as const
 const launchTimeout = { startTimeout: fail(startTimedOut('its process to answer')) }
 
 export const rebuildMachine = rebuildSetup.createMachine({
@@ -124,9 +125,10 @@ export const rebuildMachine = rebuildSetup.createMachine({
             'it connects to DSH’s tools',
             'this start is given up',
           ),
-          entry: 'verifyAgent',
-          after: { evidenceTimeout: [ifLoading, fail(failures.unverified)] },
+          entry: ['expectSilence', 'verifyAgent'],
+          after: { evidenceTimeout: [ifLoading, reject] },
           on: {
+            'start.doubted': { actions: 'expectRejection' },
             'start.verified': [
               { guard: 'isLoginUnproven', target: 'authenticating', actions: 'expectRejection' },
               { target: 'connecting' },
@@ -142,7 +144,7 @@ export const rebuildMachine = rebuildSetup.createMachine({
             'the step fails, and you are asked to log in',
           ),
           entry: 'authenticateAgent',
-          after: { evidenceTimeout: { target: '#rebuild.failed', actions: 'noteRejection' } },
+          after: { evidenceTimeout: reject },
           on: { 'start.authenticated': 'connecting' },
         },
         connecting: {

@@ -100,6 +100,7 @@ export const sessionSetup = setup({
   delays: {
     idleTimeout: ({ context }) => context.limits.idleTimeoutMs,
     lateOutputWindow: LATE_OUTPUT_MS,
+    costTimeout: 1000,
     stopTimeout: 4000,
   },
   guards: {
@@ -193,6 +194,12 @@ export const sessionSetup = setup({
       assertEvent(event, 'agent.measured')
       return { type: 'step.measure', measure: event.measure }
     }),
+    /** How full an abandoned agent's context is says nothing of the step that is open now. */
+    reportCost: sendTo(host, ({ event }): HostCommand => {
+      assertEvent(event, 'agent.measured')
+      const { fraction: _, ...cost } = event.measure
+      return { type: 'step.measure', measure: cost }
+    }),
     /** With the given failure, or else the event's. */
     failStep: enqueueActions(({ context, event, enqueue }, failure: Failure | undefined) => {
       if (!context.step) return
@@ -207,6 +214,7 @@ export const sessionSetup = setup({
       assertEvent(event, 'bridge.called')
       return { type: 'bridge.release', id: event.call.id }
     }),
+    cancelPrompt: sendTo(agent, { type: 'agent.cancel' } satisfies AgentCommand),
     stopAgent: sendTo(agent, { type: 'agent.stop' } satisfies AgentCommand),
   },
 })

@@ -4,10 +4,27 @@ import { rebuildInput, sessionSetup, turnInput } from './session-setup.ts'
 import { waits } from './waiting.ts'
 
 const abortStep = { type: 'failStep', params: failures.stopped } as const
+const closeStep = { type: 'failStep', params: failures.closed } as const
 const passOnFailure = { type: 'failStep', params: undefined } as const
 const retire = { target: '#session.stopping', actions: { type: 'markStale', params: 'idle' } } as const
 const lateOutput = { type: 'markStale', params: 'late-output' } as const
 const stopped = { type: 'markStale', params: 'stopped' } as const
+
+/** An agent reports a prompt's cost only when the prompt ends, so a turn is cancelled before its agent is stopped. */
+const awaitCost = <const Next>(description: string, next: Next) =>
+  ({
+    description,
+    meta: waits('cli', 'the cost of the turn that was cut short', 'the agent is stopped', 'it is stopped anyway'),
+    after: { costTimeout: next },
+    // A call is left open, since its release could set off a paid model call.
+    on: {
+      'agent.measured': { actions: 'reportCost' },
+      'agent.compacted': {},
+      'bridge.called': {},
+      'agent.replied': next,
+      'agent.failed': next,
+    },
+  }) as const
 
 export const sessionMachine = sessionSetup.createMachine({
   id: 'session',
@@ -95,7 +112,7 @@ export const sessionMachine = sessionSetup.createMachine({
         prompting: {
           description: 'A turn is under way.',
           meta: waits('model', 'the end of its turn', 'the agent is kept for the next one'),
-          always: { guard: 'needsRebuild', target: 'planning', actions: 'abandonTurn' },
+          always: { guard: 'needsRebuild', target: 'abandoning', actions: ['abandonTurn', 'cancelPrompt'] },
           invoke: {
             id: 'turn',
             src: 'turn',
@@ -122,8 +139,13 @@ export const sessionMachine = sessionSetup.createMachine({
             'agent.*': { actions: 'tellTurn' },
             'bridge.*': { actions: 'tellTurn' },
             'pool.evicted': {},
+            'host.closed': { target: '#session.leaving', actions: [closeStep, 'cancelPrompt'] },
           },
         },
+        abandoning: awaitCost('The step needs a new agent in the middle of a turn.', [
+          { guard: 'hasStep', target: 'planning' },
+          { target: '#session.stopping' },
+        ]),
         discarding: {
           description:
             'The agent’s history may differ from DSH’s. A replacement that starts now saves the next step its wait.',
@@ -152,10 +174,11 @@ export const sessionMachine = sessionSetup.createMachine({
       after: { stopTimeout: 'cold' },
       on: { 'agent.stopped': 'cold' },
     },
+    leaving: awaitCost('DSH is done with the session in the middle of a turn.', 'closing'),
     closing: {
       description: 'DSH is done with the session.',
       meta: waits('cli', 'its process to end', 'the session is closed', 'it is left to be killed'),
-      entry: [{ type: 'failStep', params: failures.closed }, 'stopAgent'],
+      entry: [closeStep, 'stopAgent'],
       after: { stopTimeout: 'closed' },
       on: { 'agent.stopped': 'closed' },
     },

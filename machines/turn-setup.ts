@@ -47,8 +47,13 @@ export interface TurnContext extends TurnInput, TurnOutput {
   split: boolean
   /** Whether the last thing that the model did in the open step was to write text. */
   endsWithText: boolean
+  /** How often the model has gone round without DSH seeing it, in the open step or in this part of the prompt. */
+  unseenRounds: number
   cancelReason: CancelReason | undefined
 }
+
+/** Each is a paid model call, or seven, that DSH's own guard against loops cannot count. */
+const MAX_UNSEEN_ROUNDS = 2
 
 const openCalls = (context: TurnContext): Call[] => [...context.batch, ...context.heldCalls]
 
@@ -81,6 +86,13 @@ export const turnSetup = setup({
     hasCompacted: ({ context }) => context.cancelReason === 'compacted',
     /** An agent compacts between model calls, so the last one has ended. Unless it gave calls or text, the model meant to go on. */
     replyIsWhole: ({ context }) => context.batch.length > 0 || context.endsWithText,
+    keepsGoingUnseen: ({ context }) => context.unseenRounds >= MAX_UNSEEN_ROUNDS,
+    isUnannounced: ({ context }) => context.announced.length === 0,
+    /** Parallel calls are one round, which is over when the last of them has ended. */
+    endsRound: ({ context: { announced }, event }) => {
+      assertEvent(event, 'agent.callEnded')
+      return announced.length === 1 && announced.includes(event.id)
+    },
     holdsCalls: ({ context }) => context.heldCalls.length > 0,
     hasSpoken: ({ context }) => context.spoke,
     holdsSomething: ({ context }) => context.heldCalls.length > 0 || context.heldOutput.length > 0,
@@ -142,7 +154,7 @@ export const turnSetup = setup({
         enqueue.sendTo(id, { type: 'turn.parked' } satisfies ToolCallEvent)
       }
       enqueue.sendTo(host, { type: 'step.finish', calls: context.batch } satisfies HostCommand)
-      enqueue.assign({ spoke: false, endsWithText: false })
+      enqueue.assign({ spoke: false, endsWithText: false, unseenRounds: 0 })
     }),
     answerCalls: enqueueActions(({ context: { batch, announced, heldCalls, split: wasSplit }, event, enqueue }) => {
       assertEvent(event, 'host.resumed')
@@ -176,6 +188,12 @@ export const turnSetup = setup({
       assertEvent(event, 'bridge.called')
       return { type: 'bridge.release', id: event.call.id }
     }),
+    refuseEarlyCall: sendTo(agent, ({ event }): AgentCommand => {
+      assertEvent(event, 'bridge.called')
+      return { type: 'bridge.release', id: event.call.id, isEarly: true }
+    }),
+    countRound: assign({ unseenRounds: ({ context }) => context.unseenRounds + 1 }),
+    forgetRounds: assign({ unseenRounds: 0, announced: [] }),
     noteCancelReason: assign((_, cancelReason: CancelReason) => ({ cancelReason })),
     noteOutcome: assign((_, outcome: TurnOutput['outcome']) => ({ outcome })),
     markHistoryStale: assign({ historyIsStale: true }),

@@ -43,6 +43,7 @@ export const turnMachine = turnSetup.createMachine({
     answered: [],
     split: false,
     endsWithText: false,
+    unseenRounds: 0,
     cancelReason: undefined,
     outcome: undefined,
     historyIsStale: false,
@@ -59,6 +60,7 @@ export const turnMachine = turnSetup.createMachine({
         'bridge.dropped': [...onLostAnswer, { guard: 'isOpenCall', actions: 'reportDrop' }],
         'call.expired': { target: 'cancelling', actions: ['finishStep', because('expired')] },
         'agent.split': 'preloading',
+        'agent.stuck': [{ guard: 'keepsGoingUnseen', ...fail(failures.stuck) }, { actions: 'countRound' }],
         // It would go on from a summary that DSH lacks, and may answer again.
         'agent.compacted': [
           {
@@ -96,8 +98,22 @@ export const turnMachine = turnSetup.createMachine({
     },
     preloading: {
       description: 'The prompt goes in parts. What the model says to all but the last is discarded.',
+      exit: 'forgetRounds',
       on: {
-        'bridge.called': { actions: 'refuseCall' },
+        'bridge.called': [
+          { guard: 'keepsGoingUnseen', ...fail(failures.impatient) },
+          { guard: 'isUnannounced', actions: ['countRound', 'refuseEarlyCall'] },
+          { actions: 'refuseEarlyCall' },
+        ],
+        'agent.announced': [
+          { guard: 'keepsGoingUnseen', ...fail(failures.impatient) },
+          { actions: 'noteAnnouncement' },
+        ],
+        'agent.callEnded': [
+          { guard: 'endsRound', actions: ['countRound', 'dropAnnouncement'] },
+          { actions: 'dropAnnouncement' },
+        ],
+        'agent.stuck': fail(failures.stuck),
         'agent.compacted': fail(failures.overflowed),
         'agent.failed': { target: 'failed', actions: 'adoptFailure' },
         'host.aborted': { target: 'cancelled', actions: 'markHistoryStale' },

@@ -9,16 +9,17 @@ import type { Settings } from '../config/schema.ts'
 import type { ImageStore } from '../conversation/images.ts'
 import type { StepRequest, Usage } from '../conversation/step.ts'
 import type { Commands } from '../system/commands.ts'
-import type { Tap } from '../system/json.ts'
+import type { RecordWire } from '../system/json.ts'
 import type { Scope } from '../system/scope.ts'
+import type { Balance } from './balance.ts'
 import type { Model } from './model.ts'
 
 /** What a backend can use for as long as the plugin is loaded. */
 export interface Services {
   /** Ends with the plugin. */
   scope: Scope
-  /** Sees each message to and from the CLI, for the doctor's wire trace. */
-  tap: Tap | undefined
+  /** For `doctor --live`, which saves the traffic with the CLI. */
+  record: RecordWire | undefined
   /** Shows a chart that the backend runs itself in the inspector. `actor` tells several of one chart apart. */
   watch: (chart: string, actor?: string) => Inspect
   reportBug: (bug: unknown) => void
@@ -41,12 +42,12 @@ export interface Warning {
   warning: string
 }
 
-/** A line of the doctor's report. It throws, with the fix, if the check fails. */
+/** A line of the doctor's report. It throws, with the fix, if the check fails. If it gives nothing, the line is left out. */
 export interface Check {
   name: string
   /** The checks after it can run even if it fails. */
   standsAlone?: boolean
-  run(): Promise<string | Warning>
+  run(): Promise<string | Warning | undefined>
 }
 
 export interface UsableModel extends Model {
@@ -100,6 +101,8 @@ interface Common {
   models(freshness: Freshness): Promise<readonly Model[]>
   /** Throws if the model may not be used. */
   model(id: string, lookup?: ModelLookup): Promise<UsableModel>
+  /** What is left of the user's plan, if the CLI says so within a few seconds. It never rejects. */
+  balance?(): Promise<Balance | undefined>
   /** Checks on the program and its login, in order. Only `thorough` ones may have a local server load a model. */
   checks(thorough: boolean): Check[]
 }

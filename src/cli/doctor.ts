@@ -42,15 +42,15 @@ export async function doctor(
   const checked = settingsWith({})
 
   const wire = new WireTrace()
-  const report = await withRuntime({ checked: () => checked, host, tap: wire.tap }, async (runtime) => {
+  const report = await withRuntime({ checked: () => checked, host, record: wire.record }, async (runtime) => {
     const basic = await diagnose(runtime, backends, { only: section || live ? subject : undefined })
     if (!live || !basic.ok) return basic
     const slowMs = options.slow ? Math.round(checked.settings.parkTimeoutMs * 1.1) : undefined
     const startWith = (more: object, model: string): Promise<string> => start(settingsWith(more), host, subject, model)
     const findings = await checkLive(await runtime.provider(subject), options.model, slowMs, startWith)
-    const file = join(checked.settings.dataDir, 'wire-trace.json')
+    const file = join(checked.settings.dataDir, 'wire-trace.jsonl')
     const saved = await examine(subject.section, 'wire trace', () => {
-      writeData(file, JSON.stringify({ format: 1, about: basic.about, messages: wire.messages }, null, 1))
+      writeData(file, wire.format(basic.about))
       return file
     })
     return toReport([...basic.checks, ...findings, { ...saved, status: 'noted' }], runtime)

@@ -3,7 +3,7 @@ import { Runtime, type RuntimeParts } from '../runtime/runtime.ts'
 
 /** Gives a command its own runtime, and leaves nothing running, even on Ctrl-C. */
 export async function withRuntime<Value>(
-  parts: Pick<RuntimeParts, 'checked' | 'host' | 'tap'>,
+  parts: Pick<RuntimeParts, 'checked' | 'host' | 'record'>,
   use: (runtime: Runtime) => Promise<Value>,
 ): Promise<Value> {
   const runtime = new Runtime({

@@ -12,6 +12,8 @@ export interface ToolRules {
   /** Whether a tool can keep this name. */
   accepts(name: string): boolean
   maxDescriptionBytes: number
+  /** Rewrites a tool whose schema the agent would reject. */
+  adapt?(tool: Tool): Tool
 }
 
 /** For an agent with these built-ins, in lower case. A tool so named is dropped, and the built-in runs instead. */
@@ -45,7 +47,8 @@ export function aliasTools(tools: readonly Tool[], rules: ToolRules): AliasedToo
   return tools.map((tool) => {
     const alias = rules.accepts(tool.name) ? tool.name : invent(tool.name, taken)
     taken.add(alias)
-    const full = tool.description.trim() ? tool.description : `The ${tool.name} tool.`
+    const { description, parameters } = rules.adapt?.(tool) ?? tool
+    const full = description.trim() ? description : `The ${tool.name} tool.`
     const room = new Uint8Array(Math.min(rules.maxDescriptionBytes, Buffer.byteLength(full)))
     const { read } = new TextEncoder().encodeInto(full, room)
     return {
@@ -53,7 +56,7 @@ export function aliasTools(tools: readonly Tool[], rules: ToolRules): AliasedToo
       alias,
       description: full.slice(0, read),
       overflow: full.slice(read),
-      inputSchema: { ...tool.parameters, type: 'object' },
+      inputSchema: { ...parameters, type: 'object' },
     }
   })
 }

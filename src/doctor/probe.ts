@@ -16,6 +16,7 @@ import {
 import type { Endpoint } from '../actors/bridge/server.ts'
 import { RootActor } from '../actors/root.ts'
 import type { Check } from '../backends/backend.ts'
+import { type Balance, describeBalance, isUsedUp } from '../backends/balance.ts'
 import { Fault, failureOf } from '../conversation/failure.ts'
 import { LOOKUP } from './test-material.ts'
 import { aliasTools } from '../conversation/tools.ts'
@@ -34,14 +35,18 @@ export interface Probe {
   ) => Promise<Extract<DriverReport, { type: Type }> | undefined>
 }
 
-/** One start answers both checks. */
+/** One start answers all three checks. */
 export function startChecks(provider: Provider, model: () => string): Check[] {
   if (!provider.runner.probeTarget) return []
   const target = (): ProbeTarget => required(provider.probeTarget(model()))
   let breach: unknown
+  let balance: Balance | undefined
   async function bridge(): Promise<string> {
     try {
-      const note = await withProbe(target(), async ({ session }) => session.note)
+      const note = await withProbe(target(), async ({ session }) => {
+        balance = await provider.backend.balance?.()
+        return session.note
+      })
       return `the agent started and listed the bridge’s tools${note ? `, ${note}` : ''}`
     } catch (error) {
       if (failureOf(error).code !== 'ISOLATION_FAILED') throw error
@@ -53,9 +58,13 @@ export function startChecks(provider: Provider, model: () => string): Check[] {
     if (breach) throw breach
     return 'the agent runs under our profile, which has no tools of its own'
   }
+  async function plan(): ReturnType<Check['run']> {
+    return balance && (isUsedUp(balance) ? { warning: describeBalance(balance) } : describeBalance(balance))
+  }
   return [
     { name: 'bridge', run: bridge },
     { name: 'isolation', run: isolation },
+    { name: 'balance', run: plan },
   ]
 }
 
@@ -72,7 +81,8 @@ export function withProbe<Value>(
     const key = { model, effort: undefined, system: '', tools: [LOOKUP], cwd: '', seesImages: false, setup: '' }
     function report(fact: DriverReport): void {
       heard.push(fact)
-      news.emit(fact.type)
+      news.emit(fact.type, fact)
+      if (fact.type === 'agent.measured' && fact.measure.credits) target.charge(fact.measure.credits)
       if (fact.type === 'agent.failed') failed.reject(Fault.from(fact.failure))
     }
     const first: Probe['first'] = async (type, ms) => {
@@ -93,7 +103,7 @@ export function withProbe<Value>(
       instructions: `You are part of a connection test. ${driver.toolAdvice}`,
       bridge: { ...endpoint, aliases: new Set([LOOKUP.name]) },
     })
-    const opening = runRebuild(scope, start, { key, requestTimeoutMs: timeoutMs })
+    const opening = runRebuild(scope, start, news, { key, requestTimeoutMs: timeoutMs })
     const used = abortable(scope.signal, opening).then((session) => use({ session, endpoint, heard, first }))
     return Promise.race([used, failed.promise])
   })
@@ -103,6 +113,7 @@ export function withProbe<Value>(
 function runRebuild(
   scope: Scope,
   start: Start,
+  news: EventEmitter,
   given: Pick<RebuildInput, 'key' | 'requestTimeoutMs'>,
 ): Promise<AgentSession> {
   const started = Promise.withResolvers<AgentSession>()
@@ -141,6 +152,7 @@ function runRebuild(
     inspect() {},
     onEnd: (bug) => bug !== undefined && started.reject(bug),
   })
+  news.on('start.doubted', root.send)
   scope.defer(() => root.actor.stop())
   root.actor.start()
   return started.promise

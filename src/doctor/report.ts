@@ -20,11 +20,11 @@ export interface Report {
   checks: Finding[]
 }
 
-type Outcome = string | Warning
+type Outcome = string | Warning | undefined
 
 export async function examine(subject: string, name: string, run: () => Promise<Outcome> | Outcome): Promise<Finding> {
   try {
-    const outcome = await run()
+    const outcome = (await run()) ?? ''
     return typeof outcome === 'string'
       ? { subject, name, status: 'ok', detail: outcome }
       : { subject, name, status: 'warning', detail: outcome.warning }
@@ -37,7 +37,9 @@ export function toReport(findings: Finding[], runtime: Runtime): Report {
   return {
     ok: findings.every(({ status }) => status !== 'failed'),
     about: `${manifest.name} ${manifest.version}, Node ${process.versions.node}, ${process.platform} ${process.arch}`,
-    checks: findings.map((finding) => ({ ...finding, detail: runtime.runnable(redact(finding.detail, runtime.env)) })),
+    checks: findings
+      .filter(({ detail }) => detail)
+      .map((finding) => ({ ...finding, detail: runtime.runnable(redact(finding.detail, runtime.env)) })),
   }
 }
 

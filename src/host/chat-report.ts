@@ -1,6 +1,8 @@
 /** What `/agents` says of a chat. Each line is a sentence, since DSH joins the lines of a collapsed result. */
 import type { StateValue } from 'xstate'
-import type { ChatStatus, Figures, ReplayReason, Spending } from '../runtime/chat-status.ts'
+import type { ChatStatus, ReplayReason } from '../runtime/chat-status.ts'
+import type { Figures } from '../runtime/figures.ts'
+import { type Spending, describeSpending, formatNumber } from '../runtime/spending.ts'
 
 const REASONS: Record<ReplayReason, string> = {
   first: 'no agent was running',
@@ -22,20 +24,19 @@ const REASONS: Record<ReplayReason, string> = {
 }
 
 const inWords = (reason: string): string => new Map(Object.entries(REASONS)).get(reason) ?? reason
-const number = (value: number): string => value.toLocaleString('en', { maximumFractionDigits: 3 })
 const percent = (part: number, whole: number): string => `${Math.round((100 * part) / whole)}%`
 
 export function describeChat({ figures, state }: ChatStatus): string {
-  const { backend, model, context, turn, chat, cache, leftOut } = figures
+  const { backend, model, context, cache, leftOut } = figures
   const lines = [
     `${backend} · ${model} · ${flatten(state)}`,
     context === 'compacted'
       ? 'Context: compacted, and measured again at the next reply'
       : context &&
-        `Context: ${number(context.used)} of ${number(context.window)} tokens (${percent(context.used, context.window)})`,
-    `Cost: ${spent(turn)} last turn, ${spent(chat)} in this chat`,
+        `Context: ${formatNumber(context.used)} of ${formatNumber(context.window)} tokens (${percent(context.used, context.window)})`,
+    describeCost(figures),
     cache.all > 0
-      ? `Cache hits: ${number(cache.read)} of ${number(cache.all)} input tokens (${percent(cache.read, cache.all)})`
+      ? `Cache hits: ${formatNumber(cache.read)} of ${formatNumber(cache.all)} input tokens (${percent(cache.read, cache.all)})`
       : 'Cache hits: not reported',
     ...handOvers(figures),
     leftOut.length > 0 && `Images left out: ${leftOut.length}`,
@@ -43,15 +44,19 @@ export function describeChat({ figures, state }: ChatStatus): string {
   return lines.flatMap((line) => (line ? `${line}.` : [])).join('\n')
 }
 
-function spent({ credits, dollars, unpriced }: Spending): string {
-  const parts = [
-    credits !== undefined && `${number(credits)} credits`,
-    dollars &&
-      `$${dollars.toLocaleString('en', { minimumFractionDigits: 2, maximumFractionDigits: dollars < 0.01 ? 6 : 4 })}`,
-    unpriced && `${number(unpriced)} tokens at an unknown price`,
-  ]
-  return parts.filter(Boolean).join(' and ') || (dollars === 0 ? 'free' : 'none reported')
+function describeCost({ turn, chat, subagents }: Figures): string {
+  const share = hasAmounts(subagents) ? ` (${describeSpending(subagents)} by its subagents)` : ''
+  return `Cost: ${describeSpending(turn)} last turn, ${describeSpending(chat)} in this chat${share}`
 }
+
+/** For a chat that is on another provider itself. */
+export const describeSubagents = ({ subagents }: Figures): string =>
+  hasAmounts(subagents) ? `Cost: ${describeSpending(subagents)} by its subagents.` : ''
+
+export const describeTotals = ({ today, month }: { today: Spending; month: Spending }): string =>
+  hasAmounts(month) ? `All chats: ${describeSpending(today)} today, ${describeSpending(month)} this month.` : ''
+
+const hasAmounts = (spending: Spending): boolean => Object.keys(spending).length > 0
 
 function handOvers({ replays, loads, last }: Figures): string[] {
   const total = Object.values(replays).reduce((sum, count) => sum + count, 0)

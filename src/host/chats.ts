@@ -6,9 +6,11 @@ import type { Context, HostAgent, Selection } from './dsh.ts'
 
 export function chatFacts(ctx: Context, id: string | undefined): ChatFacts {
   const session = id === undefined ? undefined : ctx.get('sessions')?.get(id)
+  const isSubagent = session?.header?.origin === 'subagent'
   return {
     cwd: (session && ctx.get('workingDirectory')?.get(session)) || session?.header?.cwd || process.cwd(),
-    isSubagent: session?.header?.origin === 'subagent',
+    isSubagent,
+    parent: isSubagent ? session.header?.parentSession : undefined,
     isAtRest: id !== undefined && ctx.get('agents')?.get(id)?.status === 'idle',
   }
 }
@@ -16,12 +18,11 @@ export function chatFacts(ctx: Context, id: string | undefined): ChatFacts {
 export function labelOf(ctx: Context, id: string): Label | undefined {
   const session = ctx.get('sessions')?.get(id)
   if (!session) return undefined
-  const { cwd, isSubagent } = chatFacts(ctx, id)
+  const { cwd, parent } = chatFacts(ctx, id)
   return {
     title: ctx.get('sessionTitle')?.get(session)?.title,
     folder: cwd,
-    // A fork has a parent too, but is a chat of its own.
-    parent: isSubagent ? session.header?.parentSession : undefined,
+    parent,
     isRunning: ctx.get('agents')?.get(id)?.status === 'running',
   }
 }

@@ -161,7 +161,7 @@ class Plugin implements LoadedPlugin {
         input: { hint: `[doctor [${this.backends.map(({ section }) => section).join('|')}] | inspect [off] | trace]` },
         handler: ({ agent, rawInput }) =>
           import('./command.ts')
-            .then(({ runCommand }) => runCommand(this, agent.session.id, rawInput))
+            .then(({ runCommand }) => runCommand(this, agent, rawInput))
             .catch((error: unknown) => ({ kind: 'error', text: describeError(error) })),
       }
       this.#log.attempt(() => ctx.effect(() => ctx.commands.register(command)))

@@ -100,7 +100,14 @@ export const SENTENCES: Record<string, string> = {
   'Run "{}", then send your message again.': '请运行“$1”，然后重试。',
   'signed in, but only in your own KIRO_HOME, which is used': '已登录，但仅限你自己的 KIRO_HOME，因此将使用它',
   'signed in': '已登录',
-  'Kiro had a passing fault.': 'Kiro 出现暂时性故障。',
+  'Kiro had a temporary error.': 'Kiro 出现暂时性故障。',
+  'Kiro reported an error.': 'Kiro 报告了一个错误。',
+  'Plan: {}, with {} of {} credits left.': '套餐：$1，剩余 $2 积分（共 $3）。',
+  'Plan: {}, with {} credits used and no limit.': '套餐：$1，已用 $2 积分，不限额度。',
+  'Bonus credits left: ': '剩余赠送积分：',
+  'The plan resets on {}.': '套餐将于 $1 重置。',
+  'Further use is billed as overage.': '继续使用将按超额计费。',
+  'Use beyond that is billed as overage.': '超出部分将按超额计费。',
   'Your Kiro account is suspended. Contact Kiro’s support, or choose another provider.':
     '你的 Kiro 账号已被停用。请联系 Kiro 支持，或改用其他提供方。',
   'This account cannot use Kiro. Ask its administrator for a seat, or run "{}" and "{}" with another.':
@@ -108,7 +115,7 @@ export const SENTENCES: Record<string, string> = {
   'Kiro no longer serves this version of its CLI. Run "{}".': 'Kiro 已不再支持此版本的 CLI。请运行“$1”。',
   'Your Kiro plan is used up. Wait for it to renew, or choose another provider.':
     '你的 Kiro 套餐额度已用完。请等待重置，或改用其他提供方。',
-  'Kiro is busy.': 'Kiro 正忙。',
+  'Kiro is busy. Wait a moment, or choose another model.': 'Kiro 正忙。请稍候，或改用其他模型。',
   'Kiro does not offer this model to your account now. Choose another.':
     'Kiro 目前不向你的账号提供此模型，请改选其他模型。',
   'ended unexpectedly ({}).': '意外退出（$1）。',

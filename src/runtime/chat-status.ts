@@ -1,78 +1,52 @@
 /** What is known of a DSH session beyond the life of its agent. Most of it is for `/agents`. */
 import type { StateValue } from 'xstate'
-import * as z from 'zod'
 import type { UsableModel } from '../backends/backend.ts'
 import type { ImageStore } from '../conversation/images.ts'
 import type { Message } from '../conversation/message.ts'
 import type { RebuildReason } from '../conversation/plan.ts'
 import { type StepRequest, type StepSink, type Usage, promptTokensOf } from '../conversation/step.ts'
-
-const spendingSchema = z.object({
-  credits: z.number().optional(),
-  dollars: z.number().optional(),
-  /** Tokens of a model whose price is not known. */
-  unpriced: z.number().optional(),
-})
-
-export const figuresSchema = z.object({
-  version: z.literal(1),
-  backend: z.string(),
-  model: z.string(),
-  replies: z.number(),
-  /** After a compaction, nothing is measured until the next reply. */
-  context: z.union([z.object({ used: z.number(), window: z.number() }), z.literal('compacted')]).optional(),
-  turn: spendingSchema,
-  chat: spendingSchema,
-  /** Input tokens, of a backend that reports its cache. */
-  cache: z.object({ read: z.number(), all: z.number() }),
-  /** How often an agent was given the history as text, by reason; and how often one loaded it. */
-  replays: z.record(z.string(), z.number()),
-  loads: z.number(),
-  /** The ids of the images that a model was not given. */
-  leftOut: z.array(z.string()),
-  last: z.object({ kind: z.enum(['replay', 'load']), reason: z.string(), at: z.number() }).optional(),
-})
-
-export type Spending = z.infer<typeof spendingSchema>
-export type Figures = z.infer<typeof figuresSchema>
+import { type Figures, noFigures } from './figures.ts'
+import { type Bill, addTo, dayOf } from './spending.ts'
 
 /** `backend`: the chat was last on another one. */
 export type ReplayReason = RebuildReason | 'backend'
 
+/** A provider charges for a request that we hang up on, and never reports its tokens. */
+const CUT_SHORT = ['ABORTED', 'TIMEOUT', 'TRANSPORT']
+
+const mayCharge = ({ costOf }: UsableModel): boolean =>
+  costOf !== undefined && costOf({ inputTokens: 1, outputTokens: 1 }) !== 0
+
 const isTyped = (message: Message | undefined): boolean => message?.role === 'user' && message.source === 'user'
+
+interface StatusParts {
+  figures?: Figures | undefined
+  changed?: () => void
+  /** For a subagent: the chat that started it, and those above that one. */
+  ancestors?: () => ChatStatus[]
+  /** For a side request, such as a title: the chat that it is for, whose total it counts towards. */
+  owner?: ChatStatus
+}
 
 export class ChatStatus {
   state: StateValue = 'cold'
   readonly figures: Figures
   readonly imageVerdicts: ImageStore['verdicts']
   readonly #changed: () => void
-  readonly #parent: ChatStatus | undefined
+  readonly #ancestors: () => ChatStatus[]
+  /** Itself, unless this is a side request. */
+  readonly #chat: ChatStatus
   #last:
     | { request: Pick<StepRequest, 'system' | 'tools'>; opener: Message | undefined; signal: AbortSignal | undefined }
     | undefined
   #hasSwitched = false
 
-  /** A side request has a status of its own, whose spending counts towards its parent's total. */
-  constructor({
-    figures,
-    changed = () => {},
-    parent,
-  }: { figures?: Figures | undefined; changed?: () => void; parent?: ChatStatus } = {}) {
-    this.figures = figures ?? {
-      version: 1,
-      backend: '',
-      model: '',
-      replies: 0,
-      turn: {},
-      chat: {},
-      cache: { read: 0, all: 0 },
-      replays: {},
-      loads: 0,
-      leftOut: [],
-    }
+  constructor({ figures = noFigures(), changed = () => {}, ancestors = () => [], owner }: StatusParts) {
+    this.figures = figures
     this.#changed = changed
-    this.#parent = parent
-    this.imageVerdicts = parent?.imageVerdicts ?? new Map()
+    this.#ancestors = ancestors
+    this.#chat = owner ?? this
+    this.imageVerdicts = owner?.imageVerdicts ?? new Map()
   }
 
   /** A plugin may ask under a chat's id with no `purpose`. It brings its own system prompt, and none of the chat's tools. */
@@ -106,13 +80,19 @@ export class ChatStatus {
     figures.backend = backend
     figures.model = [model.id, effort].filter(Boolean).join(', effort ')
     this.#changed()
+    let hasOutput = false
     return {
       get ended() {
         return sink.ended
       },
-      write: (output) => sink.write(output),
+      write: (output) => {
+        hasOutput = true
+        sink.write(output)
+      },
       fail: (failure, usage) => {
-        if (usage && !sink.ended) this.#count(usage, model)
+        if (sink.ended) return
+        if (usage) this.#count(usage, model)
+        else if (mayCharge(model) && (hasOutput || CUT_SHORT.includes(failure.code))) this.openBill()({ unreported: 1 })
         sink.fail(failure, usage)
       },
       finish: (end) => {
@@ -124,16 +104,26 @@ export class ChatStatus {
         figures.leftOut = [...new Set([...figures.leftOut, ...leftOut])]
         figures.replies++
         this.#hasSwitched = false
-        if (purpose === 'compaction' && this.#parent) this.#parent.figures.context = 'compacted'
+        if (purpose === 'compaction') this.#chat.figures.context = 'compacted'
         sink.finish(end)
       },
     }
   }
 
-  charge(unit: keyof Spending, amount: number): void {
-    const payer = this.#parent ?? this
-    for (const spending of [this.figures.turn, payer.figures.chat]) spending[unit] = (spending[unit] ?? 0) + amount
-    payer.#changed()
+  /** A cost that is reported late still counts towards the turn and the day on which its bill was opened. */
+  openBill(): Bill {
+    const chat = this.#chat
+    const ancestors = chat.#ancestors()
+    const totals = [
+      this.figures.turn,
+      chat.figures.chat,
+      (chat.figures.days[dayOf(Date.now())] ??= {}),
+      ...ancestors.flatMap(({ figures }) => [figures.turn, figures.chat, figures.subagents]),
+    ]
+    return (spent) => {
+      for (const total of totals) addTo(total, spent)
+      for (const status of [chat, ...ancestors]) status.#changed()
+    }
   }
 
   /** An agent with no history has been given this chat's. */
@@ -150,14 +140,13 @@ export class ChatStatus {
   #count(usage: Usage, { costOf }: UsableModel): number {
     const { outputTokens, cacheReadTokens = 0 } = usage
     const prompt = promptTokensOf(usage)
-    const payer = this.#parent ?? this
     if (costOf) {
       const dollars = costOf(usage)
-      this.charge(dollars === undefined ? 'unpriced' : 'dollars', dollars ?? prompt + outputTokens)
+      this.openBill()(dollars === undefined ? { unpriced: prompt + outputTokens } : { dollars })
       this.figures.cache.read += cacheReadTokens
       this.figures.cache.all += prompt
     }
-    payer.#changed()
+    this.#chat.#changed()
     return prompt
   }
 }

@@ -1,12 +1,15 @@
 /** The status of the most recently used chats. Their figures are kept in the data folder, one small file each. */
 import { join } from 'node:path'
 import { digest } from '../conversation/digest.ts'
-import { keepNewest, readJson, writeJson } from '../system/files.ts'
+import { keepNewest, writeJson } from '../system/files.ts'
 import type { Log } from '../system/log.ts'
 import { pathsIn } from '../system/ownership.ts'
-import { ChatStatus, figuresSchema } from './chat-status.ts'
+import { ChatStatus } from './chat-status.ts'
+import { changedAt, readFigures } from './figures.ts'
+import { type Spending, addTo, dayOf } from './spending.ts'
 
 const MAX_IN_MEMORY = 1000
+/** More are kept if they are of this month, whose total needs them. */
 const MAX_ON_DISK = 5000
 
 /** Long enough to keep the write out of a step's way. */
@@ -14,7 +17,14 @@ const SAVE_DELAY_MS = 250
 
 const hasOurName = (file: string): boolean => /[\\/][\da-f]{16}\.json$/.test(file)
 
+function usedThisMonth(files: string[]): string[] {
+  const now = new Date()
+  const since = new Date(now.getFullYear(), now.getMonth()).getTime()
+  return files.filter((file) => changedAt(file) >= since)
+}
+
 export class ChatStatuses {
+  readonly #parentOf: (sessionId: string) => string | undefined
   readonly #dataDir: () => string
   readonly #log: Log
   readonly #statuses = new Map<string, ChatStatus>()
@@ -22,7 +32,8 @@ export class ChatStatuses {
   #timer: NodeJS.Timeout | undefined
   #isPruned = false
 
-  constructor(dataDir: () => string, log: Log) {
+  constructor(dataDir: () => string, log: Log, parentOf: (sessionId: string) => string | undefined) {
+    this.#parentOf = parentOf
     this.#log = log
     this.#dataDir = dataDir
   }
@@ -36,16 +47,29 @@ export class ChatStatuses {
     return status
   }
 
+  /** What all chats have spent, in every DSH that shares the data folder. */
+  totals(): { today: Spending; month: Spending } {
+    const chats = new Map(usedThisMonth(this.#files()).map((file) => [file, readFigures(file)]))
+    for (const [id, { figures }] of this.#unsaved) chats.set(this.#fileOf(id), figures)
+    const days = [...chats.values()].flatMap((figures) => Object.entries(figures?.days ?? {}))
+    const sum = (period: string): Spending =>
+      days.reduce((total, [day, spent]) => (day.startsWith(period) ? addTo(total, spent) : total), {})
+    const today = dayOf(Date.now())
+    return { today: sum(today), month: sum(today.slice(0, 'yyyy-mm'.length)) }
+  }
+
   /** If the data folder cannot be written, the figures last as long as DSH does. */
   save(): void {
     clearTimeout(this.#timer)
     this.#timer = undefined
     if (this.#unsaved.size === 0) return
-    for (const [id, { figures }] of this.#unsaved) writeJson(this.#fileOf(id), figures)
-    this.#unsaved.clear()
+    for (const [id, { figures }] of this.#unsaved) if (writeJson(this.#fileOf(id), figures)) this.#unsaved.delete(id)
     if (this.#isPruned) return
     this.#isPruned = true
-    this.#log.attempt(() => keepNewest(pathsIn(join(this.#dataDir(), 'chats')).filter(hasOurName), MAX_ON_DISK))
+    this.#log.attempt(() => {
+      const files = this.#files()
+      if (files.length > MAX_ON_DISK) keepNewest(files, Math.max(MAX_ON_DISK, usedThisMonth(files).length))
+    })
   }
 
   #read(sessionId: string): ChatStatus {
@@ -53,8 +77,16 @@ export class ChatStatuses {
       this.#unsaved.set(sessionId, status)
       this.#timer ??= setTimeout(() => this.save(), SAVE_DELAY_MS)
     }
-    const status = new ChatStatus({ figures: readJson(this.#fileOf(sessionId), figuresSchema), changed })
+    const ancestors = (id = sessionId): ChatStatus[] => {
+      const parent = this.#parentOf(id)
+      return parent === undefined ? [] : [this.of(parent), ...ancestors(parent)]
+    }
+    const status = new ChatStatus({ figures: readFigures(this.#fileOf(sessionId)), changed, ancestors })
     return status
+  }
+
+  #files(): string[] {
+    return pathsIn(join(this.#dataDir(), 'chats')).filter(hasOurName)
   }
 
   #fileOf(sessionId: string): string {

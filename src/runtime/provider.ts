@@ -22,6 +22,9 @@ export interface ProviderContext extends RunnerContext {
 /** DSH's picker waits for every provider, so a first download must not hold it up. */
 const PICKER_WAIT_MS = 20_000
 
+/** What requests of no chat spend is kept under this id. Each DSH has its own, so that none overwrites another's. */
+const NO_CHAT = `no-chat-${randomUUID()}`
+
 const summary = (models: readonly Model[]): string =>
   JSON.stringify(models.map(({ id, name, description, efforts }) => [id, name, description, efforts]))
 
@@ -105,7 +108,8 @@ export class Provider {
 
   /** What the doctor needs to start an agent by itself. A gateway has none. */
   probeTarget(model: string): ProbeTarget | undefined {
-    return this.runner.probeTarget?.(this.#snapshot(), model)
+    const target = this.runner.probeTarget?.(this.#snapshot(), model)
+    return target && { ...target, charge: (credits) => this.#context.statusOf(NO_CHAT).openBill()({ credits }) }
   }
 
   /**
@@ -141,9 +145,7 @@ export class Provider {
       if (this.#context.scope.signal.aborted) throw Fault.from(failures.closed)
       // Another backend's agent for this session is about to fall behind, so it is of no more use.
       if (isOwnStep) releaseElsewhere(id)
-      const status = isOwnStep
-        ? statusOf(id)
-        : new ChatStatus(sessionId === undefined ? {} : { parent: statusOf(sessionId) })
+      const status = isOwnStep ? statusOf(id) : new ChatStatus({ owner: statusOf(sessionId ?? NO_CHAT) })
       const counted = status.open(this.definition.name, model, request, sink, signal)
       const leave = this.runner.run({
         ...snapshot,

@@ -35,6 +35,7 @@ export interface ProbeTarget {
   driver: Driver
   model: string
   timeoutMs: number
+  charge: (credits: number) => void
 }
 
 export interface OpenedChat<Kind extends Backend = Backend> extends Snapshot<Kind>, Pick<Step, 'id' | 'status'> {
@@ -53,13 +54,15 @@ export interface Runner {
   /** Resolves when no process is left. */
   close(): Promise<void>
   /** What the doctor needs to start an agent by itself. A gateway has none. */
-  probeTarget?(snapshot: Snapshot, model: string): ProbeTarget
+  probeTarget?(snapshot: Snapshot, model: string): Omit<ProbeTarget, 'charge'>
 }
 
 /** What DSH knows of a session. On the web, `process.cwd()` is not the session's folder. */
 export interface ChatFacts {
   cwd: string
   isSubagent: boolean
+  /** For a subagent: the session that started it. A fork has a parent too, but is a chat of its own. */
+  parent?: string | undefined
   /** DSH is running no turn of it. */
   isAtRest: boolean
 }

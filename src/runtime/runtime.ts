@@ -10,7 +10,7 @@ import { Recorder } from '../inspector/recorder.ts'
 import { InspectorSwitch } from '../inspector/switch.ts'
 import { saveFailure, saveTrace } from '../inspector/trace.ts'
 import { ownCommand, withRunnableCommands } from '../system/commands.ts'
-import type { Tap } from '../system/json.ts'
+import type { RecordWire } from '../system/json.ts'
 import { Log } from '../system/log.ts'
 import { Scope } from '../system/scope.ts'
 import { ChatStatuses } from './chat-statuses.ts'
@@ -26,7 +26,7 @@ export interface RuntimeParts {
   chatFacts: (sessionId: string | undefined) => ChatFacts
   readImage: ReadImage
   pickerChanged: () => void
-  tap?: Tap
+  record?: RecordWire
 }
 
 export class Runtime {
@@ -35,7 +35,11 @@ export class Runtime {
   readonly env: NodeJS.ProcessEnv
   readonly host: HostFacts
   readonly #log = new Log(() => this.settings().dataDir)
-  readonly chats = new ChatStatuses(() => this.settings().dataDir, this.#log)
+  readonly chats = new ChatStatuses(
+    () => this.settings().dataDir,
+    this.#log,
+    (id) => this.#parts.chatFacts(id).parent,
+  )
   readonly #recorder = new Recorder()
   readonly scope = new Scope(this.#log.bug)
   readonly inspector = new InspectorSwitch(this.scope, this.settings, {
@@ -164,7 +168,7 @@ export class Runtime {
     }
     const services: Services = {
       scope,
-      tap: this.#parts.tap,
+      record: this.#parts.record,
       watch: (chart, actor = chart) => this.#recorder.watch(`${chart}-${id}`, id, actor),
       reportBug: this.#log.bug,
       modelsChanged: () => void this.refreshPicker('kept').catch(this.#log.bug),

@@ -2,10 +2,12 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, it } from 'vitest'
 import { isOurFile } from '../../src/system/ownership.ts'
+import { checkRecording } from '../backends/kiro/play.ts'
 import { commandLineOf, put } from '../support/command-line.ts'
 import type { Switches } from '../support/kiro-simulator/switches.ts'
 import type { Asked, Reply } from '../support/model-server.ts'
 import { ROOT } from '../support/paths.ts'
+import { callIn, readRecordings } from '../support/recordings.ts'
 import { ENGINES, type TargetName } from '../support/stage.ts'
 import { enter } from '../support/world.ts'
 
@@ -32,6 +34,7 @@ describe('doctor', () => {
       ]) {
         expect(stdout).toMatch(new RegExp(`✓ \\w+ ${check}: `))
       }
+      expect(stdout.includes('✓ kiro balance: Plan: KIRO PRO, with 992.95 of 1,000')).toBe(name !== 'OpenCode')
       expect(stdout).not.toMatch(/canary|user@example/)
       expect([model.asked, model.askedAside, kiro.journal('prompt')]).toEqual([[], [], []])
     },
@@ -49,6 +52,17 @@ describe('doctor', () => {
     const { doctor, kiro } = await commandLine('Kiro V3', switches)
     const { code, failed } = await doctor(...args)
     expect([code, failed[0], kiro.journal('browser opened')]).toEqual([1, expect.stringMatching(finding), []])
+  })
+
+  it('warns of a plan that is used up, and says nothing of one that Kiro does not give', async () => {
+    const usageBreakdowns = [{ resourceType: 'CREDIT', used: 50, limit: 50 }]
+    const { run, kiro } = await commandLine('Kiro V3', { usage: { usageBreakdowns, overagesEnabled: true } })
+    expect(await run(['doctor'])).toMatchObject({
+      code: 0,
+      stdout: expect.stringMatching(/! kiro balance: .*Further use is billed/),
+    })
+    kiro.set({ usage: 'never' })
+    expect(await run(['doctor'])).toMatchObject({ code: 0, stdout: expect.not.stringContaining('balance') })
   })
 
   it('says when it has found the proxy wrapper, and names a misspelt setting', async () => {
@@ -192,10 +206,23 @@ describe('doctor --live', () => {
     const spent = kiro.journal('model call').reduce((sum, { credits }) => sum + credits, 0)
     expect(spent).toBeLessThanOrEqual(Number(/an estimated ([\d.]+)/.exec(stderr)?.[1] ?? 0))
     expect(Object.keys(details).filter((check) => check.startsWith('live'))).toHaveLength(6)
-    const wire = readFileSync(join(dataDir, 'wire-trace.json'), 'utf8')
+    const wire = readFileSync(join(dataDir, 'wire-trace.jsonl'), 'utf8')
     expect(wire).toContain(name === 'OpenCode' ? 'tool-result' : 'session/prompt')
-    expect(isOurFile(join(dataDir, 'wire-trace.json'))).toBe(true)
-    expect(wire).not.toMatch(/Bearer|project number|alpha|127\.0\.0\.1/)
+    expect(isOurFile(join(dataDir, 'wire-trace.jsonl'))).toBe(true)
+    expect(wire).not.toMatch(/Bearer|project number|alpha|127\.0\.0\.1|\/tmp\/|example\.com/)
+    if (name === 'OpenCode' || Object.keys(switches).length > 0) return
+
+    const recordings = readRecordings(dataDir)
+    const checks = []
+    for (const recording of recordings) checkRecording(recording, (_, run) => checks.push(run))
+    for (const run of checks) await run()
+    expect(
+      recordings
+        .flatMap(({ turns }) => turns)
+        .flat()
+        .filter(callIn).length,
+    ).toBeGreaterThan(4)
+    expect(checks.length).toBeGreaterThan(recordings.length)
   })
 
   it('estimates what the docs say that it spends', async () => {

@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { expect, it } from 'vitest'
 import { ENGINES } from '../support/stage.ts'
 import { occurrences } from '../support/world.ts'
-import { inRealDsh } from './support.ts'
+import { bash, inRealDsh } from './support.ts'
 
 const textIn = (value) =>
   typeof value === 'object' && value
@@ -57,3 +57,21 @@ it.each(ENGINES)(
     expect(sent).toBeLessThanOrEqual(1.2 * history + replay.text.length)
   },
 )
+
+it('shows in /agents all that Kiro charged for a chat with a subagent and a change of mode in mid-turn', async () => {
+  const { web, model, kiro } = await inRealDsh('Kiro V3', 'web')
+  const chat = await (await web()).open()
+  const task = { description: 'Look', prompt: 'Say hello.', run_in_background: false }
+  model.will({ calls: [['subagent', task]] }, { text: 'Hello.' }, async () => {
+    await chat.command('/plan')
+    return { calls: [bash('true')] }
+  })
+  expect((await chat.turn('Delegate')).kind).toBe('completed')
+  const all = kiro
+    .journal('model call')
+    .reduce((sum, { credits }) => sum + credits, 0)
+    .toLocaleString('en')
+  const { text } = await chat.command('/agents')
+  expect(text).toMatch(new RegExp(`, ${all} credits in this chat \\([\\d.]+ credits by its subagents\\)[^]*history: 1`))
+  expect(text).toContain(`All chats: ${all} credits today, ${all} credits this month.\nPlan: KIRO PRO`)
+})

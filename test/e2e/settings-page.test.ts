@@ -81,6 +81,9 @@ describe.skipIf(NO_BROWSER)('the settings page', { timeout: 150_000 }, () => {
       await section('Kiro CLI').getByLabel('API key').fill('kiro-key-canary')
       await press('Save')
       await state('Kiro CLI', 'ready')
+      await section('Kiro CLI')
+        .getByText(/^Plan: KIRO PRO, with 992.95 of 1,000 credits left/)
+        .waitFor()
       expect(await reply('kiro', 'auto')).toBe('Done.')
 
       const editor = page.locator('.la-editor')

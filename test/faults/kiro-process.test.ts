@@ -38,7 +38,12 @@ describe.each(ENGINES)('the process on %s', (name) => {
       settings: { 'telemetry.enabled': false, 'chat.disableInheritingDefaultResources': true },
     })
     expect(JSON.stringify(kiro.journal('run'))).not.toContain('canary')
-    expect(env).toMatchObject({ HOME: home, KIRO_API_KEY: 'theirs', NO_PROXY: 'corp.test,127.0.0.1,localhost,::1' })
+    expect(env).toMatchObject({
+      HOME: home,
+      KIRO_NO_AUTO_UPDATE: '1',
+      KIRO_API_KEY: 'theirs',
+      NO_PROXY: 'corp.test,127.0.0.1,localhost,::1',
+    })
     expect(statSync(env.LOCAL_AGENTS_SCRATCH).mode & 0o777).toBe(0o700)
     expect(kiro.journal('initialize')[0].clientInfo.name).toBe('dsh-llm-local-agents')
     await host.unload()
@@ -83,7 +88,7 @@ describe.each(ENGINES)('the process on %s', (name) => {
     { mcp: 'failed' },
     { mcp: 'disabled' },
   ])('fails closed, before any prompt, with %o', async (switches) => {
-    const { chat, kiro, agents } = await enter(name, { switches })
+    const { chat, kiro, agents } = await enter(name, { switches, config: { kiro: { requestTimeoutMs: 3000 } } })
     expect((await chat().say('Go').step()).code).toBe(switches.mcp ? 'BRIDGE_UNREACHABLE' : 'ISOLATION_FAILED')
     expect(kiro.journal('prompt')).toEqual([])
     await until(() => agents().length === 0)
@@ -188,8 +193,8 @@ describe('Kiro', () => {
     [{ mcp: 'forbidden' }, 'BRIDGE_UNREACHABLE', /organisation does not allow.*administrator/],
     [{ mcp: 'filtered' }, 'BRIDGE_UNREACHABLE', /organisation does not allow/],
     [{ mcp: 'policy' }, 'BRIDGE_UNREACHABLE', /organisation does not allow/],
-    [{ ignoreModeId: true, toolList: 'shell' }, 'ISOLATION_FAILED', /shell, write/],
-    [{ ignoreModeId: 'confirmed first', toolList: 'shell', mcp: 'never' }, 'ISOLATION_FAILED', /shell, write/],
+    [{ toolList: 'shell' }, 'ISOLATION_FAILED', /shell, write/],
+    [{ modeSwitch: 'confirmed first', toolList: 'shell', mcp: 'never' }, 'ISOLATION_FAILED', /shell, write/],
   ])('ends a start of V3 for good, with the cause and the fix: %o', async (switches, code, message) => {
     const { chat, kiro } = await enter('Kiro V3', { switches, config: { kiro: { requestTimeoutMs: 3000 } } })
     expect((await chat().say('Go').turn()).failure).toMatchObject({ code, message: expect.stringMatching(message) })

@@ -65,7 +65,7 @@ describe('/agents', () => {
     await until(async () => (await host.command('trace', session.options.sessionId)).text.startsWith('Saved'))
     model.will({ error: 'server' })
     await session.say('one').turn()
-    expect(await report(host, session)).toMatch(/Replays of the history: none\.$/)
+    expect(await report(host, session)).toMatch(/Replays of the history: none\.$/m)
 
     await new Chat(adapter, { ...session.options, purpose: 'compaction' }).say('Sum up').step()
     expect(await report(host, session)).toContain('Context: compacted')

@@ -28,7 +28,7 @@ const TWO_ENGINES = [...CHECKING, 'checkedTwoEngines']
 const laterStages = (label, opened, onFault, late) => ({
   [`verifying ${label}`]: {
     given: opened,
-    on: { ...onFault, ...verifies },
+    on: { ...onFault, ...verifies, doubted: 'verifying' },
     after: [8000, late ?? 'failed; output ISOLATION_FAILED'],
   },
   [`authenticating ${label}`]: {
@@ -77,6 +77,14 @@ checkTable(rebuild('retune'), {
   loading: { given: LOADING, on: { ...startsAfresh, opened: 'verifying; agent.verify' }, after: [30_000, afresh] },
   ...laterStages('a new session', [...CREATING, 'opened'], fails, undefined),
   ...laterStages('a loaded session', [...LOADING, 'opened'], startsAfresh, afresh),
+})
+
+it('fails with the last doubt, and only when no better evidence has come in time', () => {
+  const doubted = [...CREATING, 'opened', 7999, 'doubted']
+  expect([after(rebuild('retune'), ...doubted, 1), after(rebuild('retune'), ...doubted, 'verified')]).toEqual([
+    'failed; output DOUBT',
+    verifies.verified,
+  ])
 })
 
 it('tries a load once', () => {

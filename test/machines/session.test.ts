@@ -21,7 +21,7 @@ const live = (state) => ({
   evicted: stopping(),
   died: stopping(),
   called: `${state}; bridge.release a`,
-  measured: `${state}; step.measure {"fraction":0.5}`,
+  measured: `${state}; step.measure {"fraction":0.5,"credits":1}`,
   compacted: state,
 })
 
@@ -43,6 +43,8 @@ const rebuilding = {
 const inTurn = {
   ...live('prompting'),
   evicted: 'prompting',
+  closed: 'leaving; agent.cancel',
+  replied: 'prompting; turn<-agent.replied',
   compacted: 'prompting; turn<-agent.compacted',
   ready: 'prompting; turn<-agent.ready new',
   progressed: 'prompting; turn<-agent.progressed',
@@ -114,6 +116,7 @@ checkTable(session, {
       ...inTurn,
       ...withStep('prompting'),
       ...each(FINISHES, 'prompting'),
+      closed: 'leaving; step.fail TRANSPORT; agent.cancel',
       finishedAtCheckpoint: 'prompting; agent.save at c',
       compacted: 'prompting; step.measure {"full":true}; turn<-agent.compacted',
       aborted: 'prompting; step.fail ABORTED; turn<-host.aborted',
@@ -127,16 +130,33 @@ checkTable(session, {
     given: PARKED,
     on: {
       ...inTurn,
-      ask: starting('respawn for history'),
-      askAndPrewarm: starting('respawn for history'),
-      askMore: starting('respawn for history'),
-      askEffort: starting('respawn for effort'),
+      ...each(['ask', 'askAndPrewarm', 'askMore', 'askEffort'], 'abandoning; agent.cancel'),
       askResult: 'prompting; turn<-host.resumed a',
       askLongResult: 'prompting; turn<-host.diverged',
       aborted: 'prompting; turn<-host.aborted',
       turnFailed: stopping(),
     },
     never: [...FINISHES, 'truncated', 'turnFailedLate'],
+  },
+  abandoning: {
+    given: [...PARKED, 'askMore'],
+    on: {
+      closed: 'closing; step.fail TRANSPORT; agent.stop',
+      ...each(['replied', 'died'], starting('respawn for history')),
+      measured: 'abandoning; step.measure {"credits":1}',
+      aborted: 'abandoning; step.fail ABORTED',
+    },
+    after: [1000, starting('respawn for history')],
+    never: ASKS,
+  },
+  leaving: {
+    given: [...PARKED, 'closed'],
+    on: {
+      ...each(['replied', 'died', 'closed'], 'closing; agent.stop'),
+      measured: 'leaving; step.measure {"credits":1}',
+    },
+    after: [1000, 'closing; agent.stop'],
+    never: ASKS,
   },
   cooling: {
     given: COOLING,
@@ -171,6 +191,7 @@ describe('session', () => {
       [
         ...PARKED,
         { type: 'host.requested', request: request([user('one'), reply('', 'a'), result('a')], { effort: 'high' }) },
+        'replied',
       ],
       starting('respawn for effort'),
     ],
@@ -209,6 +230,7 @@ describe('session', () => {
       ],
       starting('start for first', ` at ${CHECKPOINT}`),
     ],
+    ['stops an abandoned agent that no step waits for', [...PARKED, 'askMore', 'aborted', 'replied'], stopping()],
     ['takes a step that came while cooling', [...COOLING, 'askMore', 50], prompting(1)],
     ['drops a step that is stopped while cooling', [...COOLING, 'askMore', 'aborted'], 'cooling; step.fail ABORTED'],
     ['takes a step that came while stopping', [...IDLE, 'evicted', 'askMore', 'stopped'], starting('start for idle')],
@@ -270,7 +292,6 @@ describe('session', () => {
     ['start for idle', [...IDLE, 900_000, 'stopped']],
     ['start for stopped', ['ask', 'aborted', 'stopped']],
     ['start for stopped', [...PARKED, 'cancelled', 'stopped']],
-    ['respawn for stopped', [...PARKED, 'askResult', 'aborted']],
     ['start for truncated', [...PROMPTING, 'truncated', 'stopped']],
     ['start for undelivered', [...PARKED, 'expiredStale', 'stopped']],
     ['respawn for late-output', [...COOLING, 'spoke', 50]],
@@ -279,6 +300,12 @@ describe('session', () => {
     ['start for compacted', [...IDLE, 'compacted', 'died', 'stopped']],
   ])('names the first cause of a rebuild: %s', (how, moves) => {
     expect(after(session, ...moves, 'askMore')).toBe(starting(how))
+  })
+
+  it('names a Stop as the cause when the next step overtakes its cancel', () => {
+    expect(after(session, ...PARKED, 'askResult', 'aborted', 'askMore', 'replied')).toBe(
+      starting('respawn for stopped'),
+    )
   })
 
   it('says what happened in every failure of its own', () => {

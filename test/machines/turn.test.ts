@@ -17,6 +17,7 @@ const overflows = ended('failed CONTEXT_WINDOW_EXCEEDED')
 
 const streaming = {
   split: 'sending',
+  stuck: 'streaming',
   compacted: overflows,
   spoke: 'streaming; step.write hi',
   announcedA: 'streaming',
@@ -43,6 +44,7 @@ const afterSpeaking = {
 
 const withCallA = {
   split: 'sending',
+  stuck: 'settling',
   compacted: givesUp,
   spoke: 'settling; step.write hi',
   calledB: `settling; ${take('b')}`,
@@ -80,8 +82,11 @@ const promptEnds = (...open) => ({
 })
 
 const preloading = (state) => ({
-  calledA: `${state}; bridge.release a`,
-  calledB: `${state}; bridge.release b`,
+  calledA: `${state}; bridge.release a early`,
+  calledB: `${state}; bridge.release b early`,
+  announcedA: state,
+  announcedB: state,
+  stuck: ended('failed INVALID_REQUEST'),
   compacted: overflows,
   failed: ended('failed QUOTA'),
   aborted: ended('cancelled stale'),
@@ -294,5 +299,25 @@ describe('turn', () => {
     ],
   ])('says how it ended after %s', (_, moves, output) => {
     expect(after(turn, ...moves, 500, 'cancelled')).toBe(ended(output))
+  })
+})
+
+describe('rounds that DSH does not see', () => {
+  const round = ['announcedA', 'announcedB', 'calledA', 'calledB', 'failedA', { type: 'agent.callEnded', id: 'B' }]
+  const refused = 'sending; bridge.release a early'
+  const stopped = ended('failed INVALID_REQUEST')
+
+  it.each([
+    ['allows two of Kiro’s questions in a step', ['stuck', 'stuck'], 'streaming'],
+    ['stops at the third', ['stuck', 'stuck', 'stuck'], stopped],
+    ['counts them anew in each step', ['stuck', 'stuck', ...RESUMED, 'stuck', 'stuck'], 'streaming'],
+    ['counts parallel calls in a part as one round', ['split', ...round, 'announcedA', 'calledB', 'calledA'], refused],
+    ['stops at the third round', ['split', ...round, ...round, 'announcedA'], stopped],
+    ['counts each call that is not announced', ['split', 'calledA', 'calledA', 'calledA'], stopped],
+    ['does not count the end of another call', ['split', 'calledA', 'announcedB', 'endedA', 'calledA'], refused],
+    ['counts anew in each part', ['split', 'calledA', 'calledA', 'complete', 50, 'split', 'calledA'], refused],
+    ['forgets a part’s announcements', ['split', 'announcedB', 'complete', 50, 'announcedA', 'calledA', 2], parks],
+  ])('%s', (_, moves, then) => {
+    expect(after(turn, ...moves)).toBe(then)
   })
 })

@@ -21,6 +21,8 @@ export class Agent {
   /** Until it has, all that it writes is a load's replay, which Kiro's driver checks and never reports. */
   hasStarted = false
   used = false
+  /** Its session is closed. It lives on for a second at most, to report its cost. */
+  isLeft = false
   cancelled = false
   /** It has missed a result, so whatever it does next is wrong, and a call is a repeat. */
   misled = false

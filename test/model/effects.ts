@@ -17,11 +17,13 @@ function turn({ from, to, event, context: { batch, heldCalls, heldOutput, answer
     event.type === 'call.expired' ||
     event.type === 'agent.compacted' ||
     (event.type === 'agent.callEnded' && !answered.includes(id))
+  const early = `bridge.release ${id} early`
   const endsStep = attached && (to === 'parked' || to === 'completed' || (cancels && expires))
   return [
     event.type === 'agent.spoke' && attached && 'step.write hi',
     event.type === 'bridge.called' &&
-      (['releasing', 'sending', 'pausing'].includes(from) ? `bridge.release ${id}` : `start ${id}(${id} bash 120000)`),
+      !isFinal &&
+      ({ releasing: `bridge.release ${id}`, sending: early, pausing: early }[from] ?? `start ${id}(${id} bash 120000)`),
     event.type === 'bridge.called' && attached && `${id}<-turn.offered`,
     event.type === 'bridge.dropped' &&
       (attached || from === 'parked') &&
@@ -53,9 +55,10 @@ function toolCall({ from, to }) {
 }
 
 function rebuild({ from, to, event, context }) {
-  const cause = event.failure?.code
+  const cause = event.type === 'agent.failed' ? event.failure.code : undefined
   const blamesFirstEngine = from === 'fallingBack' && cause && cause !== 'LOGIN_REQUIRED'
-  const whenLate = { verifying: 'ISOLATION_FAILED', authenticating: 'LOGIN_REQUIRED' }[from] ?? 'TIMEOUT'
+  const doubt = context.rejection?.code === 'DOUBT' ? 'DOUBT' : 'ISOLATION_FAILED'
+  const whenLate = { verifying: doubt, authenticating: 'LOGIN_REQUIRED' }[from] ?? 'TIMEOUT'
   const onEntry = {
     draining: 'agent.stop',
     checking: line('agent.start m', context.checkpoint && 'at c'),
@@ -88,7 +91,8 @@ function session({ from, to, event, context: { step, plan }, next }) {
   const replans = type === 'host.requested' && from === 'starting' && next.plan !== plan
   const restarts = stays && (endsChild || replans)
   return [
-    type === 'agent.measured' && live && 'step.measure {"fraction":0.5}',
+    type === 'agent.measured' && live && 'step.measure {"fraction":0.5,"credits":1}',
+    type === 'agent.measured' && ['abandoning', 'leaving'].includes(from) && 'step.measure {"credits":1}',
     type === 'agent.compacted' && live && !forRebuild && step && 'step.measure {"full":true}',
     type === 'bridge.called' && live && !forTurn && 'bridge.release a',
     type === 'host.finished' && from === 'prompting' && event.checkpoint && 'agent.save at c',
@@ -104,7 +108,8 @@ function session({ from, to, event, context: { step, plan }, next }) {
       (!stays || restarts) &&
       (next.step ? /^start rebuild\(.* m\)$/ : /^start rebuild\(.* m at latest\)$/),
     to === 'prompting' && (!stays || restarts) && `start turn(${next.plan.prompt.messages.length} new)`,
-    ((to === 'stopping' && !stays) || (to === 'closing' && type === 'host.closed')) && 'agent.stop',
+    (to === 'abandoning' || to === 'leaving') && !stays && 'agent.cancel',
+    ((to === 'stopping' && !stays) || (to === 'closing' && (!stays || type === 'host.closed'))) && 'agent.stop',
   ]
 }
 

@@ -107,7 +107,14 @@ export const MOVES: Record<string, Move> = {
     always,
     async ({ system, seat }) => (await system.provider).prewarm(seat.options.sessionId, seat.options.model, undefined),
   ],
-  dispose: [1, ({ n }) => n < 3, ({ system, seat }) => system.runtime.releaseSession(seat.options.sessionId)],
+  dispose: [
+    1,
+    ({ n }) => n < 3,
+    ({ system, seat, agent }) => {
+      if (agent) agent.isLeft = true
+      system.runtime.releaseSession(seat.options.sessionId)
+    },
+  ],
   unload: [1, ({ n }) => n === 0, ({ system }) => system.unload()],
 
   speak: [5, prompted, (scene) => scene.agent.speak(output(scene, 't'))],
@@ -164,6 +171,7 @@ export const MOVES: Record<string, Move> = {
     async ({ system, n }) => {
       const ms = [5000, 120_000, 120_000, LONGEST_STEP_MS][n % 4]
       await system.clock.advance(ms)
+      assert(!system.agents.some(({ alive, isLeft }) => alive && isLeft), 'a closed session’s agent ends')
       assert(ms < LONGEST_STEP_MS || !system.seats.some(({ open }) => open), 'every step ends')
     },
   ],

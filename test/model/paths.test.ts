@@ -11,12 +11,15 @@ import { effectsOf } from './effects.ts'
 
 /** Which events the world can send in a state. Each list also keeps the graph finite. */
 const POSSIBLE = {
-  turn(name, { context: { batch, heldCalls, heldOutput, answered } }) {
+  turn(name, { context: { batch, heldCalls, heldOutput, answered, announced, spoke, unseenRounds }, value }) {
+    if (unseenRounds > 0 && value.attached && name !== 'stuck') return false
+    // Tried at the start of a turn alone, since it would treble the graph.
+    if (name === 'stuck') return !spoke && batch.length + answered.length + announced.length === 0
     const has = (id) => [...batch, ...heldCalls].some((call) => call.id === id)
     if (name.startsWith('called')) {
       return ![has(name.at(-1).toLowerCase()), answered.includes(name.at(-1).toLowerCase())].includes(true)
     }
-    if (name === 'split') return batch.length + heldCalls.length + answered.length === 0
+    if (name === 'split') return !spoke && batch.length + heldCalls.length + answered.length + announced.length === 0
     if (name === 'resumedA') return batch.length === 1 && batch[0].id === 'a'
     return name === 'expiredA' ? has('a') : name !== 'spoke' || heldOutput.length === 0
   },
@@ -30,7 +33,7 @@ const POSSIBLE = {
     return !asks || (readers.length < 2 && !readers.some(({ id }) => id === asks))
   },
   session(name, { context: { step, plan, prewarm }, value }) {
-    if (name.startsWith('ask')) return !step && value !== 'closing'
+    if (name.startsWith('ask')) return !step && value !== 'closing' && value !== 'leaving'
     // Tried on a first step alone, since it would double the graph.
     if (name === 'builtMarkingEnds') return !prewarm && plan?.reason === 'first' && step?.messages.length === 1
     if (name === 'retuned') return plan?.kind === 'retune'

@@ -97,8 +97,8 @@ export class System {
 
   agentsOf({ options: { sessionId, purpose } }: Seat) {
     return this.agents.filter(
-      ({ alive, launch }) =>
-        alive && launch.instructions.includes(`"/${sessionId}"`) && !launch.bridge === Boolean(purpose),
+      ({ alive, isLeft, launch }) =>
+        alive && !isLeft && launch.instructions.includes(`"/${sessionId}"`) && !launch.bridge === Boolean(purpose),
     )
   }
 
@@ -164,7 +164,10 @@ export class System {
   async unload() {
     this.unloaded = true
     await this.provider
-    await this.runtime.close()
+    const closing = this.runtime.close()
+    await settle()
+    await this.clock.advance(1000)
+    await closing
     await this.check()
     assert(![...this.seats, ...this.titles].some(({ open }) => open), 'an unload ends every step')
     assert.deepEqual(

@@ -106,7 +106,7 @@ function start(launch: Launch, configuration, tap) {
 }
 
 const createBackend =
-  ({ tap }) =>
+  ({ record }) =>
   (configuration) => ({
     kind: 'agent' as const,
     missingSetUp: async () => undefined,
@@ -120,7 +120,7 @@ const createBackend =
       toolAdvice: 'Tool names have the prefix dsh_ here.',
       imageLimits: { bytes: 20 * 2 ** 20, pixels: Infinity },
       maxPromptBytes: Infinity,
-      start: (launch) => start(launch, configuration, tap),
+      start: (launch) => start(launch, configuration, record?.({})),
     },
   })
 

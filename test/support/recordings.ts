@@ -1,6 +1,6 @@
 /**
- * Reads recordings of the real `kiro-cli acp`. Line 1 of a file is `{"about": {engine, startup?, server?, error?}}`,
- * and every other line is `{"from": "agent" | "client", "msg"}`.
+ * Reads recordings of `kiro-cli acp`. A connection begins with a line `{"about": {engine, startup?, server?, error?}}`,
+ * and every other line is `{"from": "agent" | "client", "msg"}`. A file from `doctor --live` has several connections.
  */
 import { readFileSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
@@ -19,30 +19,55 @@ const beginsTurn = (frame) =>
 
 export function readRecordings(folder: string) {
   const files = readdirSync(folder).filter((name) => name.endsWith('.jsonl'))
-  return files.map((name) => {
-    const [{ about }, ...lines] = readFileSync(join(folder, name), 'utf8')
+  return files.flatMap((file) => {
+    const connections = readFileSync(join(folder, file), 'utf8')
       .trim()
-      .split('\n')
-      .map((line) => JSON.parse(line))
-    return {
-      name,
-      about,
-      ...cut(
-        lines.filter(({ from }) => from === 'agent').map(({ msg }) => msg),
-        about,
-      ),
-    }
+      .split(/\n(?=\{"about")/)
+    return connections.map((connection, at) => {
+      const [{ about }, ...lines] = connection.split('\n').map((line) => JSON.parse(line))
+      const name = connections.length > 1 ? `${file}, connection ${at + 1}` : file
+      return { name, about, ...(about.by ? cutAtRequests : cutByContent)(renamed(lines, about), about) }
+    })
   })
 }
 
-function cut(frames, about) {
+function renamed(lines, about) {
+  const frames = lines.filter(({ from }) => from === 'agent').map(({ msg }) => msg)
   const sessionId =
     frames.find(opensSession)?.result.sessionId ?? frames.find(({ params }) => params?.sessionId)?.params.sessionId
-  const renamed = JSON.stringify(frames)
-    .replaceAll(`"${sessionId}"`, '"$session"')
-    .replaceAll(`"${about.server}"`, '"dsh"')
-    .replaceAll(`@${about.server}/`, '@dsh/')
-  const rest = JSON.parse(renamed)
+  return JSON.parse(
+    JSON.stringify(lines)
+      .replaceAll(`"${sessionId}"`, '"$session"')
+      .replaceAll(`"${about.server}"`, '"dsh"')
+      .replaceAll(`@${about.server}/`, '@dsh/'),
+  )
+}
+
+/** For the doctor's file. It leaves out a turn that the doctor cancelled or left, since a chat would not have. */
+function cutAtRequests(lines) {
+  const isRequest = (method) => (line) => line.from === 'client' && line.msg.method === method
+  const answerTo = (request) =>
+    lines.find(({ from, msg }) => from === 'agent' && isResponse(msg) && msg.id === request?.msg.id)
+  const framesOf = (some, answer) =>
+    some.filter((line) => line === answer || (line.from === 'agent' && !isResponse(line.msg))).map(({ msg }) => msg)
+
+  const prompts = lines.filter(isRequest('session/prompt'))
+  const created = answerTo(lines.find(isRequest('session/new')))
+  const turns = prompts.flatMap((prompt) => {
+    const during = lines.slice(lines.indexOf(prompt), lines.indexOf(answerTo(prompt)) + 1)
+    return during.length === 0 || during.some(isRequest('session/cancel')) ? [] : [framesOf(during, during.at(-1))]
+  })
+  return {
+    initialize: answerTo(lines.find(isRequest('initialize')))?.msg.result,
+    opening: created && framesOf(lines.slice(0, prompts[0] && lines.indexOf(prompts[0])), created),
+    turns,
+    loads: [],
+  }
+}
+
+/** For other clients' recordings, most of which have only the agent's side. */
+function cutByContent(lines, about) {
+  const rest = lines.filter(({ from }) => from === 'agent').map(({ msg }) => msg)
   const initialize = rest[0].result?.protocolVersion ? rest.shift().result : undefined
 
   const parts = { opening: [], turns: [], loads: [] }
@@ -68,6 +93,10 @@ export function underOurProfile(frames) {
     return value?.id === 'mode' ? { ...value, currentValue: PROFILE } : value
   })
 }
+
+/** Offers our profile as a mode, but stays in the recorded one, with its tools. */
+export const offeringOurProfile = (frames) =>
+  JSON.parse(JSON.stringify(frames), (key, value) => (key === 'availableModes' ? [...value, { id: PROFILE }] : value))
 
 /** Also takes the built-ins out of the lists of tools, as that profile would. */
 export function isolated(frames) {

@@ -4,6 +4,7 @@ import { expect, onTestFinished, vi } from 'vitest'
 import { BACKENDS } from '../../src/backends/registry.ts'
 import { createPlugin } from '../../src/host/plugin.ts'
 import * as source from '../../src/index.ts'
+import { leafOf } from '../../src/inspector/entry.ts'
 import { acpBackend } from './acp-backend.ts'
 import { Chat } from './chat.ts'
 import { standInHost } from './host.ts'
@@ -60,15 +61,15 @@ export const until = (check: () => unknown, timeout = 15_000) =>
 
 export const occurrences = (text: string, part: string) => text.split(part).length - 1
 
-/** Waits until `/agents` shows a chat's session in a state. */
+async function entriesOf(host, chat: Chat) {
+  const [, file] = /Saved (.*)/.exec((await host.command('trace', chat.options.sessionId)).text)
+  return JSON.parse(readFileSync(file, 'utf8')).entries
+}
+
+/** Waits until a chat's session chart is in a state. */
 export const untilState = (host, chat: Chat, state: RegExp) =>
-  until(async () =>
-    state.test((await host.command('', chat.options.sessionId)).text.split('\n')[0].split(' · ').at(-1).slice(0, -1)),
-  )
+  until(async () => state.test(leafOf((await entriesOf(host, chat)).findLast(({ actor }) => actor === 'session'))))
 
 /** Waits until the flight recorder has so many of an event for a chat. */
 export const untilRecorded = (host, chat: Chat, event: string, count = 1) =>
-  until(async () => {
-    const [, file] = /Saved (.*)/.exec((await host.command('trace', chat.options.sessionId)).text)
-    return JSON.parse(readFileSync(file, 'utf8')).entries.filter((entry) => entry.event === event).length >= count
-  })
+  until(async () => (await entriesOf(host, chat)).filter((entry) => entry.event === event).length >= count)

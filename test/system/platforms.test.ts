@@ -65,30 +65,38 @@ describe('finding Kiro', () => {
     const placesOf = (name) =>
       name.includes(separator) ? [name] : (folders ?? []).map((folder) => folder + separator + name)
     const lookFor = (name) => files.filter((file) => placesOf(name).includes(file.replace(/\.(exe|cmd)$/, '')))
-    return findKiro(cliPath, {
-      platform,
-      env,
-      home: platform === 'win32' ? 'C:\\Users\\A B' : '/home/a',
-      find: lookFor,
-    }).program
+    return findKiro(
+      cliPath,
+      {
+        platform,
+        env,
+        home: platform === 'win32' ? 'C:\\Users\\A B' : '/home/a',
+        find: lookFor,
+      },
+      async () => true,
+    ).then(({ program }) => program)
   }
 
-  it('prefers the wrapper in ~/.local/bin, then on PATH, then the CLI on PATH, then in its usual folders', () => {
+  it('prefers the wrapper in ~/.local/bin, then on PATH, then the CLI on PATH, then in its usual folders', async () => {
     const files = ['/home/a/.local/bin/kiro-proxy', '/two/kiro-proxy', '/one/kiro-cli', '/usr/local/bin/kiro-cli']
-    expect(files.map((_, at) => find('linux', { PATH: '/one:/two' }, files.slice(at)))).toEqual(files)
-    expect(find('linux', { PATH: '/one' }, [...files, '/one/mine'], 'mine')).toBe('/one/mine')
+    expect(await Promise.all(files.map((_, at) => find('linux', { PATH: '/one:/two' }, files.slice(at))))).toEqual(
+      files,
+    )
+    expect(await find('linux', { PATH: '/one' }, [...files, '/one/mine'], 'mine')).toBe('/one/mine')
   })
 
   it.each([
     ['darwin', { PATH: '/usr/bin' }, '/Applications/Kiro CLI.app/Contents/MacOS/kiro-cli'],
     ['win32', { Path: 'C:\\Windows;C:\\npm tools' }, 'C:\\npm tools\\kiro-cli.cmd'],
     ['win32', { LOCALAPPDATA: 'D:\\Local' }, 'D:\\Local\\Kiro-Cli\\kiro-cli.exe'],
-  ])('finds it on %s with %j', (platform, env, file) => {
-    expect(find(platform, env, [file])).toBe(file)
+  ])('finds it on %s with %j', async (platform, env, file) => {
+    expect(await find(platform, env, [file])).toBe(file)
   })
 
-  it('lists the places searched', () => {
-    expect(() => find('linux', { PATH: '/one' }, [])).toThrow(/not found on PATH or in its usual install folders/)
+  it('lists the places searched', async () => {
+    await expect(find('linux', { PATH: '/one' }, [])).rejects.toThrow(
+      /not found on PATH or in its usual install folders/,
+    )
   })
 
   it.skipIf(process.platform === 'win32')('never runs a project’s own file through a relative entry on PATH', () => {

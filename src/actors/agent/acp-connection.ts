@@ -48,7 +48,7 @@ export function connect(scope: Scope, command: Command, listener: AcpListener): 
 
   const outbox = new WritableStream<AnyMessage>({
     write(message) {
-      listener.tap?.('sent', message)
+      listener.tap?.('client', message)
       child.stdin.write(`${JSON.stringify(message)}\n`, (error) => error && pipeClosed())
     },
   })
@@ -76,7 +76,7 @@ export function connect(scope: Scope, command: Command, listener: AcpListener): 
   function receive(line: string): void {
     const message = parseObject(line)
     if (!message) return
-    listener.tap?.('received', message)
+    listener.tap?.('agent', message)
     if (!('id' in message)) {
       if ('method' in message && typeof message.method === 'string') {
         listener.notified(message.method, 'params' in message ? message.params : undefined)

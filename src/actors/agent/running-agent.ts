@@ -1,6 +1,7 @@
 /** One agent session with its bridge route: carries out the machines' commands, and reports facts in wire order. */
 import { randomBytes } from 'node:crypto'
 import type { AgentCommand, AgentFact } from '../../../machines/protocol.ts'
+import { CallMarkerFilter } from '../../conversation/call-marker.ts'
 import { failureOf } from '../../conversation/failure.ts'
 import { type Framing, frameAnswer, framePrompt, instructions } from '../../conversation/framing.ts'
 import { type Block, type ImageStore, Images } from '../../conversation/images.ts'
@@ -38,6 +39,8 @@ interface Prepared {
 
 const RELEASED = 'The connection was cut. Do not repeat this call: if it ran, its result comes in the next message.'
 
+const TOO_EARLY = 'This call did not run. No tool can run until you have the last part of the message. Reply only "OK".'
+
 export class RunningAgent {
   readonly #parts: RunningAgentParts
   readonly #images: Images
@@ -50,6 +53,8 @@ export class RunningAgent {
   #session: AgentSession | undefined
   /** Deltas of one read from the pipe travel as one event. */
   #output: Output | undefined
+  /** There is one while a prompt is under way. */
+  #markerFilter: CallMarkerFilter | undefined
   #transcript: Transcript | undefined
   /** What is left to send of the prompt. */
   #unsent: Part[][] = []
@@ -138,14 +143,18 @@ export class RunningAgent {
         this.#outcomes.noteAnswer(isError && first?.type === 'text' ? first.text : undefined)
         return endpoint?.answer(callId, { content, isError })
       }
-      case 'bridge.release':
-        return endpoint?.answer(command.id, { content: [{ type: 'text', text: RELEASED }], isError: true })
+      case 'bridge.release': {
+        const text = command.isEarly ? TOO_EARLY : RELEASED
+        return endpoint?.answer(command.id, { content: [{ type: 'text', text }], isError: true })
+      }
     }
   }
 
   async #sendPart(session: AgentSession): Promise<void> {
     const blocks = await this.#load(this.#unsent.shift() ?? [], session)
     if (this.#unsent.length > 0) this.#send({ type: 'agent.split' })
+    this.#send({ type: 'agent.measured', measure: { prompted: true } })
+    this.#markerFilter = new CallMarkerFilter()
     void session
       .prompt(blocks)
       .then((ending) => this.#send({ type: 'agent.replied', ending }))
@@ -160,7 +169,7 @@ export class RunningAgent {
   #report(report: DriverReport): void {
     switch (report.type) {
       case 'agent.spoke':
-        return this.#joinOutput(report.output)
+        return this.#hear(report.output)
       case 'agent.callEnded':
         return this.#send({ type: report.type, id: report.id, how: this.#outcomes.outcomeOf(report.error) })
       case 'agent.failed':
@@ -168,6 +177,16 @@ export class RunningAgent {
       default:
         return this.#send(report)
     }
+  }
+
+  #hear({ kind, text }: Output): void {
+    if (kind !== 'text') this.#endText(false)
+    this.#joinOutput({ kind, text: kind === 'text' ? (this.#markerFilter?.pass(text) ?? text) : text })
+  }
+
+  #endText(isBeforeCall: boolean): void {
+    const text = this.#markerFilter?.end(isBeforeCall)
+    if (text) this.#joinOutput({ kind: 'text', text })
   }
 
   #joinOutput(output: Output): void {
@@ -187,6 +206,8 @@ export class RunningAgent {
   }
 
   #send(fact: AgentFact): void {
+    if (!isAmidText(fact)) this.#endText(beginsCall(fact))
+    if (fact.type === 'agent.replied') this.#markerFilter = undefined
     this.#flush()
     if (this.#parts.scope.signal.aborted) return
     if (fact.type === 'agent.spoke' || fact.type === 'bridge.called') this.#images.accept()
@@ -200,3 +221,11 @@ export class RunningAgent {
     this.#report({ type: 'agent.failed', failure: failureOf(error) })
   }
 }
+
+/** These can come between two pieces of one text. */
+const isAmidText = (fact: AgentFact): boolean =>
+  /^agent\.(spoke|measured|callEnded)$/.test(fact.type) ||
+  (fact.type === 'agent.progressed' && fact.doing === 'retrying')
+
+/** A call to a tool of the agent's own, such as the one that loads a tool, is reported as progress. */
+const beginsCall = ({ type }: AgentFact): boolean => /^(agent\.announced|agent\.progressed|bridge\.called)$/.test(type)

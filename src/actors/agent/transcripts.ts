@@ -11,7 +11,7 @@ import type { Settings } from '../../config/schema.ts'
 import { LATEST, keyDigest } from '../../conversation/checkpoint.ts'
 import { digest } from '../../conversation/digest.ts'
 import type { LaunchKey } from '../../conversation/request.ts'
-import { readJson, writeJson } from '../../system/files.ts'
+import { readJson, writeData, writeJson } from '../../system/files.ts'
 import { pathsIn, removeOurFile } from '../../system/ownership.ts'
 import type { Scope } from '../../system/scope.ts'
 import { countOwners, makeOwnedFolder, remove } from '../../system/scratch.ts'
@@ -65,32 +65,41 @@ export function transcriptsOf(settings: () => Settings, provider: string, sessio
     const chat = join(rootOf(dataDir), digest(provider, sessionId))
     scope.defer(() => clear(chat, () => settings().keepTranscripts))
     scope.defer(() => Date.now() - sweptAt > SWEEP_INTERVAL_MS && sweepTranscripts({ ...settings(), dataDir }))
+    // If the folder cannot be written, the agent goes without. Its successor is then given a replay.
+    return hold(scope, chat, key, checkpoint).catch(() => undefined)
+  }
+}
 
-    const last = storedIn(chat)
-    const wanted = last?.key === keyDigest(key) && (checkpoint === LATEST || checkpoint === last.checkpoint)
-    const saved = wanted && (await tryToHold(scope, join(chat, last.folder), last.filesHash)) ? last : undefined
-    const folder = join(chat, saved?.folder ?? randomUUID())
-    if (saved) writeJson(fileOf(chat), { ...saved, filesHash: undefined })
-    else makeOwnedFolder(scope, ownersOf(folder))
-    scope.defer(async () => {
-      const filesHash = storedIn(chat)?.folder === basename(folder) && (await hashOf(folder))
-      const stored = storedIn(chat)
-      if (filesHash && stored?.folder === basename(folder)) writeJson(fileOf(chat), { ...stored, filesHash })
-    })
+async function hold(scope: Scope, chat: string, key: LaunchKey, checkpoint: string | undefined): Promise<Transcript> {
+  const last = storedIn(chat)
+  const wanted = last?.key === keyDigest(key) && (checkpoint === LATEST || checkpoint === last.checkpoint)
+  const saved = wanted && (await tryToHold(scope, join(chat, last.folder), last.filesHash)) ? last : undefined
+  const folder = join(chat, saved?.folder ?? randomUUID())
+  // This throws if the checkpoint cannot be changed, in which case it could not be discarded either.
+  if (saved) writeData(fileOf(chat), JSON.stringify({ ...saved, filesHash: undefined }))
+  else makeOwnedFolder(scope, ownersOf(folder))
+  scope.defer(async () => {
+    const filesHash = storedIn(chat)?.folder === basename(folder) && (await hashOf(folder))
+    const stored = storedIn(chat)
+    if (filesHash && stored?.folder === basename(folder)) writeJson(fileOf(chat), { ...stored, filesHash })
+  })
 
-    let mayHaveCheckpoint = true
-    return {
-      folder,
-      saved,
-      save(current, state) {
-        const stored = { format: 1, folder: basename(folder), savedAt: Date.now(), key: keyDigest(current), ...state }
-        mayHaveCheckpoint = writeJson(fileOf(chat), stored)
-      },
-      discardCheckpoint() {
+  let mayHaveCheckpoint = true
+  return {
+    folder,
+    saved,
+    save(current, state) {
+      const stored = { format: 1, folder: basename(folder), savedAt: Date.now(), key: keyDigest(current), ...state }
+      mayHaveCheckpoint = writeJson(fileOf(chat), stored)
+    },
+    discardCheckpoint() {
+      try {
         if (mayHaveCheckpoint) rmSync(fileOf(chat), { force: true })
-        mayHaveCheckpoint = false
-      },
-    }
+      } catch {
+        // The folder has become read-only. A load of this checkpoint would fail on its fingerprint.
+      }
+      mayHaveCheckpoint = false
+    },
   }
 }
 

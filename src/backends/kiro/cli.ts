@@ -1,6 +1,7 @@
 /** Kiro's short commands: its version, its login and its model list. */
+import { statSync } from 'node:fs'
 import * as z from 'zod'
-import { Fault } from '../../conversation/failure.ts'
+import { Fault, failureOf } from '../../conversation/failure.ts'
 import { type Exit, run } from '../../system/child.ts'
 import { maybe, parseObject } from '../../system/json.ts'
 import { thisComputer } from '../../system/programs.ts'
@@ -38,6 +39,16 @@ export type KiroModel = z.infer<typeof listing>['models'][number]
 /** An older V3 can drop the profile's prompt, and one before 2.31 ignores KIRO_HOME. */
 const OLDEST_V3 = '2.33.1'
 
+const WRAPPER_TIMEOUT_MS = 5000
+
+/** A real wrapper fails while Kiro is being installed or updated, so a program that failed is asked again after this. */
+const WRAPPER_RETRY_MS = 60_000
+
+/** Whether each program named `kiro-proxy` is a wrapper, by its path and the time of its last change. */
+const wrappers = new Map<string, { isWrapper: boolean; until: number }>()
+
+const lastFound = new WeakMap<KiroConfig, string>()
+
 export const commandTimeoutOf = ({ options }: KiroConfig): number =>
   Math.min(15_000, Math.max(2000, options.requestTimeoutMs))
 
@@ -53,17 +64,23 @@ export class KiroCli {
     this.#timeoutMs = isUnderChart ? undefined : commandTimeoutOf(config)
   }
 
-  find(): Found {
-    return findKiro(this.#config.options.cliPath || 'kiro-cli', thisComputer(this.#config.env))
+  async find(): Promise<Found> {
+    const { options, env } = this.#config
+    const found = await findKiro(options.cliPath || 'kiro-cli', thisComputer(env), (each) => this.#wrapsKiro(each))
+    lastFound.set(this.#config, found.program)
+    return found
   }
 
-  /** The program, if it is there. */
-  locate(): string | undefined {
-    try {
-      return this.find().program
-    } catch {
-      return undefined
-    }
+  isInstalled(): Promise<boolean> {
+    return this.find().then(
+      () => true,
+      () => false,
+    )
+  }
+
+  /** The program that was last found under these settings. */
+  get program(): string | undefined {
+    return lastFound.get(this.#config)
   }
 
   async version(): Promise<Pick<Installation, 'version' | 'engine'>> {
@@ -84,7 +101,7 @@ export class KiroCli {
     const said = `${status}: ${excerpt(stderr || stdout)}`
     throw new Fault(
       'CLI_NOT_FOUND',
-      `${this.find().program} is not Kiro CLI: it gave no Kiro version (${said}). Set kiro.cliPath to Kiro CLI.`,
+      `${this.program} is not Kiro CLI: it gave no Kiro version (${said}). Set kiro.cliPath to Kiro CLI.`,
     )
   }
 
@@ -99,7 +116,7 @@ export class KiroCli {
   }
 
   async inspect(): Promise<Installation> {
-    const found = this.find()
+    const found = await this.find()
     const [version, login] = [this.version(), this.checkLogin()]
     await Promise.allSettled([version, login])
     return { ...found, ...(await version), sharedHome: await login }
@@ -115,9 +132,31 @@ export class KiroCli {
     throw new Fault('SERVER', `Kiro CLI listed no models (${excerpt(exit.stderr)}). Try "kiro-cli chat --list-models".`)
   }
 
-  #run(args: string[], shared: boolean): Promise<Exit & { stdout: string }> {
+  async #run(args: string[], shared: boolean): Promise<Exit & { stdout: string }> {
+    return this.#runProgram((await this.find()).program, args, shared, this.#timeoutMs)
+  }
+
+  #runProgram(
+    program: string,
+    args: string[],
+    shared: boolean,
+    timeoutMs?: number,
+  ): Promise<Exit & { stdout: string }> {
     return this.#scope.during((scope) =>
-      run(scope, { program: this.find().program, args, ...makeHome(scope, this.#config, shared) }, this.#timeoutMs),
+      run(scope, { program, args, ...makeHome(scope, this.#config, shared) }, timeoutMs),
     )
+  }
+
+  /** A wrapper passes `--version` on to Kiro CLI. Another program gives its own name, or starts to serve. */
+  async #wrapsKiro(program: string): Promise<boolean> {
+    const stamp = `${program} ${statSync(program).ctimeMs}`
+    const known = wrappers.get(stamp)
+    if (known && known.until > Date.now()) return known.isWrapper
+    const exit = await this.#runProgram(program, ['--version'], false, WRAPPER_TIMEOUT_MS).catch((error: unknown) => {
+      if (failureOf(error).code !== 'TIMEOUT') throw error
+    })
+    const isWrapper = /\bkiro-cli(-chat)? v?\d+\.\d+/.test(exit?.stdout ?? '')
+    wrappers.set(stamp, { isWrapper, until: exit?.status === 0 ? Infinity : Date.now() + WRAPPER_RETRY_MS })
+    return isWrapper
   }
 }

@@ -8,12 +8,18 @@ export interface Found {
   how: string
 }
 
-export function findKiro(cliPath: string, computer: Computer): Found {
+const WRAPPER = 'the kiro-proxy wrapper'
+
+/** Unrelated programs are also named `kiro-proxy`, so one is taken only if `wrapsKiro` says that it is a wrapper. */
+export async function findKiro(
+  cliPath: string,
+  computer: Computer,
+  wrapsKiro: (program: string) => Promise<boolean>,
+): Promise<Found> {
   const searches = cliPath === 'kiro-cli' ? defaultSearches(computer) : { 'from kiro.cliPath': [cliPath] }
   for (const [how, places] of Object.entries(searches)) {
-    for (const place of places) {
-      const [program] = computer.find(place)
-      if (program) return { program, how }
+    for (const program of new Set(places.flatMap((place) => computer.find(place)))) {
+      if (how !== WRAPPER || (await wrapsKiro(program))) return { program, how }
     }
   }
   const searched = cliPath === 'kiro-cli' ? 'on PATH or in its usual install folders' : whereSought(cliPath, computer)
@@ -27,7 +33,7 @@ function defaultSearches(computer: Computer): Record<string, string[]> {
   const paths = computer.platform === 'win32' ? win32 : posix
   const local = paths.join(computer.home, '.local', 'bin')
   return {
-    'the kiro-proxy wrapper': [paths.join(local, 'kiro-proxy'), 'kiro-proxy'],
+    [WRAPPER]: [paths.join(local, 'kiro-proxy'), 'kiro-proxy'],
     'on PATH': ['kiro-cli'],
     // A DSH started from the desktop has a bare PATH.
     'in a usual install folder': [local, ...installFolders(computer)].map((folder) => paths.join(folder, 'kiro-cli')),

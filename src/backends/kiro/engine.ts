@@ -1,4 +1,5 @@
 /** What Kiro's two engines have in common on the wire, and the interface behind which they differ. */
+import { EventEmitter, once } from 'node:events'
 import * as z from 'zod'
 import type { Connection } from '../../actors/agent/acp-connection.ts'
 import { callUpdateIn, configOptions, outputIn, permissionReply, updateIn } from '../../actors/agent/acp-messages.ts'
@@ -14,7 +15,7 @@ import { isRecord, maybe } from '../../system/json.ts'
 import { isolationFault } from './errors.ts'
 import { Fingerprinter } from './fingerprint.ts'
 import type { KiroHome } from './home.ts'
-import { isForBridge } from './permission.ts'
+import { answerToQuestion, isForBridge } from './permission.ts'
 
 export const sessionSchema = z.object({
   modes: maybe(z.object({ currentModeId: maybe(z.string()), availableModes: z.array(z.object({ id: z.string() })) })),
@@ -53,13 +54,15 @@ export abstract class Engine {
   /** V2 can load a session too, but may then restore its built-in tools. */
   abstract readonly canLoad: boolean
   abstract clientCapabilities(home: KiroHome): object
-  /** For `session/new` and `session/load`. */
-  abstract sessionParams(): object
+  /** For `session/new`, or for `session/load`. */
+  abstract sessionParams(loads: boolean): object
   /** Each engine skips a profile that has the other's keys. */
   abstract profile(): object
   /** Resolves once our profile is known to be in force. See `Start.verify` for the result. */
   abstract verify(acp: Connection, session: AcpSession): Promise<Failure | undefined>
   abstract tune(acp: Connection, sessionId: string, tuning: Tuning): Promise<void>
+  /** V2 needs a session for this, and V3 does not. */
+  abstract askUsage(acp: Connection, sessionId: string | undefined): Promise<unknown>
   /** Removes a transcript from the user's own Kiro folder. */
   abstract forget(acp: Connection, sessionId: string, command: Command): Promise<unknown>
   /** From metadata only: the model writes part of a title. */
@@ -75,6 +78,10 @@ export abstract class Engine {
   /** Until the model has produced something, Kiro's context percentage is a poor local guess. */
   protected modelHasSpoken = false
   readonly #ourCalls = new Set<string>()
+  readonly #changes = new EventEmitter()
+  /** What is wrong with the last list of tools, if one has come. */
+  #toolList: { breach: string | undefined } | undefined
+  #isVerified = false
   #isLoading = false
 
   constructor(launch: Launch, learnEfforts: LearnEfforts) {
@@ -122,7 +129,13 @@ export abstract class Engine {
       return { shellType: process.platform === 'win32' ? 'powershell' : 'bash' }
     }
     if (method !== 'session/request_permission') return undefined
-    const allow = !(isRecord(params) && this.#isForeign(params.sessionId)) && isForBridge(params, this.#ourCalls)
+    const isOurs = !(isRecord(params) && this.#isForeign(params.sessionId))
+    const answer = isOurs ? answerToQuestion(params) : undefined
+    if (answer) {
+      this.launch.report({ type: 'agent.stuck' })
+      return answer
+    }
+    const allow = isOurs && isForBridge(params, this.#ourCalls)
     // After the refusal has been written, since failing ends the process.
     if (!allow) setImmediate(() => this.fail(isolationFault('it asked to run a tool of its own')))
     return permissionReply(params, allow)
@@ -130,6 +143,34 @@ export abstract class Engine {
 
   protected get tools(): string[] {
     return this.launch.bridge ? [`@${BRIDGE_NAME}`] : []
+  }
+
+  /** Ends an agent that has been verified. Before that, Kiro may still be describing its default profile. */
+  protected breached(finding: string): void {
+    if (this.#isVerified) this.fail(isolationFault(finding))
+  }
+
+  protected noteTools(breach: string | undefined): void {
+    if (breach) this.breached(breach)
+    this.#toolList = { breach }
+    this.changed()
+  }
+
+  /** Resolves once our profile is current and the last list has no tool of Kiro's own. The chart bounds the wait. */
+  protected async untilIsolated(isInProfile: () => boolean): Promise<void> {
+    await this.until(() => {
+      const breach = this.#toolList?.breach
+      if (breach) this.launch.report({ type: 'start.doubted', failure: isolationFault(breach).failure })
+      return (this.#isVerified = this.#toolList !== undefined && !breach && isInProfile())
+    })
+  }
+
+  protected async until(condition: () => boolean): Promise<void> {
+    while (!condition()) await once(this.#changes, 'change')
+  }
+
+  protected changed(): void {
+    this.#changes.emit('change')
   }
 
   protected speak(output: Output): void {
@@ -155,14 +196,21 @@ export abstract class Engine {
     this.launch.report({ type: 'agent.compacted' })
   }
 
-  /** Another model's words would be recorded, and billed, as the chosen one's. */
+  /** Another model's words would be recorded, and billed, as the chosen one's. A notice with no `to` is of a failed try. */
   protected fellBack(notice: unknown): void {
-    const { from = 'the model', to = 'another model', cause, trigger } = fallback.safeParse(notice).data ?? {}
-    this.fail(
-      /refus|filter/i.test(`${cause} ${trigger}`)
-        ? new Fault('REFUSED', `${from} refused, and Kiro switched to ${to}. Reword the request, or choose that model.`)
-        : new Fault('SERVER', `${from} is unavailable, and Kiro switched to ${to}. Try again, or choose that model.`),
-    )
+    const { from = 'the model', to, cause, trigger } = fallback.safeParse(notice).data ?? {}
+    if (/refus|filter/i.test(`${cause} ${trigger}`)) {
+      const outcome = to ? `, and Kiro switched to ${to}` : ''
+      this.fail(new Fault('REFUSED', `${from} refused${outcome}. Reword the request, or choose another model.`))
+    } else if (to) {
+      this.fail(
+        new Fault('SERVER', `${from} is unavailable, and Kiro switched to ${to}. Try again, or choose that model.`),
+      )
+    } else this.retrying()
+  }
+
+  protected retrying(): void {
+    this.launch.report({ type: 'agent.progressed', doing: 'retrying' })
   }
 
   #isForeign(sessionId: unknown): boolean {

@@ -10,7 +10,9 @@ const LOG_IN = 'Run "kiro-cli login", then send your message again.'
 
 export const SIGNED_OUT = `Kiro CLI is signed out. ${LOG_IN}`
 
-const PASSING_FAULT = 'Kiro had a passing fault.'
+const TEMPORARY = 'Kiro had a temporary error.'
+
+const GO_ON = 'Send your message again or choose another model. If it recurs, run "/agents doctor".'
 
 const LOGIN: ErrorRule = {
   when: /not logged in|SignInRequired|sign in to|Authentication required|Unauthenticated|AuthRefreshFailed|CredentialAbsent|Token(Expired|Invalid)|ExpiredToken|bearer token.*invalid|AccessDenied|Access denied|\b(status|HTTP|code)\W{0,3}40[13]\b|\b401 Unauthorized|\b403 Forbidden/i,
@@ -50,9 +52,13 @@ const RULES: ErrorRule[] = [
     code: 'REFUSED',
     say: 'The model refused this request. Reword it, or choose another model.',
   },
-  { when: /throttl|too many requests|high traffic|temporarily unavailable/i, code: 'RATE_LIMIT', say: 'Kiro is busy.' },
+  {
+    when: /throttl|too many requests|high traffic|temporarily unavailable/i,
+    code: 'RATE_LIMIT',
+    say: 'Kiro is busy. Wait a moment, or choose another model.',
+  },
   LOGIN,
-  { when: /ModelRegistryUnavailable/, code: 'SERVER', say: PASSING_FAULT },
+  { when: /ModelRegistryUnavailable/, code: 'SERVER', say: TEMPORARY },
   {
     when: /model.* is not available|invalid ?model|model_?unavailable/i,
     code: 'MODEL_UNAVAILABLE',
@@ -65,7 +71,7 @@ const RULES: ErrorRule[] = [
     blames: 'image',
   },
   {
-    when: /InvalidToolFormat/,
+    when: /InvalidToolFormat|input_?schema|toolConfig|toolSpec|\btools[.[]\d/i,
     code: 'INVALID_REQUEST',
     say: 'Kiro rejected the definition of a tool. Turn off the tools that were added last.',
     blames: 'schema',
@@ -73,34 +79,61 @@ const RULES: ErrorRule[] = [
   { when: /improperly formed/i, code: 'INVALID_REQUEST', say: 'Kiro rejected the request.', blames: 'schema' },
   { when: /timed out|StreamIdleTimeout/i, code: 'TIMEOUT', say: 'The model stalled.' },
   {
-    when: /failed to (generate|process)|dispatch failure|TRANSIENT|InternalServerError/,
+    when: /failed to (generate|process)|dispatch failure|transient|SERVER_ERROR|Internal ?Server|Service ?Unavailable|\b(status|HTTP)\W{0,3}5\d\d\b|connection (error|reset|closed|refused)|ECONN|broken pipe|unexpected EOF|error sending request|try again|already in progress/i,
     code: 'SERVER',
-    say: PASSING_FAULT,
+    say: TEMPORARY,
   },
 ]
 
+/** The service has rejected the signature of an earlier reply's reasoning. A new session has none. */
+const STALE_SIGNATURE = /THINKING_SIGNATURE_INVALID|invalid `?signature`? in `?thinking`? block/i
+
 const errorData = z
-  .object({ errorType: maybe(z.string()), retryErrorType: maybe(z.string()), details: maybe(z.string()) })
+  .object({
+    errorType: maybe(z.string()),
+    retryErrorType: maybe(z.string()),
+    reason: maybe(z.string()),
+    details: maybe(z.string()),
+  })
   .catch({})
 
 /** When `message` is "Internal error", the cause is in `data` on V2, and in `data.details` on V3. */
 export function explainError({ message, data }: { message: string; data?: unknown }, stderr: string): Fault {
-  const { errorType = '', retryErrorType, details } = errorData.parse(data)
+  const { errorType = '', retryErrorType = '', reason = '', details } = errorData.parse(data)
   const said = typeof data === 'string' ? data : details ? `${message}: ${details}` : message
+  const typed = classify(RULES, said, `${errorType} ${reason}`)
+  if (!typed && STALE_SIGNATURE.test(`${reason} ${said}`)) return new Fault('SERVER', `${TEMPORARY} (${excerpt(said)})`)
   const fault =
-    classify(RULES, said, errorType) ??
-    classify(RULES, said, `${message} ${JSON.stringify(data)}`) ??
+    typed ??
+    classify(RULES, said, withoutQuotations(said)) ??
+    classify(RULES, said, retryErrorType) ??
     // An expired login may show only on stderr.
-    classify([LOGIN], said, withoutChatter(stderr)) ??
-    new Fault('SERVER', `${PASSING_FAULT} (${excerpt(said)})`)
-  if (retryErrorType !== 'CLIENT_ERROR' || !isRetried(fault)) return fault
-  const fix = 'Change it or choose another model, or run "/agents doctor".'
-  return new Fault('INVALID_REQUEST', `Kiro rejected the request. ${fix} (${excerpt(`${errorType} ${said}`)})`)
+    classify([LOGIN], said, withoutChatter(stderr))
+  const isClientError = retryErrorType === 'CLIENT_ERROR'
+  if (fault && !(isClientError && isRetried(fault))) return fault
+  // Each retry would be paid for, so an error that we do not know is final.
+  return isClientError
+    ? new Fault('INVALID_REQUEST', `Kiro rejected the request. ${GO_ON} (${excerpt(`${errorType} ${said}`)})`)
+    : new Fault('PROVIDER_FAILED', `Kiro reported an error. ${GO_ON} (${excerpt(said)})`)
+}
+
+/** Whether an error's type, and not only its words, says that no request of this login can succeed. */
+export function isAccountError(errorType: string): boolean {
+  const code = classify(RULES, '', errorType)?.code
+  return code === 'LOGIN_REQUIRED' || code === 'ACCOUNT_UNAVAILABLE'
+}
+
+/** An error may quote the user or the model. In a JSON body, only these fields are the service's own words. */
+function withoutQuotations(said: string): string {
+  const fields = [...said.matchAll(/\b(?:message|reason|__type)"?:\s*(?:Some\()?"((?:[^"\\]|\\.)*)"/g)]
+  return [said, ...fields.map(([, words = '']) => words.replaceAll('\\"', '"'))]
+    .map((text) => text.replaceAll(/"(?:[^"\\]|\\.)*"|`[^`]*`|“[^”]*”|(?<!\w)'.*?'(?!\w)/g, '…'))
+    .join('\n')
 }
 
 export function explainExit({ status, stderr }: Exit): Fault {
   const lastWords = withoutChatter(stderr)
-  const said = excerpt(lastWords)
+  const said = excerpt(lastWords || stderr)
   if (typeof status === 'number' && LOGIN.when.test(lastWords)) {
     return new Fault('LOGIN_REQUIRED', SIGNED_OUT)
   }
@@ -130,15 +163,15 @@ export function bridgeFault(cause: string): Fault {
   return new Fault('BRIDGE_UNREACHABLE', `Kiro could not reach DSH’s tools (${excerpt(cause)}). ${fix}`)
 }
 
-/** Kiro also turns MCP off when it cannot fetch the organisation's policy. */
+/** Kiro also turns MCP off when it cannot fetch the organisation's policy, which a new process may succeed in. */
 export function mcpForbiddenFault(policyUnknown: boolean): Fault {
   const cause = policyUnknown
     ? `it could not fetch your organisation’s MCP policy. Check your network. ${LOG_IN}`
     : 'your organisation does not allow it this MCP server. Ask your Kiro administrator to allow MCP servers from outside the registry, or choose another provider.'
-  return new Fault('BRIDGE_UNREACHABLE', `Kiro could not reach DSH’s tools: ${cause}`)
+  return new Fault(policyUnknown ? 'SERVER' : 'BRIDGE_UNREACHABLE', `Kiro could not reach DSH’s tools: ${cause}`)
 }
 
-/** V3 logs as it goes, and an old line must not be taken for the cause. */
+/** V3 logs as it goes, and an old line must not be taken for the cause. Nor must what another MCP server answered. */
 function withoutChatter(stderr: string): string {
-  return stderr.replaceAll(/^\[INFO\].*$/gm, '')
+  return stderr.replaceAll(/^\[INFO\].*$|^.*\bMCP\b.*$/gim, '')
 }

@@ -24,6 +24,7 @@ const OVERRIDES = {
   'chat.disableAutoCompaction': true,
   'chat.defaultAgent': PROFILE,
   'toolSearch.enabled': false,
+  'app.disableAutoupdates': true,
 }
 
 /** V3's switches for model calls that DSH did not ask for: a title, a recap, loading a tool, and another model's try. */
@@ -60,6 +61,8 @@ export function makeHome(scope: Scope, { env, keys, settings }: KiroConfig, shar
       ...bypassProxyForLoopback(pickVariables(env, (name) => !SECRET.test(name))),
       [API_KEY]: keys[API_KEY],
       ...NO_EXTRA_CALLS,
+      // We may kill the process at any moment, also in the middle of an update.
+      KIRO_NO_AUTO_UPDATE: '1',
       ...(shared ? {} : { KIRO_HOME: kiroHome }),
       KIRO_AGENT_CONFIG_DIR: shared ? agents : undefined,
       KIRO_CHAT_LOG_FILE: join(scratch, 'kiro.log'),

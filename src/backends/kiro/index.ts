@@ -1,14 +1,17 @@
 /** The Kiro CLI backend. */
 import { isDeepStrictEqual } from 'node:util'
-import type { Driver } from '../../actors/agent/driver.ts'
+import type { Driver, Launch } from '../../actors/agent/driver.ts'
 import { digest } from '../../conversation/digest.ts'
 import { failureOf, messageOf } from '../../conversation/failure.ts'
+import { withFlatSchema } from '../../conversation/schemas.ts'
 import { namesBeside } from '../../conversation/tools.ts'
 import { shellWord } from '../../system/commands.ts'
 import { thisComputer } from '../../system/programs.ts'
 import type { AgentBackend, Freshness, Reading, Services } from '../backend.ts'
+import type { Balance } from '../balance.ts'
 import { orderEfforts } from '../efforts.ts'
 import type { Model } from '../model.ts'
+import { balanceWithin } from './balance.ts'
 import { type KiroCatalog, kiroCatalog } from './catalog.ts'
 import type { LearnEfforts } from './engine.ts'
 import { KiroCli } from './cli.ts'
@@ -19,6 +22,8 @@ import { KiroStart, type LastCheck } from './start.ts'
 const BUILT_INS = `code glob goal grep introspect knowledge read shell subagent todo_list use_aws web_fetch web_search write
   fs_read fs_write execute_bash execute_cmd use_subagent aws delegate report report_issue session summary thinking todo
   tool_search dummy tool_load tool_call disclose_context load_resource kiro_powers`
+
+const BALANCE_WAIT_MS = { running: 1500, starting: 5000 }
 
 export function createBackend(services: Services): (config: KiroConfig) => AgentBackend {
   let current: KiroCatalog
@@ -57,17 +62,33 @@ function configure(
     if (!isDefault || keys[API_KEY]) return undefined
     return cli.checkLogin().then(
       () => undefined,
-      (error: unknown) => (!cli.locate() || failureOf(error).code === 'LOGIN_REQUIRED' ? messageOf(error) : undefined),
+      (error: unknown) =>
+        /^(CLI_NOT_FOUND|LOGIN_REQUIRED)$/.test(failureOf(error).code) ? messageOf(error) : undefined,
     )
   }
 
+  const running = new Set<KiroStart>()
+  const start = (launch: Launch): KiroStart =>
+    new KiroStart({ config, launch, lastCheck, running, learnEfforts, record: services.record })
+
+  /** Asks an agent that is running, or else starts Kiro for a moment. */
+  async function balance(): Promise<Balance | undefined> {
+    const agent = [...running].find(({ canGiveBalance }) => canGiveBalance)
+    if (agent) return balanceWithin(BALANCE_WAIT_MS.running, agent.balance())
+    if (services.scope.signal.aborted) return undefined
+    const scope = services.scope.child()
+    const tuning = { model: 'auto', effort: undefined }
+    const starting = start({ scope, tuning, instructions: '', bridge: undefined, transcript: undefined, report() {} })
+    return balanceWithin(BALANCE_WAIT_MS.starting, starting.startForBalance()).finally(() => void scope.close())
+  }
+
   const driver: Driver = {
-    toolRules: { accepts: namesBeside(BUILT_INS.split(/\s+/)), maxDescriptionBytes: 10_000 },
+    toolRules: { accepts: namesBeside(BUILT_INS.split(/\s+/)), maxDescriptionBytes: 10_000, adapt: withFlatSchema },
     toolAdvice: 'Your only tools are those of the MCP server "dsh". Load one first only if it is marked as deferred.',
     // The limit is 5 MiB of base64.
     imageLimits: { bytes: 3_932_160, pixels: 8000 },
     maxPromptBytes: options.maxPromptBytes,
-    start: (launch) => new KiroStart({ config, launch, lastCheck, learnEfforts, tap: services.tap }),
+    start,
   }
 
   return {
@@ -76,20 +97,21 @@ function configure(
     setup: digest(settings.dataDir, options.cliPath, options.engine, ...accountOf(config)),
     retire: () => catalog.retire(),
     missingSetUp,
+    balance,
     commands() {
-      const program = cli.locate()
+      const { program } = cli
       return !program || thisComputer(env).find('kiro-cli').includes(program) ? {} : { 'kiro-cli': shellWord(program) }
     },
     async models(freshness) {
       if (freshness === 'now') return (await catalog.require(freshness)).models
-      return isDefault && !cli.locate() ? [] : listed(freshness)
+      return isDefault && !(await cli.isInstalled()) ? [] : listed(freshness)
     },
     async model(id, lookup) {
       const found = (await listed('usual', lookup)).find((model) => model.id === id)
       return { ...(found ?? toModel({ model_id: id }, [])), listed: found !== undefined }
     },
     checks: () => [
-      { name: 'program', run: async () => `${cli.find().program} (${cli.find().how})` },
+      { name: 'program', run: () => cli.find().then(({ program, how }) => `${program} (${how})`) },
       { name: 'version', run: () => cli.version().then(({ version, engine }) => `${version}, engine ${engine}`) },
       {
         name: 'login',

@@ -28,3 +28,16 @@ export function isForBridge(params: unknown, announced: ReadonlySet<string>): bo
   const looksNative = trustOptions !== undefined || (kiro?.consent?.capability ?? 'mcp') !== 'mcp'
   return !looksNative && announced.has(request.toolCall.toolCallId)
 }
+
+const GO_ON = 'keep-iterating'
+
+const question = z.object({ options: z.array(z.object({ optionId: z.string() })) })
+
+/**
+ * After seven failed calls of one tool, V3 asks whether to go on. Nothing runs on the machine whatever the answer. Both
+ * options have the kind `allow_once`, so we choose by id.
+ */
+export function answerToQuestion(params: unknown): object | undefined {
+  const isAsked = question.safeParse(params).data?.options.some(({ optionId }) => optionId === GO_ON)
+  return isAsked ? { outcome: { outcome: 'selected', optionId: GO_ON } } : undefined
+}

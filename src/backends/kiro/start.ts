@@ -1,24 +1,42 @@
 /** The stages that start one Kiro process with one verified session. Each session has its own process, since the profile is the process's. */
 import * as z from 'zod'
+import type { Ending } from '../../../machines/protocol.ts'
 import { required } from '../../../machines/support.ts'
 import { type Connection, connect } from '../../actors/agent/acp-connection.ts'
 import { endingOf } from '../../actors/agent/acp-messages.ts'
 import type { AgentSession, Launch, Start } from '../../actors/agent/driver.ts'
 import { type Failure, Fault, failureOf } from '../../conversation/failure.ts'
+import type { Block } from '../../conversation/images.ts'
 import type { Command } from '../../system/child.ts'
-import type { Tap } from '../../system/json.ts'
 import { type Scope, withTimeout } from '../../system/scope.ts'
+import type { Services } from '../backend.ts'
+import type { Balance } from '../balance.ts'
+import { balanceWithin, readBalance } from './balance.ts'
 import { type Installation, KiroCli } from './cli.ts'
 import { type AcpSession, type Engine, type LearnEfforts, sessionSchema } from './engine.ts'
 import { explainError, explainExit } from './errors.ts'
 import { fingerprintSchema } from './fingerprint.ts'
 import { type Abilities, readHandshake } from './handshake.ts'
-import { makeHome } from './home.ts'
+import { PROFILE, makeHome } from './home.ts'
 import type { KiroConfig } from './options.ts'
 import { V2 } from './v2.ts'
 import { V3 } from './v3.ts'
 
 const FORGET_TIMEOUT_MS = 3500
+
+/** A turn that has hit the quota waits this long for the date of the reset. Kiro usually answers in 60 ms. */
+const RESET_DATE_WAIT_MS = 500
+
+/** Names that the plugin goes by, and that say nothing of the user. */
+const PUBLIC_WORDS = [
+  PROFILE,
+  'vibe',
+  'kiro_default',
+  'Tool Load',
+  'Load Resource',
+  'Tool Call',
+  'Fetching your cloud config',
+]
 
 const savedSchema = z.object({ sessionId: z.string(), fingerprint: fingerprintSchema })
 
@@ -32,8 +50,10 @@ export interface StartParts {
   config: KiroConfig
   launch: Launch
   lastCheck: LastCheck
+  /** The starts under this config whose agent is ready. */
+  running: Set<KiroStart>
   learnEfforts: LearnEfforts
-  tap: Tap | undefined
+  record: Services['record']
 }
 
 /** A process that has answered `initialize`. */
@@ -54,6 +74,7 @@ export class KiroStart implements Start {
   #process: KiroProcess | undefined
   #session: AcpSession | undefined
   #isReady = false
+  #isInTurn = false
 
   constructor(parts: StartParts) {
     this.#parts = parts
@@ -88,7 +109,7 @@ export class KiroStart implements Start {
 
   async open(): Promise<void> {
     const { scope, engine, acp, command, saved } = required(this.#process)
-    const params = { cwd: command.cwd, ...engine.sessionParams() }
+    const params = { cwd: command.cwd, ...engine.sessionParams(saved !== undefined) }
     this.#session = saved
       ? await engine.load(acp, saved.sessionId, params)
       : await acp.request('session/new', params, sessionSchema.extend({ sessionId: z.string() }))
@@ -126,6 +147,9 @@ export class KiroStart implements Start {
     const { whyNotV3 } = required(this.#installation)
     await engine.tune(acp, sessionId, this.#parts.launch.tuning)
     this.#isReady = true
+    const { running, launch } = this.#parts
+    launch.scope.defer(() => running.delete(this))
+    running.add(this)
     const describe = (): z.infer<typeof savedSchema> => ({ sessionId, fingerprint: engine.history.read() })
     return {
       capacity: engine.capacity,
@@ -135,18 +159,52 @@ export class KiroStart implements Start {
       ...(keepsTranscript && { transcript: { loaded: saved !== undefined, describe } }),
       cancel: () => acp.notify('session/cancel', { sessionId }),
       retune: (tuning) => engine.tune(acp, sessionId, tuning),
-      async prompt(prompt) {
-        engine.beginTurn(prompt)
-        const reply = await acp.request('session/prompt', { sessionId, prompt }, z.object({ stopReason: z.string() }))
-        engine.endTurn(reply.stopReason)
-        return endingOf(reply.stopReason)
-      },
+      prompt: (prompt) => this.#prompt(prompt).catch((error: unknown) => this.#throwWithResetDate(error)),
     }
+  }
+
+  /** V2 runs the command in its session, and no source says what that does to a turn. */
+  get canGiveBalance(): boolean {
+    return !this.#parts.launch.scope.signal.aborted && !(this.#isInTurn && this.#installation?.engine === 'v2')
+  }
+
+  async balance(): Promise<Balance | undefined> {
+    const { engine, acp } = required(this.#process)
+    return readBalance(await engine.askUsage(acp, this.#session?.sessionId))
+  }
+
+  /** Goes only through the stages that the balance needs. No prompt can follow. */
+  async startForBalance(): Promise<Balance | undefined> {
+    await this.check()
+    await this.launch()
+    this.#isReady = true
+    if (this.#installation?.engine === 'v2') await this.open()
+    return this.balance()
+  }
+
+  async #prompt(prompt: Block[]): Promise<Ending> {
+    const { engine, acp } = required(this.#process)
+    const { sessionId } = required(this.#session)
+    engine.beginTurn(prompt)
+    this.#isInTurn = true
+    const reply = await acp
+      .request('session/prompt', { sessionId, prompt }, z.object({ stopReason: z.string() }))
+      .finally(() => (this.#isInTurn = false))
+    engine.endTurn(reply.stopReason)
+    return endingOf(reply.stopReason)
+  }
+
+  /** A daily limit does not wait for the end of the billing cycle. */
+  async #throwWithResetDate(error: unknown): Promise<never> {
+    const { code, message } = failureOf(error)
+    if (code !== 'QUOTA' || /daily/i.test(message)) throw error
+    const { resetsOn } = (await balanceWithin(RESET_DATE_WAIT_MS, this.balance())) ?? {}
+    throw resetsOn ? new Fault(code, `${message} The plan resets on ${resetsOn}.`) : error
   }
 }
 
 async function startProcess(scope: Scope, installation: Installation, parts: StartParts): Promise<KiroProcess> {
-  const { config, launch, learnEfforts, tap } = parts
+  const { config, launch, learnEfforts, record } = parts
   const { program, sharedHome } = installation
   const engine: Engine = new { v2: V2, v3: V3 }[installation.engine](launch, learnEfforts)
   const kept = engine.canLoad && !sharedHome ? launch.transcript?.folder : undefined
@@ -162,7 +220,7 @@ async function startProcess(scope: Scope, installation: Installation, parts: Sta
     lost: (error) => hasAnswered && launch.report({ type: 'agent.failed', failure: failureOf(error) }),
     explainExit,
     explainError,
-    tap,
+    tap: record?.({ engine: installation.engine, version: installation.version }, PUBLIC_WORDS),
   })
   const answer = await acp.initialize(engine.clientCapabilities(home))
   const abilities = readHandshake(answer, installation.engine, launch.bridge !== undefined)

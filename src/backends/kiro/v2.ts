@@ -33,7 +33,6 @@ export class V2 extends Engine {
   readonly capacity = { characters: 130_000, images: false }
   readonly marksTurnEnd = false
   readonly canLoad = false
-  readonly #toolsListed = Promise.withResolvers<void>()
   #model: string | undefined
 
   clientCapabilities(): object {
@@ -61,7 +60,7 @@ export class V2 extends Engine {
     if (modes?.currentModeId !== PROFILE || !modes.availableModes.some(({ id }) => id === PROFILE)) {
       throw isolationFault('it did not load our agent profile')
     }
-    await this.#toolsListed.promise
+    await this.untilIsolated(() => true)
   }
 
   async tune(acp: Connection, sessionId: string, tuning: Tuning): Promise<void> {
@@ -77,6 +76,14 @@ export class V2 extends Engine {
       z.object({ success: z.boolean() }),
     )
     if (!reply.success) throw effortFault(tuning)
+  }
+
+  askUsage(acp: Connection, sessionId: string | undefined): Promise<unknown> {
+    return acp.request(
+      '_kiro.dev/commands/execute',
+      { sessionId, command: { command: 'usage', args: {} } },
+      z.unknown(),
+    )
   }
 
   async forget(acp: Connection, sessionId: string, command: Command): Promise<unknown> {
@@ -108,7 +115,7 @@ export class V2 extends Engine {
       case '_kiro.dev/commands/available':
         return this.#checkTools(params)
       case '_kiro.dev/error/rate_limit':
-        return this.launch.report({ type: 'agent.progressed', doing: 'retrying' })
+        return this.retrying()
       case '_kiro.dev/agent/not_found':
         return this.fail(isolationFault('it did not load our agent profile'))
       case '_kiro.dev/mcp/server_initialized':
@@ -130,17 +137,13 @@ export class V2 extends Engine {
   #checkTools(params: unknown): void {
     const tools = toolList.safeParse(params).data?.tools
     const foreign = tools?.find(({ source }) => source !== `mcp:${BRIDGE_NAME}`)
-    if (!tools) this.fail(isolationFault('its list of tools cannot be read'))
-    else if (foreign) this.fail(isolationFault(`it has its own tool "${foreign.name}"`))
-    else this.#toolsListed.resolve()
+    this.noteTools(tools ? foreign && `it has its own tool "${foreign.name}"` : 'its list of tools cannot be read')
   }
 
   #update(update: Record<string, unknown>): void {
     if (update.sessionUpdate === 'model_fallback') this.fellBack(update)
     if (update.sessionUpdate === 'stream_discarded') this.launch.report({ type: 'agent.retracted' })
-    if (update.sessionUpdate === 'stream_stall_notice' || update.sessionUpdate === 'retry_warning') {
-      this.launch.report({ type: 'agent.progressed', doing: 'retrying' })
-    }
+    if (update.sessionUpdate === 'stream_stall_notice' || update.sessionUpdate === 'retry_warning') this.retrying()
     if (update.sessionUpdate !== 'tool_call_chunk') return
     this.modelHasSpoken = true
     this.launch.report({ type: 'agent.progressed' })

@@ -15,11 +15,14 @@ const mcpStatus = z.object({
 
 const mcpIsOff = z.object({ features: z.object({ mcpEnabled: z.literal(false) }) })
 
+function policyFaultIn(params: unknown): Fault {
+  const { apiFailure, reason, disabledReason } = isRecord(params) ? params : {}
+  return mcpForbiddenFault(apiFailure === true || [reason, disabledReason].includes('api_failure'))
+}
+
 export function bridgeNewsIn(method: string, params: unknown): 'connected' | Fault | undefined {
-  if (method === '_kiro/mcp/governance_disabled') {
-    return mcpForbiddenFault(isRecord(params) && params.apiFailure === true)
-  }
-  if (method === '_kiro/governance/state' && mcpIsOff.safeParse(params).success) return mcpForbiddenFault(false)
+  if (method === '_kiro/mcp/governance_disabled') return policyFaultIn(params)
+  if (method === '_kiro/governance/state' && mcpIsOff.safeParse(params).success) return policyFaultIn(params)
   const status = method === '_kiro/mcp/status' ? mcpStatus.safeParse(params).data : undefined
   if (!status) return undefined
   if ([...status.accessModeFilteredServers, ...status.unresolvedRegistryServers].includes(BRIDGE_NAME)) {

@@ -29,9 +29,11 @@ export function breachIn(params: unknown): string | undefined {
 }
 
 export function ownerOf({ title, kind = 'other', _meta }: ToolCall): Owner {
-  const { serverName, toolId } = _meta?.kiro ?? {}
+  const { serverName, toolId, userInputReason } = _meta?.kiro ?? {}
   if (serverName) return serverName === BRIDGE_NAME ? 'dsh' : 'native'
   if (toolId === 'fetch_cloud_config') return 'housekeeping'
+  // Kiro's own question after failed calls. With any other reason, the model has called a built-in tool.
+  if (toolId === 'user_input' && userInputReason === 'failure-intervention') return 'plumbing'
   // A title only spares the step here. It never grants a permission.
   return (/execute|edit|delete|move/.test(kind) ? undefined : PLUMBING.get(toolId ?? title)) ?? 'native'
 }

@@ -1,5 +1,4 @@
 /** Kiro's V3 engine: the profile is a session mode, settings are config options, and its extensions are `_kiro/…`. */
-import { EventEmitter, once } from 'node:events'
 import * as z from 'zod'
 import type { Connection } from '../../actors/agent/acp-connection.ts'
 import { type ConfigOptions, configOptions, mcpServersOf, updateIn } from '../../actors/agent/acp-messages.ts'
@@ -10,7 +9,7 @@ import type { Tuning } from '../../conversation/request.ts'
 import type { Output } from '../../conversation/step.ts'
 import { maybe } from '../../system/json.ts'
 import { Engine, type Owner, type AcpSession, type ToolCall, effortFault } from './engine.ts'
-import { explainError, isolationFault, rejectedLoginFault } from './errors.ts'
+import { explainError, isAccountError, isolationFault, rejectedLoginFault } from './errors.ts'
 import { type KiroHome, PROFILE } from './home.ts'
 import { bridgeNewsIn } from './v3-mcp.ts'
 import { breachIn, ownerOf } from './v3-tools.ts'
@@ -20,6 +19,7 @@ const info = z.object({
     kind: z.string(),
     stopReason: maybe(z.string()),
     message: maybe(z.string()),
+    errorType: maybe(z.string()),
     usagePercentage: maybe(z.number().nonnegative()),
     promptTurnSummaries: maybe(z.array(z.object({ usage: z.number() }))),
   }),
@@ -33,12 +33,10 @@ export class V3 extends Engine {
   readonly capacity = { characters: 30_000, images: true }
   readonly marksTurnEnd = true
   readonly canLoad = true
-  readonly #changes = new EventEmitter()
   #options: ConfigOptions = []
   #mode: unknown
-  /** What is wrong with the last list of tools, if one has come, and the mode that was current then. */
-  #toolList: { breach: string | undefined; mode: unknown } | undefined
-  #isVerified = false
+  /** The model that we have set, and whether a turn has begun since. An update from before then may be out of date. */
+  #chosen: { model: string; isInUse: boolean } | undefined
   #marksTurnStart = false
   /** The prompt has been sent, and its turn has not begun. */
   #awaitsTurnStart = false
@@ -51,12 +49,13 @@ export class V3 extends Engine {
     return { _meta: { kiro: { settings, ...(home.refusesTelemetry() && { telemetryEnabled: false }) } } }
   }
 
-  sessionParams(): object {
+  /** Every recorded client creates a session in the default mode and then changes it. A load must name the mode. */
+  sessionParams(loads: boolean): object {
     // Kiro's memory would show the model what DSH's history lacks, and reflect on each chat with model calls of its own.
     const settings = { disableAutoCompaction: { enabled: true }, memory: { mode: 'disabled', reflection: false } }
     return {
       mcpServers: mcpServersOf(this.launch, { _meta: { kiro: { versionNegotiation: 'legacy' } } }),
-      _meta: { kiro: { modeId: PROFILE, settings } },
+      _meta: { kiro: { ...(loads && { modeId: PROFILE }), settings } },
     }
   }
 
@@ -93,18 +92,14 @@ export class V3 extends Engine {
       await acp.request('session/set_mode', { sessionId, modeId: PROFILE }, z.unknown())
       // Not every build confirms that. This does, in its response.
       if (this.#mode !== PROFILE) await this.#set(acp, sessionId, 'mode', PROFILE)
-      // The new mode's list may come before or after that response.
-      if (this.#toolList?.breach && this.#toolList.mode !== PROFILE) this.#toolList = undefined
     }
-    await this.#until(() => this.#mode === PROFILE && this.#toolList !== undefined)
-    if (this.#toolList?.breach) throw isolationFault(this.#toolList.breach)
-    this.#isVerified = true
+    await this.untilIsolated(() => this.#mode === PROFILE)
     return this.#option('model') ? undefined : rejectedLoginFault().failure
   }
 
   /** On a cold start the model option comes late, and with a rejected login it never comes. */
   override authenticated(): Promise<void> {
-    return this.#until(() => this.#option('model') !== undefined)
+    return this.until(() => this.#option('model') !== undefined)
   }
 
   override beginTurn(prompt: readonly Block[]): void {
@@ -123,6 +118,7 @@ export class V3 extends Engine {
   /** A bad value is no error to V3, so the model is checked before and the effort after. */
   async tune(acp: Connection, sessionId: string, tuning: Tuning): Promise<void> {
     const set = (configId: string, value: string): Promise<boolean> => this.#set(acp, sessionId, configId, value)
+    this.#chosen = undefined
     const offered = this.#option('model')?.options?.map(({ value }) => value)
     if (offered?.includes(tuning.model) === false || !(await set('model', tuning.model))) {
       throw new Fault(
@@ -131,6 +127,11 @@ export class V3 extends Engine {
       )
     }
     if (tuning.effort !== undefined && !(await set('effortLevel', tuning.effort))) throw effortFault(tuning)
+    this.#chosen = { model: tuning.model, isInUse: false }
+  }
+
+  askUsage(acp: Connection): Promise<unknown> {
+    return acp.request('_kiro/account/getUsage', {}, z.unknown())
   }
 
   forget(acp: Connection, sessionId: string): Promise<unknown> {
@@ -154,20 +155,16 @@ export class V3 extends Engine {
       case '_kiro/customAgent/not_found':
         return this.fail(isolationFault('it did not load our agent profile'))
       case '_kiro/tools/didChange':
-        return this.#noteTools(params)
+        return this.noteTools(breachIn(params))
+      case '_kiro/error/rate_limit':
+      case '_kiro/system/notify':
+        return this.retrying()
       default: {
         const news = this.launch.bridge && bridgeNewsIn(method, params)
         if (news === 'connected') this.bridgeConnection.resolve()
         else if (news) this.fail(news)
       }
     }
-  }
-
-  #noteTools(params: unknown): void {
-    const breach = breachIn(params)
-    if (breach && this.#isVerified) this.fail(isolationFault(breach))
-    this.#toolList = { breach, mode: this.#mode }
-    this.#changes.emit('change')
   }
 
   #update(update: Record<string, unknown>): void {
@@ -177,19 +174,34 @@ export class V3 extends Engine {
     if (!said) return
     if (said.kind === 'model_fallback') return this.fellBack(said)
     if (said.kind.startsWith('summarization_')) return this.compacted()
-    if (said.kind === 'display_error') {
-      return this.#noteError(explainError({ message: said.message ?? '', data: said }, ''))
-    }
+    if (said.kind === 'display_error') return this.#noteError(said)
     if (said.kind === 'turn_end') this.#turnError.ended = said.stopReason === 'error'
-    if (said.kind === 'turn_start') [this.#marksTurnStart, this.#awaitsTurnStart] = [true, false]
+    if (said.kind === 'turn_start') this.#noteTurnStart()
     const credits = said.promptTurnSummaries?.map(({ usage }) => usage)
     this.measure(said.usagePercentage, credits)
   }
 
+  #noteTurnStart(): void {
+    this.#marksTurnStart = true
+    this.#awaitsTurnStart = false
+    if (this.#chosen) this.#chosen.isInUse = true
+    this.#checkModel()
+  }
+
+  /** Kiro may switch to another model by only changing the option. With `auto`, the choice is Kiro's. */
+  #checkModel(): void {
+    const { model: from, isInUse } = this.#chosen ?? {}
+    const to = this.#option('model')?.currentValue
+    if (isInUse && from !== 'auto' && typeof to === 'string' && to !== from) this.fellBack({ from, to })
+  }
+
   /** Kiro may go on after showing an error, but not after one with the login or the account. */
-  #noteError(fault: Fault): void {
-    if (fault.code === 'LOGIN_REQUIRED' || fault.code === 'ACCOUNT_UNAVAILABLE') this.fail(fault)
-    this.#turnError.shown = fault
+  #noteError(said: z.infer<typeof info>['kiro']): void {
+    const { message = '', errorType = '' } = said
+    // This one quotes an MCP server. What happens to the bridge comes in `_kiro/mcp/status`.
+    if (errorType === 'mcp_connection_error') return
+    this.#turnError.shown = explainError({ message, data: said }, '')
+    if (isAccountError(errorType)) this.fail(this.#turnError.shown)
   }
 
   async #set(acp: Connection, sessionId: string, configId: string, value: string): Promise<boolean> {
@@ -202,10 +214,6 @@ export class V3 extends Engine {
     return this.#option(configId)?.currentValue === value
   }
 
-  async #until(condition: () => boolean): Promise<void> {
-    while (!condition()) await once(this.#changes, 'change')
-  }
-
   #take(options: ConfigOptions): void {
     this.#options = options
     for (const { value, _meta } of this.#option('model')?.options ?? []) {
@@ -213,12 +221,13 @@ export class V3 extends Engine {
       if (model) this.learnEfforts(value, model.hasEffort ? model.effortLevels : [])
     }
     this.#noteMode(this.#option('mode')?.currentValue ?? this.#mode)
+    this.#checkModel()
   }
 
   #noteMode(mode: unknown): void {
-    if (this.#mode === PROFILE && mode !== PROFILE) this.fail(isolationFault('it left our agent profile'))
+    if (mode !== PROFILE) this.breached('it left our agent profile')
     this.#mode = mode
-    this.#changes.emit('change')
+    this.changed()
   }
 
   #option(id: string): ConfigOptions[number] | undefined {

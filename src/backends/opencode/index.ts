@@ -54,7 +54,7 @@ export function createBackend(services: Services): (configuration: Configuration
           ask: (hear) => supervisor.ask(catalogs, 'step', scope.signal, hear),
           sessionIds,
           scope,
-          tap: services.tap,
+          tap: services.record?.({ engine: 'gateway' }),
         }),
     })
 

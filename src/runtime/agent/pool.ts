@@ -21,6 +21,8 @@ export class Pool {
   readonly #bridge: Bridge
   readonly #root: RootActor<typeof poolMachine>
   readonly #sessions = new Map<string, Session>()
+  /** Those that are disposed, and have yet to end. */
+  readonly #leaving = new Set<Session>()
   readonly #closed = Promise.withResolvers<void>()
 
   constructor(context: RunnerContext, bridge: Bridge) {
@@ -36,7 +38,7 @@ export class Pool {
     }))
     root.actor.on('pool.evicted', (evicted) => this.#sessions.get(evicted.id)?.evict())
     root.actor.on('pool.draining', () => {
-      const closing = [...this.#sessions.values()].map((session) => session.close())
+      const closing = [...this.#sessions.values(), ...this.#leaving].map((session) => session.close())
       void Promise.all(closing).then(() => root.send({ type: 'host.drained' }))
     })
     root.actor.start()
@@ -62,7 +64,8 @@ export class Pool {
     const session = this.#sessions.get(id)
     if (!session) return
     this.#sessions.delete(id)
-    void session.close()
+    this.#leaving.add(session)
+    void session.close().then(() => this.#leaving.delete(session))
     this.#offer({ type: 'session.left', id })
   }
 

@@ -71,7 +71,7 @@ export class AgentRunner implements Runner {
   probeTarget(
     { backend: { driver }, settings: { dataDir }, options }: Snapshot<AgentBackend>,
     model: string,
-  ): ProbeTarget {
+  ): Omit<ProbeTarget, 'charge'> {
     const { scope } = this.#context
     return { scope, dataDir, bridge: this.#bridge, driver, model, timeoutMs: options.requestTimeoutMs }
   }

@@ -1,6 +1,6 @@
 /** Runs the `session` chart for one DSH session, and is that chart's `host` actor: it writes each step to its sink. */
 import { type SnapshotFrom, type StateValue, createActor, fromCallback } from 'xstate'
-import type { HostCommand } from '../../../machines/protocol.ts'
+import type { HostCommand, Measure } from '../../../machines/protocol.ts'
 import type { SessionContext, SessionEvent } from '../../../machines/session-setup.ts'
 import { sessionMachine } from '../../../machines/session.ts'
 import { type AgentParts, agentActor } from '../../actors/agent/actor.ts'
@@ -14,6 +14,7 @@ import type { LaunchKey, Limits, Request } from '../../conversation/request.ts'
 import type { StepEnd, StepSink } from '../../conversation/step.ts'
 import type { Scope } from '../../system/scope.ts'
 import type { ChatStatus } from '../chat-status.ts'
+import type { Bill } from '../spending.ts'
 import { TokenMeter } from './token-meter.ts'
 
 export interface SessionParts {
@@ -40,6 +41,8 @@ export class Session {
   /** The open step, or the last one, with what has been written to it. */
   #step: { sink: StepSink; text: string; characters: number } | undefined
   #signal: AbortSignal | undefined
+  /** The last one that was sent. */
+  #prompt: { bill: Bill; isReported: boolean } | undefined
   /** Why the last agent that held any of the chat was given up. A wrong guess that is then replaced does not count. */
   #lostBecause: RebuildReason | undefined = 'first'
   #handedTo: Ledger | undefined
@@ -117,7 +120,7 @@ export class Session {
         step.sink.write(command.output)
         break
       case 'step.measure':
-        if (command.measure.credits !== undefined) this.#parts.status.charge('credits', command.measure.credits)
+        this.#charge(command.measure)
         this.#meter.note(command.measure)
         break
       case 'step.truncate':
@@ -126,6 +129,17 @@ export class Session {
       case 'step.fail':
         step?.sink.fail(command.failure)
     }
+  }
+
+  /** A prompt counts as unreported from the moment that it is sent, so the totals are true even if DSH is killed. */
+  #charge({ prompted, credits }: Measure): void {
+    if (prompted) {
+      this.#prompt = { bill: this.#parts.status.openBill(), isReported: false }
+      this.#prompt.bill({ unreported: 1 })
+    }
+    if (credits === undefined || !this.#prompt) return
+    this.#prompt.bill({ credits, unreported: this.#prompt.isReported ? 0 : -1 })
+    this.#prompt.isReported = true
   }
 
   #finish(reason: StepEnd['reason'], calls: readonly Call[], checkpoint?: string): void {

@@ -14,7 +14,10 @@ export function Status({ section, name, downloads }: { section: string; name: st
   const outcome = checks[section] ?? { kind: 'pending' }
   const state = outcome.kind === 'done' ? outcome.state : outcome.kind === 'failed' ? 'problem' : 'checking'
   const findings = outcome.kind === 'done' ? outcome.findings : []
-  const notable = findings.filter(({ status }) => status === 'failed' || status === 'warning')
+  const notable = findings.filter(
+    (each) =>
+      each.status === 'failed' || each.status === 'warning' || (each.name === 'balance' && each.status === 'ok'),
+  )
   return (
     <>
       <div className="la-row">

@@ -34,7 +34,8 @@ describe('Kiro’s catalog', () => {
       config: { kiro: { requestTimeoutMs: 2000 } },
     })
     expect([await ids(adapter), await ids(adapter)]).toEqual(Array(2).fill(expect.arrayContaining(['auto', 'glm-5'])))
-    expect([kiro.runs('chat').length, processes()]).toEqual([1, []])
+    await until(() => processes().length === 0)
+    expect(kiro.runs('chat')).toHaveLength(1)
   })
 
   it.each(ENGINES)('learns a new model’s efforts from a session on %s', async (name) => {

@@ -9,7 +9,16 @@ it.each([
   ["The model 'x' is not available", 'MODEL_UNAVAILABLE'],
   ['The bearer token included in the request is invalid', 'LOGIN_REQUIRED'],
   ["Throttled: you've reached your overage limit.", 'QUOTA'],
-  ['Something new (request_id: 1a-403-401)', 'SERVER'],
+  ['Something new (request_id: 1a-403-401)', 'PROVIDER_FAILED'],
+  ['error sending request: connection reset by peer', 'SERVER'],
+  ['HTTP 503', 'SERVER'],
+  ['tools.3.custom.input_schema: does not support oneOf', 'INVALID_REQUEST'],
+  ['{"__type":"X","message":"The monthly usage limit has been reached"}', 'QUOTA'],
+  ['ThrottlingError { message: Some("Too many requests") }', 'RATE_LIMIT'],
+  ["You've hit a snag, and you're throttled", 'RATE_LIMIT'],
+  ['Cannot parse "why is my prompt is too long"', 'PROVIDER_FAILED'],
+  ["Unknown field 'not logged in' in the call", 'PROVIDER_FAILED'],
+  ['{"message":"Bad value \\"monthly limit\\"","input":"throttled"}', 'PROVIDER_FAILED'],
 ])('reads "%s" as %s', (data, code) => {
   expect(v2(data)).toBe(code)
 })
@@ -17,9 +26,10 @@ it.each([
 it('finds an expired login on stderr, but not in an old log line or behind a known cause', () => {
   expect([v2('Odd', 'ExpiredToken'), v2('Odd', '[INFO] status 403'), v2('dispatch failure', 'ExpiredToken')]).toEqual([
     'LOGIN_REQUIRED',
-    'SERVER',
+    'PROVIDER_FAILED',
     'SERVER',
   ])
+  expect(v2('Odd', 'MCP server github: HTTP 403 Forbidden')).toBe('PROVIDER_FAILED')
   expect(explainExit({ status: 'SIGKILL', stderr: 'status 403' }).code).toBe('TRANSPORT')
 })
 
@@ -56,4 +66,15 @@ it('gives the details of an internal error', () => {
       message: expect.stringContaining('Input is too long'),
     },
   )
+})
+
+it('retries an error of an unknown type only if Kiro says that it is temporary', () => {
+  const codeOf = (retryErrorType) =>
+    explainError({ message: 'Odd', data: { errorType: 'NewError', retryErrorType } }, '').code
+  expect(['TRANSIENT', 'SERVER_ERROR', 'THROTTLING', undefined].map(codeOf)).toEqual([
+    'SERVER',
+    'SERVER',
+    'RATE_LIMIT',
+    'PROVIDER_FAILED',
+  ])
 })

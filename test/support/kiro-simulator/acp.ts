@@ -4,8 +4,18 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { RpcError } from './models.ts'
 import { playLoad, playOpening, playTurn, readRecording } from './recording.ts'
 import { Session } from './session.ts'
-import { type Switches, record } from './switches.ts'
+import { type Switches, readSwitches, record } from './switches.ts'
 import { Wire } from './wire.ts'
+
+function usage() {
+  const { usage: answer } = readSwitches()
+  record('usage')
+  if (answer === 'never') return new Promise(() => {})
+  if (answer === 'refused') return { success: false, message: 'Failed to retrieve usage information' }
+  const usageBreakdowns = [{ resourceType: 'CREDIT', used: 7.05, limit: 1000, hasLimit: true, percentage: 1 }]
+  const plan = { planName: 'KIRO PRO', billingCycleReset: '2027-02-01', overagesEnabled: false }
+  return { success: true, data: { ...plan, usageBreakdowns, bonusCredits: [], ...answer } }
+}
 
 export function serveAcp(v3, agentFlag, switches: Switches) {
   const sessions = new Map()
@@ -55,13 +65,18 @@ export function serveAcp(v3, agentFlag, switches: Switches) {
           recording?.replay ? playLoad(recording, open(params.sessionId), params) : open(params.sessionId).load(params),
         'session/set_mode': ({ modeId }, session) => session.setMode(modeId),
         'session/set_config_option': ({ configId, value }, session) => session.setOption(configId, value),
+        '_kiro/account/getUsage': usage,
         '_kiro/session/delete': (_, session) => session.delete(),
       }
     : {
         ...shared,
         'session/set_model': ({ modelId }, session) => session.setModel(modelId),
         '_kiro.dev/commands/execute': ({ command }, session) =>
-          command.args ? session.setEffort(command.args.value) : new Promise(() => {}),
+          !command.args
+            ? new Promise(() => {})
+            : command.command === 'usage'
+              ? usage()
+              : session.setEffort(command.args.value),
         '_kiro.dev/session/terminate': () => ({}),
       }
 

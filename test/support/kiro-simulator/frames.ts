@@ -131,6 +131,8 @@ export function framesFor(v3, wire, session) {
       const [method, params] = {
         forbidden: ['mcp/governance_disabled', {}],
         filtered: ['mcp/status', { servers: [], accessModeFilteredServers: [name] }],
+        unfetched: ['mcp/governance_disabled', { reason: 'api_failure' }],
+        'unfetched state': ['governance/state', { features: { mcpEnabled: false }, disabledReason: 'api_failure' }],
         policy: ['governance/state', { features: { mcpEnabled: false } }],
       }[status] ?? ['mcp/status', { servers: [{ name, status, errorMessage }] }]
       wire.notify(`_kiro/${method}`, { sessionId, ...params })
@@ -148,6 +150,18 @@ export function framesFor(v3, wire, session) {
     compacted: () => ['started', 'completed'].forEach((stage) => info({ kind: `summarization_${stage}` })),
     fallback: (notice, cause) =>
       info({ kind: 'model_fallback', ...notice, trigger: cause === 'refused' ? 'refusal' : 'availability' }),
+    stall: (method) => wire.notify(method, { level: 'warning', message: 'Still working' }),
+    /** Resolves with whether it was told to go on. */
+    async askToGoOn() {
+      const toolCall = { toolCallId: 'failure-intervention-prompt-1', title: 'What would you like me to do?' }
+      const kiro = { toolId: 'user_input', userInputReason: 'failure-intervention' }
+      update({ sessionUpdate: 'tool_call', ...toolCall, kind: 'other', status: 'pending', _meta: { kiro } })
+      const options = ['cancel', 'keep-iterating'].map((optionId) => ({ optionId, kind: 'allow_once' }))
+      const question = { sessionId, toolCall, options, _meta: { kiro: { askKind: 'question' } } }
+      const { outcome } = await wire.ask('session/request_permission', question)
+      update({ sessionUpdate: 'tool_call_update', toolCallId: toolCall.toolCallId, status: 'completed' })
+      return outcome?.optionId === 'keep-iterating'
+    },
     discard() {},
     refuse() {},
   }

@@ -46,6 +46,18 @@ const ERRORS = {
   model: ['Invalid model ID: x', 'The selected model is not available.', 'InvalidModelError', 'CLIENT_ERROR'],
   inProgress: ['Prompt already in progress', 'A turn is already running.', 'SessionBusyError', 'CLIENT_ERROR'],
   request: ['Improperly formed request', 'Improperly formed request', 'ValidationError', 'CLIENT_ERROR'],
+  schema: [
+    'tools.0.custom.input_schema: input_schema does not support oneOf, allOf, or anyOf at the top level',
+    'Invalid tool use format.',
+    'InvalidToolFormatError',
+    'CLIENT_ERROR',
+  ],
+  signature: [
+    'messages.1.content.0: Invalid `signature` in `thinking` block',
+    'messages.1.content.0: Invalid `signature` in `thinking` block',
+    'GenericValidationError',
+    'CLIENT_ERROR',
+  ],
   image: ['Could not process image', 'Could not process image', 'ImageValidationError', 'CLIENT_ERROR'],
   server: [
     'Kiro failed to generate a response',

@@ -1,6 +1,7 @@
 /** Plays frames of the real kiro-cli, which `test/support/recordings.ts` has cut into a start, turns and a replay. */
 import { readFileSync } from 'node:fs'
 import { RpcError } from './models.ts'
+import { profileNames } from './profile.ts'
 import { record } from './switches.ts'
 import { Transcript } from './transcript.ts'
 
@@ -28,8 +29,9 @@ function play(frames, session, words = {}) {
   return promise
 }
 
-function attach(session, { cwd, mcpServers: [server], _meta }) {
-  session.profile = { name: _meta?.kiro.modeId }
+function attach(session, { cwd, mcpServers: [server] }) {
+  session.isRecorded = true
+  session.profile = { name: profileNames()[0] }
   session.transcript = new Transcript(session.id, session.v3 && cwd).open([])
   void session.connect(server)
 }

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { framesFor } from './frames.ts'
 import { McpClient } from './mcp-client.ts'
 import { MODELS, RpcError, serviceError } from './models.ts'
-import { builtInsOf, inherited, kiroHome, loadProfile, readJson } from './profile.ts'
+import { builtInsOf, inherited, kiroHome, loadProfile, profileNames, readJson } from './profile.ts'
 import { readSwitches, record } from './switches.ts'
 import { Transcript } from './transcript.ts'
 import { Turn } from './turn.ts'
@@ -29,6 +29,8 @@ export class Session {
   settings
   /** The tools that a model call has loaded. */
   loaded = new Set()
+  /** Its start is played from a recording, which also has its lists of tools. */
+  isRecorded = false
   #switches = readSwitches()
   #available
   #mcpTools = []
@@ -58,11 +60,14 @@ export class Session {
   }
 
   async start({ cwd, mcpServers: [server], additionalDirectories, _meta }, agentFlag = undefined) {
-    const { ignoreProfile, ignoreModeId, commandsFirst, lateModelOption, rejectedToken } = this.#switches
+    const { ignoreProfile, listsDefaultsFirst, commandsFirst, lateModelOption, rejectedToken } = this.#switches
     Object.assign(this.settings, _meta?.kiro?.settings)
     const wanted = this.v3 ? _meta?.kiro?.modeId : agentFlag
-    this.#available = ignoreProfile ? undefined : loadProfile(wanted, this.v3, additionalDirectories)
-    this.profile = this.v3 && ignoreModeId ? undefined : this.#available
+    this.#available = ignoreProfile
+      ? undefined
+      : loadProfile(wanted ?? profileNames()[0], this.v3, additionalDirectories)
+    if (listsDefaultsFirst) this.#listTools()
+    this.profile = wanted ? this.#available : undefined
     if (wanted && !this.#available && (ignoreProfile ?? 'notice') === 'notice') this.frames.profileMissing(wanted)
     record('session', {
       cwd,
@@ -83,12 +88,15 @@ export class Session {
     if (this.v3 && lateModelOption) setTimeout(() => this.#announceOptions(), 100)
 
     const availableModes = [this.#defaultMode(), this.#available?.name].filter(Boolean).map((id) => ({ id, name: id }))
-    const modes = { currentModeId: ignoreProfile === 'echo' ? wanted : this.#mode(), availableModes }
+    const modes = {
+      currentModeId: ignoreProfile === 'echo' ? (wanted ?? profileNames()[0]) : this.#mode(),
+      availableModes,
+    }
     if (this.v3) {
       return {
         sessionId: this.id,
         modes,
-        configOptions: this.#options().filter(({ id }) => !(lateModelOption || rejectedToken) || id !== 'model'),
+        configOptions: this.#options().filter(({ id }) => !lateModelOption || id !== 'model'),
       }
     }
     return {
@@ -161,10 +169,10 @@ export class Session {
   setMode(modeId) {
     if (modeId === this.#available?.name) this.profile = this.#available
     const announce = () => {
-      if (this.#switches.ignoreModeId !== 'unconfirmed') this.#announceOptions()
+      if (this.#switches.modeSwitch !== 'unconfirmed') this.#announceOptions()
       this.#listTools()
     }
-    if (this.#switches.ignoreModeId === 'confirmed first') announce()
+    if (this.#switches.modeSwitch === 'confirmed first') announce()
     else setTimeout(announce, 5)
     return {}
   }
@@ -196,14 +204,14 @@ export class Session {
       if (fault === 'late') await sleep(100)
       this.#mcpTools = tools
       this.frames.mcp(server.name, 'connected')
-      if (this.v3 && !this.#switches.recording) this.#listTools()
+      if (this.v3) this.#listTools()
     } catch {
       this.frames.mcp(server.name, 'failed')
     }
   }
 
   #listTools() {
-    if (this.#switches.toolList === 'never') return
+    if (this.#switches.toolList === 'never' || this.isRecorded) return
     this.frames.tools(this.tools().map(({ name, source }) => ({ name, description: '', source })))
   }
 
@@ -231,7 +239,7 @@ export class Session {
     }
     return [
       { id: 'mode', currentValue: this.#mode(), options: [] },
-      { id: 'model', currentValue: this.model, options: models },
+      ...(this.#switches.rejectedToken ? [] : [{ id: 'model', currentValue: this.model, options: models }]),
       ...(this.#efforts().length > 0 ? [effort] : []),
     ].map((option) => ({ type: 'select', name: option.id, ...option }))
   }

@@ -27,13 +27,17 @@ export interface Switches {
   ignoreProfile?: 'notice' | 'silent' | 'echo'
   /** V2 sends `commands/available` before the response to `session/new`. */
   commandsFirst?: boolean
-  /** V3 starts in `vibe`, whatever `modeId` says, and may confirm `session/set_mode` before its response, or never. */
-  ignoreModeId?: true | 'confirmed first' | 'unconfirmed'
+  /** V3 confirms `session/set_mode` before its response, or never. By default it does so after. */
+  modeSwitch?: 'confirmed first' | 'unconfirmed'
+  /** The first list of tools is the default profile's, even where ours was named from the start. */
+  listsDefaultsFirst?: boolean
+  /** The answer about the balance: none, an error, or these fields in place of the usual ones. */
+  usage?: 'never' | 'refused' | object
   lateModelOption?: boolean
   /** The list of tools: not sent, without its entries, with one that cannot be read, or with built-ins under our profile. */
   toolList?: 'never' | 'empty frame' | 'odd entry' | 'shell' | 'read'
-  /** The last three are V3's ways to say that the organisation forbids MCP. On V2 they are all `disabled`. */
-  mcp?: 'late' | 'never' | 'failed' | 'disabled' | 'forbidden' | 'filtered' | 'policy'
+  /** From `forbidden` on, these are V3's ways to say that MCP is forbidden, or that the policy is unknown. On V2 they are all `disabled`. */
+  mcp?: 'late' | 'never' | 'failed' | 'disabled' | 'forbidden' | 'filtered' | 'policy' | 'unfetched' | 'unfetched state'
   /** V3 ignores `neverDefer`, and loads each tool at its first use. */
   defersTools?: boolean
   /** V3 ignores `disableAutoCompaction`. */

@@ -24,6 +24,7 @@ export class Turn {
   #cancel = new AbortController()
   #cancelled = new Promise((resolve) => this.#cancel.signal.addEventListener('abort', resolve))
   #credits = []
+  #failuresInARow = 0
 
   constructor(session) {
     this.#session = session
@@ -91,6 +92,9 @@ export class Turn {
     if (kiro.compact === 'first') this.#compact()
     if (kiro.elsewhere) frames.elsewhere(kiro.elsewhere)
     if (kiro.wrongLoad) frames.loadTool(randomUUID(), false)
+    if (kiro.shows) frames.showError(kiro.shows)
+    if (kiro.switchesTo) this.#session.setOption('model', kiro.switchesTo)
+    if (kiro.cannotSwitch) frames.fallback({ from: this.#session.model }, kiro.cannotSwitch)
     if (kiro.fallback) frames.fallback({ from: this.#session.model, to: 'auto', promoted: true }, kiro.fallback)
     if (kiro.longLine) {
       for (let mib = 0; mib < kiro.longLine; mib++) {
@@ -143,7 +147,10 @@ export class Turn {
     for (const [at, content] of results.entries()) {
       history.push({ role: 'tool', tool_call_id: batch[at].id, content: cancelled ? CANCELLED : content })
     }
-    return cancelled ? 'cancelled' : undefined
+    if (cancelled) return 'cancelled'
+    if (!v3 || this.#failuresInARow < 7) return undefined
+    this.#failuresInARow = 0
+    return (await frames.askToGoOn()) ? undefined : 'end_turn'
   }
 
   #askModel() {
@@ -157,6 +164,9 @@ export class Turn {
     if (!MODELS.some(({ id }) => id === model)) throw serviceError('model', v3)
     if (images.some(({ data }) => rejectsImages || data.length > 5_242_880)) throw serviceError('image', v3)
     if (rejectsRef && JSON.stringify(tools).includes('$ref')) throw serviceError('request', v3)
+    if (tools.some(({ parameters }) => parameters?.oneOf ?? parameters?.anyOf ?? parameters?.allOf)) {
+      throw serviceError('schema', v3)
+    }
     const messages = [{ role: 'system', content: this.#session.profile?.prompt ?? '' }, ...history]
     const body = JSON.stringify({
       model,
@@ -227,6 +237,7 @@ export class Turn {
   }
 
   #end({ id }, status, text) {
+    this.#failuresInARow = status === 'failed' ? this.#failuresInARow + 1 : 0
     const content = [{ type: 'content', content: { type: 'text', text } }]
     this.#session.frames.update({ sessionUpdate: 'tool_call_update', toolCallId: id, status, content })
     return text

@@ -59,12 +59,12 @@ async function send(parts: RequestParts, place: Place, report: (fact: GatewayFac
     const limit = `${MAX_REQUEST_BYTES / 2 ** 20} MiB`
     throw new Fault('CONTEXT_WINDOW_EXCEEDED', `The conversation is over ${limit}. Start a new chat.`)
   }
-  tap?.('sent', request)
+  tap?.('client', request)
   const read = lineReader()
   for await (const chunk of call(place.gateway(), '/request', { method: 'POST', body, signal: scope.signal })) {
     for (const line of read(chunk)) {
       const event = eventSchema.parse(parseObject(line))
-      tap?.('received', event)
+      tap?.('agent', event)
       report(translation.toFact(event))
     }
   }

@@ -1,0 +1,43 @@
+/** Amounts that have been spent, and how they are worded. */
+import * as z from 'zod'
+
+export const spendingSchema = z
+  .object({
+    credits: z.number(),
+    dollars: z.number(),
+    /** Tokens of a model whose price is not known. */
+    unpriced: z.number(),
+    /** How many requests have a cost that was not reported. They make the amounts a lower bound. */
+    unreported: z.number(),
+    /** How many chats count wholly towards the day of their last use, because version 0.2 stored no dates. */
+    undated: z.number(),
+  })
+  .partial()
+
+export type Spending = z.infer<typeof spendingSchema>
+
+/** Adds to every total that a request counts towards. */
+export type Bill = (spent: Spending) => void
+
+export function addTo(total: Spending, spent: Spending): Spending {
+  for (const unit of spendingSchema.keyof().options) {
+    if (spent[unit] !== undefined) total[unit] = (total[unit] ?? 0) + spent[unit]
+  }
+  return total
+}
+
+/** As `2027-01-31`, in the computer's time zone. */
+export const dayOf = (time: number): string => new Date(time).toLocaleDateString('sv')
+
+export const formatNumber = (value: number): string => value.toLocaleString('en', { maximumFractionDigits: 3 })
+
+export function describeSpending({ credits, dollars, unpriced, unreported, undated }: Spending): string {
+  const amounts = [
+    credits !== undefined && `${formatNumber(credits)} credits`,
+    dollars &&
+      `$${dollars.toLocaleString('en', { minimumFractionDigits: 2, maximumFractionDigits: dollars < 0.01 ? 6 : 4 })}`,
+    unpriced && `${formatNumber(unpriced)} tokens at an unknown price`,
+  ].filter(Boolean)
+  if (amounts.length === 0) return dollars === 0 && !unreported ? 'free' : 'none reported'
+  return `${undated ? 'about ' : unreported ? 'at least ' : ''}${amounts.join(' and ')}`
+}
