@@ -11,7 +11,7 @@ const lateOutput = { type: 'markStale', params: 'late-output' } as const
 const stopped = { type: 'markStale', params: 'stopped' } as const
 
 /** An agent reports a prompt's cost only when the prompt ends, so a turn is cancelled before its agent is stopped. */
-const awaitCost = <const Next>(description: string, next: Next) =>
+const awaitCost = <const Next, const Closed>(description: string, next: Next, onClose: Closed) =>
   ({
     description,
     meta: waits('cli', 'the cost of the turn that was cut short', 'the agent is stopped', 'it is stopped anyway'),
@@ -23,6 +23,7 @@ const awaitCost = <const Next>(description: string, next: Next) =>
       'bridge.called': {},
       'agent.replied': next,
       'agent.failed': next,
+      'host.closed': onClose,
     },
   }) as const
 
@@ -142,10 +143,11 @@ export const sessionMachine = sessionSetup.createMachine({
             'host.closed': { target: '#session.leaving', actions: [closeStep, 'cancelPrompt'] },
           },
         },
-        abandoning: awaitCost('The step needs a new agent in the middle of a turn.', [
-          { guard: 'hasStep', target: 'planning' },
-          { target: '#session.stopping' },
-        ]),
+        abandoning: awaitCost(
+          'The step needs a new agent in the middle of a turn.',
+          [{ guard: 'hasStep', target: 'planning' }, { target: '#session.stopping' }],
+          { target: '#session.leaving', actions: closeStep },
+        ),
         discarding: {
           description:
             'The agent’s history may differ from DSH’s. A replacement that starts now saves the next step its wait.',
@@ -174,7 +176,7 @@ export const sessionMachine = sessionSetup.createMachine({
       after: { stopTimeout: 'cold' },
       on: { 'agent.stopped': 'cold' },
     },
-    leaving: awaitCost('DSH is done with the session in the middle of a turn.', 'closing'),
+    leaving: awaitCost('DSH is done with the session in the middle of a turn.', 'closing', {}),
     closing: {
       description: 'DSH is done with the session.',
       meta: waits('cli', 'its process to end', 'the session is closed', 'it is left to be killed'),

@@ -47,13 +47,16 @@ export interface TurnContext extends TurnInput, TurnOutput {
   split: boolean
   /** Whether the last thing that the model did in the open step was to write text. */
   endsWithText: boolean
-  /** How often the model has gone round without DSH seeing it, in the open step or in this part of the prompt. */
+  /** The rounds of tool calls that DSH has not seen, in the open step or in this part of the prompt. */
   unseenRounds: number
   cancelReason: CancelReason | undefined
 }
 
-/** Each is a paid model call, or seven, that DSH's own guard against loops cannot count. */
+/** DSH's own guard against loops cannot count such rounds, and each is paid for. */
 const MAX_UNSEEN_ROUNDS = 2
+
+/** Calls that are not announced cannot be grouped into rounds, so this many count as one. */
+const CALLS_PER_ROUND = 4
 
 const openCalls = (context: TurnContext): Call[] => [...context.batch, ...context.heldCalls]
 
@@ -193,6 +196,7 @@ export const turnSetup = setup({
       return { type: 'bridge.release', id: event.call.id, isEarly: true }
     }),
     countRound: assign({ unseenRounds: ({ context }) => context.unseenRounds + 1 }),
+    countCall: assign({ unseenRounds: ({ context }) => context.unseenRounds + 1 / CALLS_PER_ROUND }),
     forgetRounds: assign({ unseenRounds: 0, announced: [] }),
     noteCancelReason: assign((_, cancelReason: CancelReason) => ({ cancelReason })),
     noteOutcome: assign((_, outcome: TurnOutput['outcome']) => ({ outcome })),

@@ -102,7 +102,7 @@ export const turnMachine = turnSetup.createMachine({
       on: {
         'bridge.called': [
           { guard: 'keepsGoingUnseen', ...fail(failures.impatient) },
-          { guard: 'isUnannounced', actions: ['countRound', 'refuseEarlyCall'] },
+          { guard: 'isUnannounced', actions: ['countCall', 'refuseEarlyCall'] },
           { actions: 'refuseEarlyCall' },
         ],
         'agent.announced': [
@@ -113,7 +113,7 @@ export const turnMachine = turnSetup.createMachine({
           { guard: 'endsRound', actions: ['countRound', 'dropAnnouncement'] },
           { actions: 'dropAnnouncement' },
         ],
-        'agent.stuck': fail(failures.stuck),
+        'agent.stuck': [{ guard: 'keepsGoingUnseen', ...fail(failures.impatient) }, { actions: 'countRound' }],
         'agent.compacted': fail(failures.overflowed),
         'agent.failed': { target: 'failed', actions: 'adoptFailure' },
         'host.aborted': { target: 'cancelled', actions: 'markHistoryStale' },
@@ -124,7 +124,10 @@ export const turnMachine = turnSetup.createMachine({
           description: 'The model is reading a part.',
           meta: waits('model', 'it to read one part of a long prompt', 'the next part is sent', STEP_FAILS),
           after: { requestTimeout: fail(failures.silent) },
-          on: { 'agent.replied': [{ guard: 'brokeOff', ...fail(failures.brokeOff) }, { target: 'pausing' }] },
+          on: {
+            'agent.progressed': { target: 'sending', reenter: true },
+            'agent.replied': [{ guard: 'brokeOff', ...fail(failures.brokeOff) }, { target: 'pausing' }],
+          },
         },
         pausing: {
           description: 'Waits for chunks that trail the response.',

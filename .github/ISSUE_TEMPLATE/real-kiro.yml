@@ -5,7 +5,7 @@ body:
   - type: markdown
     attributes:
       value: |
-        Please run the command below. It holds a short test conversation, and first says about how many credits that will spend.
+        Please run the command below. It has a short test conversation with Kiro, which spends credits. It prints an estimate first.
 
         ```sh
         dsh plugin --profile web exec dsh-llm-local-agents doctor kiro --live

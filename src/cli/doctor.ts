@@ -44,10 +44,11 @@ export async function doctor(
   const wire = new WireTrace()
   const report = await withRuntime({ checked: () => checked, host, record: wire.record }, async (runtime) => {
     const basic = await diagnose(runtime, backends, { only: section || live ? subject : undefined })
-    if (!live || !basic.ok) return basic
+    if (!live) return basic
     const slowMs = options.slow ? Math.round(checked.settings.parkTimeoutMs * 1.1) : undefined
     const startWith = (more: object, model: string): Promise<string> => start(settingsWith(more), host, subject, model)
-    const findings = await checkLive(await runtime.provider(subject), options.model, slowMs, startWith)
+    // The traffic of a start that has failed is saved too.
+    const findings = basic.ok ? await checkLive(await runtime.provider(subject), options.model, slowMs, startWith) : []
     const file = join(checked.settings.dataDir, 'wire-trace.jsonl')
     const saved = await examine(subject.section, 'wire trace', () => {
       writeData(file, wire.format(basic.about))

@@ -19,18 +19,31 @@ const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []
 export function withFlatSchema(tool: Tool): Tool {
   const { oneOf, anyOf, allOf, ...rest } = tool.parameters
   if (!oneOf && !anyOf && !allOf) return tool
+  const branches = { oneOf, anyOf, allOf }
   const { properties, required } = fieldsOf(tool.parameters, tool.parameters, [])
   const merged = [...Map.groupBy(properties, ([name]) => name)].map(([name, entries]) => {
     const forms = entries.map(([, form]) => form)
     const distinct = forms.filter((form, at) => forms.findIndex((other) => isDeepStrictEqual(form, other)) === at)
     return [name, distinct.length === 1 ? distinct[0] : { anyOf: distinct }]
   })
-  const rule = `The arguments must also match this JSON Schema: ${JSON.stringify({ oneOf, anyOf, allOf })}`
+  const rule = `The arguments must also match this JSON Schema: ${JSON.stringify(branches)}`
   return {
     ...tool,
     description: `${tool.description}\n\n${rule}`.trim(),
-    parameters: { ...rest, properties: Object.fromEntries(merged), required: [...new Set(required)] },
+    parameters: withBranches(
+      { ...rest, properties: Object.fromEntries(merged), required: [...new Set(required)] },
+      branches,
+    ),
   }
+}
+
+/** A reference may point into a branch, as `#/anyOf/0/properties/from` does. The branches then move into `$defs`. */
+function withBranches(flat: Schema, branches: Schema): Schema {
+  const intoBranch = /"\$ref":"#\/(?=(one|any|all)Of\/)/g
+  if (JSON.stringify(flat).search(intoBranch) < 0) return flat
+  const whole = { ...flat, $defs: { ...(isSchema(flat.$defs) && flat.$defs), dshBranches: branches } }
+  const moved: unknown = JSON.parse(JSON.stringify(whole).replaceAll(intoBranch, '$&$$defs/dshBranches/'))
+  return isSchema(moved) ? moved : flat
 }
 
 /** A property is required only if every alternative requires it. `path` holds the schemas above, to end a cycle. */

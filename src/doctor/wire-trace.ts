@@ -16,7 +16,8 @@ const WORD_FIELDS =
 /** The fields that a model or a tool fills. No string below them is kept. */
 const FREE_FIELDS = /^(rawInput|rawOutput|arguments|input|headers|env)$/
 
-const WORD = /^[\w./:-]{1,64}$/
+/** A method's name has slashes, but it does not look like a path or an address. */
+const WORD = /^(?=.{1,64}$)[\w.-]+$|^(session|fs|terminal|_[a-z.]+)(\/\w+){1,3}$/
 
 const call = `@${BRIDGE_NAME}/${LOOKUP.name}`
 const OUR_WORDS = [BRIDGE_NAME, `mcp:${BRIDGE_NAME}`, `@${BRIDGE_NAME}`, LOOKUP.name, call, `Running: ${call}`]
@@ -43,7 +44,8 @@ export class WireTrace {
 
   /** `by` names the versions of the plugin and of Node. */
   format(by: string): string {
-    const lines = this.#connections.flatMap(({ about, lines: own }) => [
+    const connections = this.#connections.length > 0 ? this.#connections : [{ about: {}, lines: [] }]
+    const lines = connections.flatMap(({ about, lines: own }) => [
       JSON.stringify({ about: { format: 2, by, ...about, server: BRIDGE_NAME } }),
       ...own,
     ])
@@ -59,7 +61,7 @@ class Redactor {
     this.#publicWords = publicWords
   }
 
-  /** `isWord` is for the value itself, and `words` names further fields below it that hold words. */
+  /** `isWord`: the value is in a field that holds a word of the protocol. `words` adds to such fields, for all below it. */
   redact(value: unknown, isWord = false, words: readonly string[] | 'none' = []): unknown {
     if (typeof value === 'string') return this.#redactString(value, isWord)
     if (Array.isArray(value)) return value.map((item) => this.redact(item, isWord, words))
@@ -74,8 +76,7 @@ class Redactor {
   }
 
   #redactString(text: string, isWord: boolean): string {
-    // The source of an MCP tool is the name of its server, which may be one of the user's.
-    if (text === '' || this.#publicWords.includes(text) || (isWord && WORD.test(text) && !text.startsWith('mcp:'))) {
+    if (text === '' || this.#publicWords.includes(text) || (isWord && WORD.test(text))) {
       return text
     }
     const number = this.#numbers.get(text) ?? this.#numbers.size + 1

@@ -88,6 +88,8 @@ export const SENTENCES: Record<string, string> = {
   'was not found as "{}" on PATH.': '（“$1”）不在 PATH 中。',
   'Install it from {}, or set kiro.cliPath to the program.': '请从 $1 安装，或填写程序路径。',
   'the kiro-proxy wrapper': 'kiro-proxy 包装脚本',
+  'did not answer as Kiro CLI. If it is your wrapper, set kiro.cliPath to it.':
+    '没有以 Kiro CLI 的身份应答。如果它是你的包装脚本，请将程序路径设为它。',
   'in a usual install folder': '位于常见安装目录',
   'Run "{}", or set kiro.engine to auto.': '请运行“$1”，或将引擎设为 auto。',
   'Engine V3 needs Kiro CLI {} or later, and this is {}. ': 'V3 引擎需要 Kiro CLI $1 或更高版本，当前为 $2。',

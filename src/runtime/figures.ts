@@ -2,7 +2,7 @@
 import { statSync } from 'node:fs'
 import * as z from 'zod'
 import { readJson } from '../system/files.ts'
-import { dayOf, spendingSchema } from './spending.ts'
+import { type Spending, dayOf, spendingSchema } from './spending.ts'
 
 const firstSchema = z.object({
   version: z.literal(1),
@@ -53,7 +53,15 @@ export const changedAt = (file: string): number => statSync(file, { throwIfNoEnt
 export function readFigures(file: string): Figures | undefined {
   const stored = readJson(file, z.union([figuresSchema, firstSchema]))
   if (stored?.version !== 1) return stored
-  const isFree = !Object.values(stored.chat).some(Boolean)
-  const days = { [dayOf(changedAt(file))]: { ...stored.chat, ...(!isFree && { undated: 1 }) } }
-  return { ...stored, version: 2, subagents: {}, days }
+  // Version 0.2 left out subagents, and turns that were cut short.
+  const marked = (spent: Spending, mark: Spending): Spending =>
+    Object.values(spent).some(Boolean) ? { ...spent, ...mark } : spent
+  return {
+    ...stored,
+    version: 2,
+    turn: marked(stored.turn, { unreported: 1 }),
+    chat: marked(stored.chat, { unreported: 1 }),
+    subagents: {},
+    days: { [dayOf(changedAt(file))]: marked(stored.chat, { undated: 1 }) },
+  }
 }

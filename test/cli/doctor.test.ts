@@ -225,6 +225,12 @@ describe('doctor --live', () => {
     expect(checks.length).toBeGreaterThan(recordings.length)
   })
 
+  it('saves the traffic of a start that fails', async () => {
+    const { doctor, dataDir, kiro } = await commandLine('Kiro V3', { mcp: 'failed' })
+    expect([(await doctor('--live')).code, kiro.journal('prompt')]).toEqual([1, []])
+    expect(readFileSync(join(dataDir, 'wire-trace.jsonl'), 'utf8')).toContain('"status":"failed"')
+  })
+
   it('estimates what the docs say that it spends', async () => {
     const { doctor, model } = await commandLine('Kiro V3')
     model.otherwise = obliging

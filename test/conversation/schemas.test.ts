@@ -41,3 +41,13 @@ it('takes branches that are no schemas, and references that lead nowhere', () =>
   const anyOf = [true, null, { $ref: '#/no/such' }, { $ref: 'other.json' }, { $ref: 'x/properties' }]
   expect(flat({ anyOf, oneOf: [], allOf: 'x' })).toEqual({ properties: {}, required: [] })
 })
+
+it('keeps a reference into a branch valid', () => {
+  const anyOf = [{ properties: { from: text } }, { properties: { to: { $ref: '#/anyOf/0/properties/from' } } }]
+  const schema: any = flat({ anyOf, $defs: { own: number } })
+  const target = schema.properties.to.$ref
+    .split('/')
+    .slice(1)
+    .reduce((value, step) => value[step], schema)
+  expect([target, schema.$defs.own, schema.anyOf]).toEqual([text, number, undefined])
+})

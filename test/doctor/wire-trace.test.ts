@@ -18,7 +18,7 @@ it('keeps nothing that a user, a model or a tool wrote, under any field or as a 
     ],
     configOptions: [{ id: 'mode', currentValue: 'canary', options: [{ value: 'canary' }] }],
     content: { type: 'text', text: 'canary' },
-    reason: 'a canary in a sentence',
+    reason: ['a canary in a sentence', 'https://host.test/canary', '/home/canary', 'home/canary'],
   }
   expect(JSON.stringify(recorded(message))).not.toContain('canary')
 })

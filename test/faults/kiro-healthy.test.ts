@@ -38,14 +38,17 @@ describe.each(ENGINES)('a healthy %s', (name) => {
   describe('with a prompt in parts', () => {
     const options = { config: { kiro: { maxPromptBytes: 10_000 } } }
 
-    it('tells a model that calls tools why they did not run, and goes on', async () => {
-      const { chat, model } = await enter(name, options)
-      model.part = calling(6)
-      model.otherwise = ({ news }) => ({ text: news.includes('Answer the whole') ? 'Done.' : 'OK' })
-      const session = chat().say('x'.repeat(35_000))
-      expect([(await session.step()).text, session.ran]).toEqual(['Done.', []])
-      expect(model.last.results).toEqual(Array(18).fill(expect.stringMatching(/did not run.*last part/)))
-    })
+    it.each([undefined, 'never'] as const)(
+      'tells a model that calls tools why they did not run, and goes on (announced: %s)',
+      async (announce) => {
+        const { chat, model } = await enter(name, { ...options, switches: { announce } })
+        model.part = calling(6)
+        model.otherwise = ({ news }) => ({ text: news.includes('Answer the whole') ? 'Done.' : 'OK' })
+        const session = chat().say('x'.repeat(35_000))
+        expect([(await session.step()).text, session.ran]).toEqual(['Done.', []])
+        expect(model.last.results).toEqual(Array(18).fill(expect.stringMatching(/did not run.*last part/)))
+      },
+    )
 
     it.each([
       [1, undefined],
@@ -55,7 +58,10 @@ describe.each(ENGINES)('a healthy %s', (name) => {
       const { chat, model } = await enter(name, { ...options, switches: { announce } })
       model.part = model.otherwise = calling(size)
       const { failure } = await chat().say('x'.repeat(35_000)).turn()
-      expect([failure.message, model.asked.length]).toEqual([expect.stringContaining('keeps calling tools'), 3])
+      expect([failure.message, model.asked.length]).toEqual([
+        expect.stringContaining('keeps calling tools'),
+        announce ? { 'Kiro V2': 9, 'Kiro V3': 8 }[name] : 3,
+      ])
     })
   })
 
@@ -159,10 +165,11 @@ describe('a healthy Kiro V3', () => {
   it.each(['echo "kiro-proxy 1.4.0"', 'echo "usage: kiro-proxy start" >&2; exit 2', 'exec sleep 60'])(
     'wins over an unrelated kiro-proxy that does this: %s',
     async (script) => {
-      const { chat, kiro, home, root } = await enter('Kiro V3', { config: { kiro: { cliPath: 'kiro-cli' } } })
+      const { chat, kiro, home, root, host } = await enter('Kiro V3', { config: { kiro: { cliPath: 'kiro-cli' } } })
       put(join(home, '.local/bin/kiro-cli'), readFileSync(kiro.program))
       put(join(home, '.local/bin/kiro-proxy'), `#!/bin/sh\necho "$@" >> '${root}/asked'\n${script}\n`)
       expect([(await chat().say('Go').step()).kind, (await chat().say('Go').step()).kind]).toEqual(['stop', 'stop'])
+      expect((await host.command('doctor kiro')).text).toContain('kiro-proxy did not answer as Kiro CLI')
       expect(readFileSync(join(root, 'asked'), 'utf8')).toBe('--version\n')
     },
   )

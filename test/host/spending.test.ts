@@ -52,13 +52,16 @@ describe('spending', () => {
     await shown(host, session).toContain(`Cost: ${sum(kiro.journal('model call'))} credits last turn`)
   })
 
-  it('says "at least" after a failed turn on Kiro', async () => {
-    const { chat, host, model } = await enter('Kiro V3')
-    model.will({ calls: [['bash', {}]] }, { error: 'server' })
-    const session = chat().say('Go')
-    await session.turn()
-    expect(await report(host, session)).toContain('Cost: at least')
-  })
+  it.each([false, true])(
+    'says "at least" after a failed turn on Kiro (with an empty list of costs: %s)',
+    async (onlyShown) => {
+      const { chat, host, model } = await enter('Kiro V3')
+      model.will({ text: 'half', error: 'server', kiro: { onlyShown } })
+      const session = chat().say('Go')
+      await session.turn()
+      expect(await report(host, session)).toContain('Cost: at least')
+    },
+  )
 
   it('says "at least" after a Stop on a paid model, but not after a refusal or on a free one', async () => {
     const { chat, host, model } = await enter('OpenCode', PAID)
@@ -130,7 +133,9 @@ describe('spending', () => {
     await old.say('Go').step()
     await later.host.unload()
     const text = await report(boot().host, old)
-    expect(text).toContain(`${sum([kiro.journal('model call').at(-1), { credits: 100 }])} credits in this chat`)
+    expect(text).toContain(
+      `at least ${sum([kiro.journal('model call').at(-1), { credits: 100 }])} credits in this chat`,
+    )
     expect(text).toContain(`All chats: about ${total(5)} credits today, about ${total(5)} credits this month.`)
   })
 })
@@ -149,20 +154,21 @@ describe.each(ENGINES)('the balance on %s', (name) => {
     expect(kiro.journal('model call')).toHaveLength(1)
   })
 
-  it.each<Switches['usage']>(['never', 'refused', { usageBreakdowns: 'new form' }])(
-    'is left out with %j, and no step notices',
-    async (usage) => {
-      const { chat, host, kiro, model } = await enter(name, { switches: { usage } })
-      const session = chat()
-      await session.say('one').step()
-      const asking = report(host, session)
-      await until(() => kiro.journal('usage').length > 0)
-      expect([(await session.say('two').step()).kind, model.last.prompts]).toEqual(['stop', 2])
-      expect(await asking).not.toContain('Plan')
-      model.will({ error: 'quota' })
-      expect((await session.say('three').step()).code).toBe('QUOTA')
-    },
-  )
+  it.each<Switches['usage']>([
+    'never',
+    'refused',
+    { usageBreakdowns: [{ resourceType: 'CREDIT', used: 1, limit: null }] },
+  ])('is left out with %j, and no step notices', async (usage) => {
+    const { chat, host, kiro, model } = await enter(name, { switches: { usage } })
+    const session = chat()
+    await session.say('one').step()
+    const asking = report(host, session)
+    await until(() => kiro.journal('usage').length > 0)
+    expect([(await session.say('two').step()).kind, model.last.prompts]).toEqual(['stop', 2])
+    expect(await asking).not.toContain('Plan')
+    model.will({ error: 'quota' })
+    expect((await session.say('three').step()).code).toBe('QUOTA')
+  })
 
   it('gives the quota error its date', async () => {
     const { chat, model } = await enter(name)
@@ -188,8 +194,11 @@ it('words each kind of plan', async () => {
       { overagesEnabled: true, usageBreakdowns: credits({}) },
       '0 of 50 credits left. Further use is billed as overage.',
     ],
-    [{ usageBreakdowns: credits({ hasLimit: false }) }, '60 credits used and no limit.'],
-    [{ bonusCredits: [{ used: 10, total: 50 }, 'odd'] }, '992.95 of 1,000 credits left. Bonus credits left: 40.'],
+    [{ overagesEnabled: true, usageBreakdowns: credits({ hasLimit: false }) }, '60 credits used and no limit.'],
+    [
+      { bonusCredits: [{ used: 10, total: 50 }, { used: 0, total: 9, daysUntilExpiry: -1 }, 'odd'] },
+      '992.95 of 1,000 credits left. Bonus credits left: 40.',
+    ],
   ]
   for (const [usage, words] of plans) {
     kiro.set({ usage: { ...usage, billingCycleReset: null } })

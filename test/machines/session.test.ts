@@ -141,7 +141,7 @@ checkTable(session, {
   abandoning: {
     given: [...PARKED, 'askMore'],
     on: {
-      closed: 'closing; step.fail TRANSPORT; agent.stop',
+      closed: 'leaving; step.fail TRANSPORT',
       ...each(['replied', 'died'], starting('respawn for history')),
       measured: 'abandoning; step.measure {"credits":1}',
       aborted: 'abandoning; step.fail ABORTED',
@@ -152,7 +152,7 @@ checkTable(session, {
   leaving: {
     given: [...PARKED, 'closed'],
     on: {
-      ...each(['replied', 'died', 'closed'], 'closing; agent.stop'),
+      ...each(['replied', 'died'], 'closing; agent.stop'),
       measured: 'leaving; step.measure {"credits":1}',
     },
     after: [1000, 'closing; agent.stop'],

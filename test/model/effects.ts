@@ -108,7 +108,7 @@ function session({ from, to, event, context: { step, plan }, next }) {
       (!stays || restarts) &&
       (next.step ? /^start rebuild\(.* m\)$/ : /^start rebuild\(.* m at latest\)$/),
     to === 'prompting' && (!stays || restarts) && `start turn(${next.plan.prompt.messages.length} new)`,
-    (to === 'abandoning' || to === 'leaving') && !stays && 'agent.cancel',
+    (to === 'abandoning' || to === 'leaving') && from === 'prompting' && 'agent.cancel',
     ((to === 'stopping' && !stays) || (to === 'closing' && (!stays || type === 'host.closed'))) && 'agent.stop',
   ]
 }

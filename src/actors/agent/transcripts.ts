@@ -75,7 +75,7 @@ async function hold(scope: Scope, chat: string, key: LaunchKey, checkpoint: stri
   const wanted = last?.key === keyDigest(key) && (checkpoint === LATEST || checkpoint === last.checkpoint)
   const saved = wanted && (await tryToHold(scope, join(chat, last.folder), last.filesHash)) ? last : undefined
   const folder = join(chat, saved?.folder ?? randomUUID())
-  // This throws if the checkpoint cannot be changed, in which case it could not be discarded either.
+  // A checkpoint must be discarded before each prompt. So we do not load one that is read-only, and this throws.
   if (saved) writeData(fileOf(chat), JSON.stringify({ ...saved, filesHash: undefined }))
   else makeOwnedFolder(scope, ownersOf(folder))
   scope.defer(async () => {

@@ -19,7 +19,9 @@ const usageSchema = z.object({
     billingCycleReset: maybe(z.string().regex(/^\d{4}-\d\d-\d\d/)),
     overagesEnabled: z.boolean().catch(false),
     usageBreakdowns: z.array(maybe(breakdown)),
-    bonusCredits: z.array(maybe(z.object({ used: z.number(), total: z.number() }))).catch([]),
+    bonusCredits: z
+      .array(maybe(z.object({ used: z.number(), total: z.number(), daysUntilExpiry: maybe(z.number()) })))
+      .catch([]),
   }),
 })
 
@@ -27,14 +29,15 @@ const usageSchema = z.object({
 export function readBalance(answer: unknown): Balance | undefined {
   const data = usageSchema.safeParse(answer).data?.data
   const credits = data?.usageBreakdowns.find(Boolean)
-  if (!data || !credits) return undefined
+  if (!data || !credits || (credits.limit === undefined && credits.hasLimit !== false)) return undefined
+  const bonuses = data.bonusCredits.flatMap((each) => (each && (each.daysUntilExpiry ?? 0) >= 0 ? each : []))
   return {
     plan: data.planName,
     used: credits.used,
     limit: credits.hasLimit === false ? undefined : credits.limit,
     resetsOn: data.billingCycleReset?.slice(0, 'yyyy-mm-dd'.length),
-    bonus: data.bonusCredits.reduce((sum, each) => sum + (each ? Math.max(0, each.total - each.used) : 0), 0),
-    billsOverage: data.overagesEnabled,
+    bonus: bonuses.reduce((sum, { total, used }) => sum + Math.max(0, total - used), 0),
+    billsOverage: data.overagesEnabled && credits.hasLimit !== false,
   }
 }
 

@@ -39,7 +39,7 @@ export type KiroModel = z.infer<typeof listing>['models'][number]
 /** An older V3 can drop the profile's prompt, and one before 2.31 ignores KIRO_HOME. */
 const OLDEST_V3 = '2.33.1'
 
-const WRAPPER_TIMEOUT_MS = 5000
+const WRAPPER_TIMEOUT_MS = 10_000
 
 /** A real wrapper fails while Kiro is being installed or updated, so a program that failed is asked again after this. */
 const WRAPPER_RETRY_MS = 60_000
@@ -155,8 +155,8 @@ export class KiroCli {
     const exit = await this.#runProgram(program, ['--version'], false, WRAPPER_TIMEOUT_MS).catch((error: unknown) => {
       if (failureOf(error).code !== 'TIMEOUT') throw error
     })
-    const isWrapper = /\bkiro-cli(-chat)? v?\d+\.\d+/.test(exit?.stdout ?? '')
-    wrappers.set(stamp, { isWrapper, until: exit?.status === 0 ? Infinity : Date.now() + WRAPPER_RETRY_MS })
+    const isWrapper = /\bkiro[ -]cli(?!-proxy)\D{0,20}\d+\.\d+/i.test(exit?.stdout ?? '')
+    wrappers.set(stamp, { isWrapper, until: !exit || exit.status === 0 ? Infinity : Date.now() + WRAPPER_RETRY_MS })
     return isWrapper
   }
 }

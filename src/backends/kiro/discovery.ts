@@ -6,6 +6,8 @@ import { type Computer, whereSought } from '../../system/programs.ts'
 export interface Found {
   program: string
   how: string
+  /** Programs named `kiro-proxy` that were passed over. */
+  skipped: string[]
 }
 
 const WRAPPER = 'the kiro-proxy wrapper'
@@ -17,9 +19,11 @@ export async function findKiro(
   wrapsKiro: (program: string) => Promise<boolean>,
 ): Promise<Found> {
   const searches = cliPath === 'kiro-cli' ? defaultSearches(computer) : { 'from kiro.cliPath': [cliPath] }
+  const skipped: string[] = []
   for (const [how, places] of Object.entries(searches)) {
     for (const program of new Set(places.flatMap((place) => computer.find(place)))) {
-      if (how !== WRAPPER || (await wrapsKiro(program))) return { program, how }
+      if (how !== WRAPPER || (await wrapsKiro(program))) return { program, how, skipped }
+      skipped.push(program)
     }
   }
   const searched = cliPath === 'kiro-cli' ? 'on PATH or in its usual install folders' : whereSought(cliPath, computer)

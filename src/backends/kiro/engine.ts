@@ -156,6 +156,10 @@ export abstract class Engine {
     this.changed()
   }
 
+  protected forgetTools(): void {
+    this.#toolList = undefined
+  }
+
   /** Resolves once our profile is current and the last list has no tool of Kiro's own. The chart bounds the wait. */
   protected async untilIsolated(isInProfile: () => boolean): Promise<void> {
     await this.until(() => {
@@ -186,7 +190,8 @@ export abstract class Engine {
   protected measure(percentage: number | undefined, credits: number[] | undefined): void {
     const measure = {
       ...(percentage !== undefined && this.modelHasSpoken && { fraction: percentage / 100 }),
-      ...(credits && { credits: credits.reduce((sum, each) => sum + each, 0) }),
+      // A turn that has failed ends with an empty list, whatever it cost.
+      ...(credits?.length && { credits: credits.reduce((sum, each) => sum + each, 0) }),
     }
     if (Object.keys(measure).length > 0) this.launch.report({ type: 'agent.measured', measure })
   }
@@ -196,7 +201,7 @@ export abstract class Engine {
     this.launch.report({ type: 'agent.compacted' })
   }
 
-  /** Another model's words would be recorded, and billed, as the chosen one's. A notice with no `to` is of a failed try. */
+  /** Another model's words would be recorded, and billed, as the chosen one's. If the notice has no `to`, Kiro could not switch. */
   protected fellBack(notice: unknown): void {
     const { from = 'the model', to, cause, trigger } = fallback.safeParse(notice).data ?? {}
     if (/refus|filter/i.test(`${cause} ${trigger}`)) {

@@ -79,14 +79,14 @@ const RULES: ErrorRule[] = [
   { when: /improperly formed/i, code: 'INVALID_REQUEST', say: 'Kiro rejected the request.', blames: 'schema' },
   { when: /timed out|StreamIdleTimeout/i, code: 'TIMEOUT', say: 'The model stalled.' },
   {
-    when: /failed to (generate|process)|dispatch failure|transient|SERVER_ERROR|Internal ?Server|Service ?Unavailable|\b(status|HTTP)\W{0,3}5\d\d\b|connection (error|reset|closed|refused)|ECONN|broken pipe|unexpected EOF|error sending request|try again|already in progress/i,
+    when: /failed to (generate|process)|dispatch failure|transient|SERVER_ERROR|Internal ?Server|Service ?Unavailable|\b(status|HTTP)\W{0,3}5\d\d\b|connection (error|reset|closed|refused)|ECONN|broken pipe|unexpected EOF|error sending request|already in progress/i,
     code: 'SERVER',
     say: TEMPORARY,
   },
 ]
 
 /** The service has rejected the signature of an earlier reply's reasoning. A new session has none. */
-const STALE_SIGNATURE = /THINKING_SIGNATURE_INVALID|invalid `?signature`? in `?thinking`? block/i
+const STALE_SIGNATURE = /THINKING_SIGNATURE_INVALID|invalid signature in thinking block/i
 
 const errorData = z
   .object({
@@ -94,15 +94,19 @@ const errorData = z
     retryErrorType: maybe(z.string()),
     reason: maybe(z.string()),
     details: maybe(z.string()),
+    message: maybe(z.string()),
   })
   .catch({})
 
 /** When `message` is "Internal error", the cause is in `data` on V2, and in `data.details` on V3. */
 export function explainError({ message, data }: { message: string; data?: unknown }, stderr: string): Fault {
-  const { errorType = '', retryErrorType = '', reason = '', details } = errorData.parse(data)
+  const { errorType = '', retryErrorType = '', reason = '', ...words } = errorData.parse(data)
+  const details = words.details ?? (words.message === message ? undefined : words.message)
   const said = typeof data === 'string' ? data : details ? `${message}: ${details}` : message
   const typed = classify(RULES, said, `${errorType} ${reason}`)
-  if (!typed && STALE_SIGNATURE.test(`${reason} ${said}`)) return new Fault('SERVER', `${TEMPORARY} (${excerpt(said)})`)
+  if (!typed && STALE_SIGNATURE.test(`${reason} ${withoutQuotations(said.replaceAll('`', ''))}`)) {
+    return new Fault('SERVER', `${TEMPORARY} (${excerpt(said)})`)
+  }
   const fault =
     typed ??
     classify(RULES, said, withoutQuotations(said)) ??
@@ -125,7 +129,7 @@ export function isAccountError(errorType: string): boolean {
 
 /** An error may quote the user or the model. In a JSON body, only these fields are the service's own words. */
 function withoutQuotations(said: string): string {
-  const fields = [...said.matchAll(/\b(?:message|reason|__type)"?:\s*(?:Some\()?"((?:[^"\\]|\\.)*)"/g)]
+  const fields = [...said.matchAll(/\b(?:message|reason|code|__type)"?:\s*(?:Some\()?"((?:[^"\\]|\\.)*)"/g)]
   return [said, ...fields.map(([, words = '']) => words.replaceAll('\\"', '"'))]
     .map((text) => text.replaceAll(/"(?:[^"\\]|\\.)*"|`[^`]*`|“[^”]*”|(?<!\w)'.*?'(?!\w)/g, '…'))
     .join('\n')
@@ -163,7 +167,7 @@ export function bridgeFault(cause: string): Fault {
   return new Fault('BRIDGE_UNREACHABLE', `Kiro could not reach DSH’s tools (${excerpt(cause)}). ${fix}`)
 }
 
-/** Kiro also turns MCP off when it cannot fetch the organisation's policy, which a new process may succeed in. */
+/** Kiro also turns MCP off when it cannot fetch the organisation's policy. A new process fetches it again. */
 export function mcpForbiddenFault(policyUnknown: boolean): Fault {
   const cause = policyUnknown
     ? `it could not fetch your organisation’s MCP policy. Check your network. ${LOG_IN}`

@@ -13,6 +13,7 @@ import { orderEfforts } from '../efforts.ts'
 import type { Model } from '../model.ts'
 import { balanceWithin } from './balance.ts'
 import { type KiroCatalog, kiroCatalog } from './catalog.ts'
+import type { Found } from './discovery.ts'
 import type { LearnEfforts } from './engine.ts'
 import { KiroCli } from './cli.ts'
 import { FALLBACK_MODELS, toModel } from './models.ts'
@@ -111,7 +112,7 @@ function configure(
       return { ...(found ?? toModel({ model_id: id }, [])), listed: found !== undefined }
     },
     checks: () => [
-      { name: 'program', run: () => cli.find().then(({ program, how }) => `${program} (${how})`) },
+      { name: 'program', run: () => cli.find().then(describeProgram) },
       { name: 'version', run: () => cli.version().then(({ version, engine }) => `${version}, engine ${engine}`) },
       {
         name: 'login',
@@ -120,4 +121,11 @@ function configure(
       },
     ],
   }
+}
+
+function describeProgram({ program, how, skipped }: Found): string {
+  const notes = skipped.map(
+    (each) => `. ${each} did not answer as Kiro CLI. If it is your wrapper, set kiro.cliPath to it.`,
+  )
+  return `${program} (${how})${notes.join('')}`
 }

@@ -89,6 +89,8 @@ export class V3 extends Engine {
     // An update may have overtaken this response.
     this.#take([...options.filter(({ id }) => id !== 'mode' && !this.#option(id)), ...this.#options])
     if (this.#mode !== PROFILE) {
+      // A list from the default mode proves nothing about ours.
+      if (modes.currentModeId !== PROFILE) this.forgetTools()
       await acp.request('session/set_mode', { sessionId, modeId: PROFILE }, z.unknown())
       // Not every build confirms that. This does, in its response.
       if (this.#mode !== PROFILE) await this.#set(acp, sessionId, 'mode', PROFILE)

@@ -119,3 +119,8 @@ it.each(Object.entries(STARTS))(
       { numRuns: 1000 },
     ),
 )
+
+it('does not take a list from the default mode as proof', async () => {
+  const strands = [[v3List([]), created('vibe', true), modeSet, announce(PROFILE), v3Status('connected')]]
+  expect((await start(V3, strands, Array(9).fill(0))).wasReady).toBe(false)
+})
