@@ -1,7 +1,7 @@
 /** The catalog chart's data and events, and what each guard, delay and action means. */
 import { type EventObject, assertEvent, assign, enqueueActions, setup } from 'xstate'
 import type { Failure } from '../src/conversation/failure.ts'
-import { machineTypes, placeholder } from './support.ts'
+import { type TimerEvent, machineTypes, placeholder } from './support.ts'
 
 export interface CatalogInput {
   /** How much longer the list that it starts with is fresh. 0 if it has none. */
@@ -31,6 +31,7 @@ export type SourceFact =
   | { type: 'source.loaded' }
 
 export type CatalogEvent =
+  | TimerEvent
   | SourceFact
   | ({ type: 'reader.asked' } & Reader)
   | { type: 'reader.left'; id: string }

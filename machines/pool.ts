@@ -1,6 +1,6 @@
 /** Which sessions of one backend may keep an agent. */
 import { assertEvent, assign, emit, enqueueActions, setup } from 'xstate'
-import { machineTypes } from './support.ts'
+import { type TimerEvent, machineTypes } from './support.ts'
 import { waits } from './waiting.ts'
 
 /** `side`: a one-shot session. `spare`: pre-warmed, and not used yet. */
@@ -12,6 +12,7 @@ export interface Seat {
 }
 
 export type PoolEvent =
+  | TimerEvent
   | { type: 'host.asked'; id: string; use: Exclude<Use, 'idle'>; maxSessions: number }
   | { type: 'session.idled'; id: string }
   | { type: 'session.left'; id: string }

@@ -5,7 +5,7 @@ import type { RebuildReason, Traits } from '../src/conversation/plan.ts'
 import type { LaunchKey } from '../src/conversation/request.ts'
 import { failures } from './failures.ts'
 import { type AgentCommand, type LaunchFact, agent } from './protocol.ts'
-import { machineTypes, required } from './support.ts'
+import { type TimerEvent, machineTypes, required } from './support.ts'
 
 export interface RebuildInput {
   /** `start`: no agent is running, or none that is worth waiting for. */
@@ -35,7 +35,7 @@ const atMost =
   ({ context }: { context: RebuildContext }): number =>
     Math.min(context.requestTimeoutMs, ms)
 
-type RebuildEvent = LaunchFact | { type: 'agent.compacted' }
+export type RebuildEvent = TimerEvent | LaunchFact | { type: 'agent.compacted' }
 
 function failureIn(event: RebuildEvent): Failure {
   assertEvent(event, 'agent.failed')

@@ -4,7 +4,7 @@ import type { Failure } from '../src/conversation/failure.ts'
 import type { Output, StepEnd, Usage } from '../src/conversation/step.ts'
 import { failures } from './failures.ts'
 import type { Admission } from './server-setup.ts'
-import { machineTypes, placeholder } from './support.ts'
+import { type TimerEvent, machineTypes, placeholder } from './support.ts'
 import { STEP_FAILS, waits } from './waiting.ts'
 
 export type GatewayFact =
@@ -30,7 +30,7 @@ export type SinkCommand =
 /** What a title hears of its chat's own step: that it is waiting for the model, and that it no longer is. */
 export type ChatFact = { type: 'chat.asked' } | { type: 'chat.answered' }
 
-export type RequestEvent = GatewayFact | ChatFact | { type: 'host.aborted' } | { type: 'host.closed' }
+export type RequestEvent = TimerEvent | GatewayFact | ChatFact | { type: 'host.aborted' } | { type: 'host.closed' }
 
 export interface RequestInput {
   model: string

@@ -1,7 +1,7 @@
 /** The server chart's data and events, and what each guard, delay and action means. */
 import { assertEvent, assign, enqueueActions, sendTo, setup } from 'xstate'
 import type { Failure } from '../src/conversation/failure.ts'
-import { machineTypes, placeholder } from './support.ts'
+import { type TimerEvent, machineTypes, placeholder } from './support.ts'
 
 export interface ServerLimits {
   maxSessions: number
@@ -30,6 +30,7 @@ export type ProcessFact =
   | { type: 'process.stopped' }
 
 export type ServerEvent =
+  | TimerEvent
   | ProcessFact
   | ({ type: 'client.asked'; limits: ServerLimits } & Client)
   | { type: 'client.left'; id: string }

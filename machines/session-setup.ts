@@ -16,11 +16,12 @@ import type { LaunchKey, Limits, Request } from '../src/conversation/request.ts'
 import { type AgentCommand, type AgentFact, type HostCommand, agent, host } from './protocol.ts'
 import type { RebuildInput, RebuildOutput } from './rebuild-setup.ts'
 import { rebuildMachine } from './rebuild.ts'
-import { LATE_OUTPUT_MS, machineTypes, placeholder, required } from './support.ts'
+import { type TimerEvent, LATE_OUTPUT_MS, machineTypes, placeholder, required } from './support.ts'
 import type { TurnEvent, TurnInput, TurnOutput } from './turn-setup.ts'
 import { turnMachine } from './turn.ts'
 
 export type SessionEvent =
+  | TimerEvent
   | AgentFact
   /** DSH opened a chat, and this is a guess at the key that it will ask for. */
   | { type: 'host.opened'; key: LaunchKey }

@@ -24,3 +24,8 @@ export function required<Value>(value: Value | undefined): Value {
   if (value === undefined) throw new Error('a chart reached a state without its data')
   return value
 }
+
+/** What XState sends a machine when one of its timers runs out. A test may send it too. */
+export interface TimerEvent {
+  type: `xstate.after.${string}`
+}

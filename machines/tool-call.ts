@@ -1,8 +1,8 @@
 /** One call that the agent made at the bridge, from its arrival until the agent gets something back. */
-import { assertEvent, sendParent, sendTo, setup } from 'xstate'
+import { assertEvent, sendTo, setup } from 'xstate'
 import type { Answer } from '../src/conversation/plan.ts'
 import { type AgentCommand, agent } from './protocol.ts'
-import { machineTypes } from './support.ts'
+import { type TimerEvent, machineTypes } from './support.ts'
 import { waits } from './waiting.ts'
 
 export interface ToolCallInput {
@@ -12,6 +12,7 @@ export interface ToolCallInput {
 }
 
 export type ToolCallEvent =
+  | TimerEvent
   | { type: 'turn.offered' }
   | { type: 'turn.parked' }
   | { type: 'turn.answered'; answer: Answer }
@@ -27,7 +28,11 @@ export const toolCallMachine = setup({
       return { type: 'bridge.answer', answer: event.answer }
     }),
     release: sendTo(agent, ({ context }): AgentCommand => ({ type: 'bridge.release', id: context.id })),
-    reportExpiry: sendParent(({ context }) => ({ type: 'call.expired', id: context.id })),
+    // Unlike `sendParent`, this lets `xstate/graph` run the chart with no parent.
+    reportExpiry: sendTo(
+      ({ self }) => self._parent ?? self,
+      ({ context }) => ({ type: 'call.expired', id: context.id }),
+    ),
   },
 }).createMachine({
   id: 'tool-call',

@@ -6,10 +6,11 @@ import type { Answer, Prompt } from '../src/conversation/plan.ts'
 import type { Limits } from '../src/conversation/request.ts'
 import type { Output } from '../src/conversation/step.ts'
 import { type AgentCommand, type Ending, type HostCommand, type TurnFact, agent, host } from './protocol.ts'
-import { LATE_OUTPUT_MS, machineTypes } from './support.ts'
+import { type TimerEvent, LATE_OUTPUT_MS, machineTypes } from './support.ts'
 import { type ToolCallEvent, toolCallMachine } from './tool-call.ts'
 
 export type TurnEvent =
+  | TimerEvent
   | TurnFact
   | { type: 'host.resumed'; answers: Answer[]; limits: Limits }
   | { type: 'host.diverged' }

@@ -28,7 +28,7 @@ execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', '--project', 
 
 for (const [folder, pattern] of [
   ['src/inspector/page', /\.(html|css)$/],
-  ['visualizations', /\.svg$/],
+  ['visualizations', /(?<!-usual|overview|-round|-step)\.svg$/],
 ]) {
   for (const name of readdirSync(folder).filter((each) => pattern.test(each))) {
     copyFileSync(join(folder, name), join('dist/page', name))

@@ -41,7 +41,7 @@ export const commandBundle = {
 
 export const machinesBundle = {
   ...common,
-  entryPoints: { machines: 'machines/index.ts' },
+  entryPoints: { machines: 'machines/package.ts' },
   platform: 'node',
   format: 'esm',
   external: ['xstate'],

@@ -1,7 +1,7 @@
 // Every npm script but the build: each sets up what it needs, then runs.
 import { spawn } from 'node:child_process'
 import { availableParallelism } from 'node:os'
-import { delimiter, join } from 'node:path'
+import { delimiter, join, resolve } from 'node:path'
 import { buildAll, findNode, install, root, run } from './set-up.mjs'
 
 const [task, ...args] = process.argv.slice(2)
@@ -55,6 +55,15 @@ const tasks = {
   slow: () => withHost(() => vitest({ SLOW: '1' }, 'test/e2e/slow-tool')),
   bench: () => withHost(() => script('test/bench/main.ts', '--expose-gc')),
   soak,
+  replay() {
+    if (args.length !== 1) {
+      console.error('Give one trace, as in: npm run replay -- trace.json')
+      process.exit(2)
+    }
+    // npm runs a script in the project's folder, and leaves the user's own in this variable.
+    process.env.TRACE = resolve(process.env.INIT_CWD ?? '.', args.pop())
+    tool('vitest/vitest.mjs', 'run', '--config', 'test/replay/config.ts')
+  },
   mutation: () => tool('@stryker-mutator/core/bin/stryker.js', 'run'),
   lint() {
     tool('oxlint/bin/oxlint', '--type-aware', '--deny-warnings')

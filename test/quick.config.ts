@@ -6,7 +6,7 @@ export default defineConfig({
   test: {
     ...all.test,
     include: [
-      'test/{machines,model,conversation,config,messages,visualizations}/*.test.ts',
+      'test/{machines,model,replay,conversation,config,messages,visualizations}/*.test.ts',
       'test/**/{allowlist,classify,errors,join,prices,stored-list,repair,normalise,call-outcomes,lines}.test.ts',
     ],
   },

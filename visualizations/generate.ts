@@ -6,6 +6,8 @@ import { MACHINES } from '../machines/index.ts'
 import { statesOf } from '../machines/states.ts'
 import { openBrowser } from '../test/support/browser.ts'
 import { toMermaid } from './chart.ts'
+import { USUAL_PATHS } from './usual-paths.ts'
+import { toUsualMermaid } from './usual.ts'
 
 const here = (name: string): string => fileURLToPath(new URL(name, import.meta.url))
 
@@ -17,10 +19,12 @@ const settings = {
   handDrawnSeed: 1,
   fontFamily: 'Helvetica, Arial, sans-serif',
   state: { wrappingWidth: 400 },
-  sequence: { mirrorActors: false },
+  flowchart: { wrappingWidth: 420, rankSpacing: 30, useMaxWidth: false },
+  sequence: { mirrorActors: false, actorMargin: 20, width: 150, wrap: true, useMaxWidth: false },
 }
 
 for (const machine of MACHINES) writeFileSync(here(`${machine.id}.mmd`), toMermaid(machine))
+for (const path of USUAL_PATHS) writeFileSync(here(`${path.machine.id}-usual.mmd`), toUsualMermaid(path))
 
 const browser = await openBrowser()
 const page = await browser.newPage()

@@ -96,6 +96,8 @@ interface Common {
   /** While the user has given it nothing to work with: what is missing, and how to supply it. */
   missingSetUp(): Promise<string | undefined>
   commands(): Commands
+  /** For a trace: the version of the CLI that last ran, and its engine if it has several. */
+  versions(): { cli?: string; engine?: string }
   setUp?: ProviderSettings
   /** The models to offer. */
   models(freshness: Freshness): Promise<readonly Model[]>

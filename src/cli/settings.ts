@@ -50,6 +50,7 @@ export function readDsh(backends: readonly BackendDefinition[], { profile: named
       readKey: async (name) => readKey(home, name),
       // It has just been read.
       settingsFile: () => undefined,
+      version: dshVersion,
       labelOf: () => undefined,
       reservesCompactionHeadroom: () =>
         profile !== undefined && dshVersion().localeCompare('0.1.7', 'en', { numeric: true }) >= 0,

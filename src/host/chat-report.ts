@@ -1,29 +1,10 @@
 /** What `/agents` says of a chat. Each line is a sentence, since DSH joins the lines of a collapsed result. */
 import type { StateValue } from 'xstate'
-import type { ChatStatus, ReplayReason } from '../runtime/chat-status.ts'
+import { reasonInWords } from '../conversation/reasons.ts'
+import type { ChatStatus } from '../runtime/chat-status.ts'
 import type { Figures } from '../runtime/figures.ts'
 import { type Spending, describeSpending, formatNumber } from '../runtime/spending.ts'
 
-const REASONS: Record<ReplayReason, string> = {
-  first: 'no agent was running',
-  backend: 'the chat came from another backend',
-  idle: 'the agent had been idle',
-  died: 'the agent died',
-  failed: 'a step failed',
-  stopped: 'a reply was stopped',
-  truncated: 'a reply was cut off',
-  undelivered: 'a tool result did not reach the agent',
-  compacted: 'the agent compacted',
-  'late-output': 'the agent wrote after its turn',
-  settings: 'the settings changed',
-  model: 'the model changed',
-  effort: 'the effort changed',
-  system: 'the system prompt or folder changed',
-  tools: 'the tools changed',
-  history: 'the history was compacted or edited',
-}
-
-const inWords = (reason: string): string => new Map(Object.entries(REASONS)).get(reason) ?? reason
 const percent = (part: number, whole: number): string => `${Math.round((100 * part) / whole)}%`
 
 export function describeChat({ figures, state }: ChatStatus): string {
@@ -60,12 +41,12 @@ const hasAmounts = (spending: Spending): boolean => Object.keys(spending).length
 
 function handOvers({ replays, loads, last }: Figures): string[] {
   const total = Object.values(replays).reduce((sum, count) => sum + count, 0)
-  const reasons = Object.entries(replays).map(([reason, count]) => `${count} because ${inWords(reason)}`)
+  const reasons = Object.entries(replays).map(([reason, count]) => `${count} because ${reasonInWords(reason)}`)
   const at = last && new Date(last.at).toLocaleString('sv')
   return [
     total > 0 ? `Replays of the history: ${total} (${reasons.join(', ')})` : 'Replays of the history: none',
     loads > 0 ? `Loads of the transcript: ${loads}` : '',
-    last ? `Last ${last.kind}: ${inWords(last.reason)}, at ${at}` : '',
+    last ? `Last ${last.kind}: ${reasonInWords(last.reason)}, at ${at}` : '',
   ]
 }
 

@@ -20,14 +20,16 @@ export function labelOf(ctx: Context, id: string): Label | undefined {
   if (!session) return undefined
   const { cwd, parent } = chatFacts(ctx, id)
   return {
-    title: ctx.get('sessionTitle')?.get(session)?.title,
+    title: ctx.get('sessionTitle')?.get(session)?.title ?? (parent && 'Subagent'),
     folder: cwd,
     parent,
     isRunning: ctx.get('agents')?.get(id)?.status === 'running',
   }
 }
 
-export const selectionOf = ({ model, options }: HostAgent): Selection | undefined => model?.current() ?? options
+/** On DSH 0.1.0, `options` is the default model even for a chat that has used another, which its last request names. */
+export const selectionOf = ({ model, session, options }: HostAgent): Selection | undefined =>
+  model?.current() ?? session.requestHeader?.()?.config ?? options
 
 /** Calls `release` for a chat that has been closed or archived. */
 export function onChatEnd(ctx: Context, release: (id: string) => void): void {

@@ -30,7 +30,9 @@ export async function runCommand(plugin: LoadedPlugin, agent: HostAgent, input: 
     }
   }
   if (verb === 'inspect' && !word) {
-    return success(`Inspector: ${await runtime.inspect(sessionId)}\nTurn it off with "/agents inspect off".`)
+    return success(
+      `Inspector: ${await runtime.inspect(sessionId, selectionOf(agent)?.provider)}\nTurn it off with "/agents inspect off".`,
+    )
   }
   if (verb === 'inspect' && word === 'off') {
     return runtime.inspector.turnOff().then(() => success('The inspector is off.'))

@@ -52,6 +52,7 @@ export interface Adapter {
 export interface HostSession {
   id: string
   header?: { cwd?: string; origin?: string; parentSession?: string }
+  requestHeader?(): { config?: Selection } | undefined
 }
 
 export interface Selection {

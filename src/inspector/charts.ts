@@ -30,3 +30,8 @@ export const CHARTS: Charts = Object.fromEntries(
     ),
   ]),
 )
+
+/** For Stately. Functions, such as a machine's `context` and `input`, are left out by JSON. */
+export const DEFINITIONS: Record<string, string> = Object.fromEntries(
+  MACHINES.map(({ id, config }) => [id, JSON.stringify(config)]),
+)

@@ -1,6 +1,6 @@
-/** What the server tells the page, beside the entries. */
+/** What the server tells the page. */
 import * as z from 'zod/mini'
-import { entrySchema } from './entry.ts'
+import { traceSchema } from './entry.ts'
 
 /** For the live page alone: a title and a folder never go into a trace, or to Stately. */
 const label = z.object({
@@ -28,12 +28,19 @@ const state = z.object({
 /** By machine and state. */
 const charts = z.record(z.string(), z.record(z.string(), state))
 
-export const helloSchema = z.object({ replay: z.boolean(), charts })
-export const addressedSchema = z.object({ session: z.string(), provider: z.string(), entry: entrySchema })
+export const chartsSchema = z.object({ charts, definitions: z.record(z.string(), z.string()) })
 
-/** Sent every second, so that silence shows a DSH that is gone or frozen. `labels` is there when one has changed. */
-export const beatSchema = z.object({ labels: z.optional(z.record(z.string(), label)) })
+/** The page asks for this several times a second. A stream would hold one of the six connections that a browser allows. */
+export const newsSchema = z.object({
+  /** It changes when the server restarts, and the entries are then numbered anew. */
+  server: z.string(),
+  /** Each has only the entries after the number that the page asked with. */
+  traces: z.array(traceSchema),
+  /** Absent if the server shows a saved trace. */
+  labels: z.optional(z.record(z.string(), label)),
+})
 
+export type News = z.infer<typeof newsSchema>
 export type Label = z.infer<typeof label>
 export type Charts = z.infer<typeof charts>
 export type StateFacts = z.infer<typeof state>

@@ -1,87 +1,40 @@
-/** The allow-list. Nothing about an event is recorded but its type and what is picked out here. */
-import type { CatalogEvent } from '../../machines/catalog-setup.ts'
-import type { PoolEvent } from '../../machines/pool.ts'
-import type { AgentCommand, HostCommand } from '../../machines/protocol.ts'
-import type { RebuildInput } from '../../machines/rebuild-setup.ts'
-import type { RequestEvent, RequestInput } from '../../machines/request.ts'
-import type { ServerEvent } from '../../machines/server-setup.ts'
-import type { SessionEvent } from '../../machines/session-setup.ts'
-import type { ToolCallEvent, ToolCallInput } from '../../machines/tool-call.ts'
-import type { TurnEvent } from '../../machines/turn-setup.ts'
-import { type Message, charactersOf } from '../conversation/message.ts'
-import type { Entry } from './entry.ts'
+/**
+ * The allow-list for events and contexts. A value keeps its shape, its numbers and its booleans. A string is kept only
+ * in one of the fields below, and there is no hash of any other, since a short text could be guessed from one.
+ */
+import { isRecord } from '../system/json.ts'
 
-export type Observed =
-  | SessionEvent
-  | TurnEvent
-  | ToolCallEvent
-  | PoolEvent
-  | AgentCommand
-  | HostCommand
-  | CatalogEvent
-  | RequestEvent
-  | ServerEvent
+/** Ids, the names of models and tools, and the charts' own words. */
+const KEPT =
+  /^(id|callId|announced|answered|name|model|effort|loads|role|kind|reason|method|outcome|cancelReason|stale|code|how|ending|doing|use)$/
 
-const sizeOf = (messages: readonly Message[]): number => messages.reduce((sum, each) => sum + charactersOf(each), 0)
+/** A list in one of these fields is replaced by its length. */
+const COUNTED = /^(messages|parts|followUps|tools)$/
 
-export function detailOf(event: Observed): Entry['detail'] {
-  switch (event.type) {
-    case 'host.requested':
-      return {
-        model: event.request.key.model,
-        messages: event.request.messages.length,
-        tools: event.request.key.tools.length,
-      }
-    case 'agent.prompt':
-      return { messages: event.prompt.messages.length, characters: sizeOf(event.prompt.messages) }
-    case 'bridge.called':
-      return { tool: event.call.name, characters: event.call.arguments.length }
-    case 'bridge.answer':
-      return { characters: charactersOf(event.answer.result), followUps: event.answer.followUps.length }
-    case 'step.write':
-      return { kind: event.output.kind }
-    case 'step.finish':
-      return {
-        calls: event.calls.length,
-        ...(event.calls.length > 0 && {
-          tools: event.calls
-            .map(({ name }) => name)
-            .join(', ')
-            .slice(0, 200),
-        }),
-      }
-    case 'agent.progressed':
-      return event.doing ? { doing: event.doing } : {}
-    case 'agent.replied':
-      return { ending: event.ending }
-    case 'agent.failed':
-    case 'source.failed':
-    case 'gateway.failed':
-    case 'process.failed':
-    case 'server.failed':
-    case 'step.fail':
-      return { code: event.failure.code }
-    case 'xstate.done.actor.turn':
-      return { outcome: String(event.output.outcome) }
-    case 'process.progressed':
-      return { percent: event.percent }
-    case 'client.asked':
-    case 'client.left':
-    case 'server.admitted':
-      return { client: event.id }
-    case 'host.asked':
-      return { session: event.id, use: event.use }
-    case 'session.idled':
-    case 'session.left':
-      return { session: event.id }
-    default:
-      return {}
+/** A provider or DSH decides what these hold. */
+const DROPPED = /^(type|replayState)$/
+
+export const HIDDEN = '…'
+
+/** A model can write the name of a tool that does not exist. */
+const MAX_LENGTH = 128
+
+/** Contexts share most of their objects from one event to the next. */
+const known = new WeakMap<object, Record<string, unknown>>()
+
+export function redact(record: object): Record<string, unknown> {
+  const earlier = known.get(record)
+  if (earlier) return earlier
+  const redacted: Record<string, unknown> = {}
+  for (const [field, value] of Object.entries(record)) {
+    if (value !== undefined && !DROPPED.test(field)) redacted[field] = redactField(field, value)
   }
+  known.set(record, redacted)
+  return redacted
 }
 
-/** What a machine was started for. */
-export function purposeOf(input: Partial<RebuildInput & ToolCallInput & RequestInput>): Entry['detail'] {
-  if (input.model && input.messages) return { model: input.model, messages: input.messages }
-  if (input.reason && input.method) return { reason: input.reason, method: input.method }
-  return input.name && input.parkTimeoutMs ? { tool: input.name, timeoutMs: input.parkTimeoutMs } : {}
+function redactField(field: string, value: unknown): unknown {
+  if (typeof value === 'string') return KEPT.test(field) ? value.slice(0, MAX_LENGTH) : HIDDEN
+  if (Array.isArray(value)) return COUNTED.test(field) ? value.length : value.map((item) => redactField(field, item))
+  return isRecord(value) ? redact(value) : value
 }

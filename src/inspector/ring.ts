@@ -1,5 +1,5 @@
 /** A session's newest entries. Of the older ones it keeps rebuilds and failures, and marks what it has dropped. */
-import { type Entry, GAP, isFailure, isRebuild } from './entry.ts'
+import { CONTINUED, type Entry, GAP, isFailure, isFrequent, isRebuild } from './entry.ts'
 
 const MAX_KEPT = 100
 
@@ -9,6 +9,7 @@ export class Ring {
   /** Each with the number of entries dropped before it. */
   readonly #kept: { dropped: number; entry: Entry }[] = []
   #dropped = 0
+  #lastDropped: Entry | undefined
   /** The last entry of each machine that was running when the recent ones begin. */
   readonly #inherited = new Map<string, Entry>()
 
@@ -21,10 +22,10 @@ export class Ring {
   }
 
   push(entry: Entry): void {
-    // Of a run of signs of life, only the last says anything.
-    if (entry.event === 'heard' && this.last?.event === 'heard') this.#recent.pop()
+    if (isFrequent(entry)) this.#removeEarlier(entry)
     const oldest = this.#recent.push(entry) > this.#size ? this.#recent.shift() : undefined
     if (!oldest) return
+    this.#lastDropped = oldest
     if (oldest.chart?.active) this.#inherited.set(oldest.actor, oldest)
     else if (oldest.event === GAP) this.#inherited.clear()
     else this.#inherited.delete(oldest.actor)
@@ -40,15 +41,29 @@ export class Ring {
 
   /** After a gap, no machine is taken to be running until it is mentioned again. */
   entries(): Entry[] {
-    const gap = (events: number, at: number): Entry[] =>
-      events > 0 ? [{ at, actor: 'record', event: GAP, detail: { events } }] : []
-    const at = this.#recent[0]?.at ?? 0
-    const inherited = this.#dropped + this.#kept.length > 0 ? [...this.#inherited.values()] : []
+    const gap = (events: number, { at, number }: Entry): Entry[] =>
+      events > 0 ? [{ at, number, actor: 'record', event: GAP, detail: { events } }] : []
+    const last = this.#lastDropped
+    if (!last) return [...this.#recent]
     return [
-      ...this.#kept.flatMap(({ dropped, entry }) => [...gap(dropped, entry.at), entry]),
-      ...gap(this.#dropped, at),
-      ...inherited.map((entry) => ({ ...entry, at, event: 'continued' })),
+      ...this.#kept.flatMap(({ dropped, entry }) => [...gap(dropped, entry), entry]),
+      ...gap(this.#dropped, last),
+      ...[...this.#inherited.values()].map((entry) => ({
+        ...entry,
+        at: last.at,
+        number: last.number,
+        event: CONTINUED,
+      })),
       ...this.#recent,
     ]
+  }
+
+  /** In a run of frequent events, only the last of each kind is kept. */
+  #removeEarlier({ root, actor, event, detail }: Entry): void {
+    const isSame = (other: Entry): boolean =>
+      other.root === root && other.actor === actor && other.event === event && other.detail.kind === detail.kind
+    const at = this.#recent.findLastIndex((other) => !isFrequent(other) || isSame(other))
+    const earlier = this.#recent[at]
+    if (earlier && isSame(earlier)) this.#recent.splice(at, 1)
   }
 }

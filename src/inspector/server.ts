@@ -1,14 +1,15 @@
-/** The inspector's server: a page and an event stream, on 127.0.0.1, under a random path. */
+/** The inspector's server: a page, its news and a stream for Stately, on 127.0.0.1, under a random path. */
+import { randomUUID } from 'node:crypto'
 import { readFile } from 'node:fs/promises'
 import { type IncomingMessage, type ServerResponse, createServer } from 'node:http'
 import { extname } from 'node:path'
 import { isFromLoopback, listenOnLoopback } from '../system/loopback.ts'
 import type { Scope } from '../system/scope.ts'
-import { CHARTS } from './charts.ts'
-import { GAP } from './entry.ts'
-import type { Label } from './feed.ts'
-import type { Listener, Source } from './recorder.ts'
-import { statelyFeed } from './stately.ts'
+import { CHARTS, DEFINITIONS } from './charts.ts'
+import type { Entry } from './entry.ts'
+import type { Label, News } from './feed.ts'
+import type { Source } from './recorder.ts'
+import { StatelyFeed } from './stately.ts'
 
 export interface InspectorOptions {
   source: Source
@@ -36,32 +37,35 @@ const HEADERS = {
 /** A viewer this far behind is cut off. Its browser reconnects, and starts again from the rings. */
 const MAX_BACKLOG_BYTES = 4 * 2 ** 20
 
-const BEAT_MS = 1000
-const MAX_SESSIONS = 500
-
 /** Returns the page's address. */
 export async function serveInspector(scope: Scope, options: InspectorOptions): Promise<string> {
-  const base = `/${options.token}/`
+  const id = randomUUID()
   const server = (): ReturnType<typeof createServer> =>
-    createServer((request, response) => void serve(request, response, base, options).catch(() => response.destroy()))
+    createServer(
+      (request, response) => void serve(request, response, { ...options, id }).catch(() => response.destroy()),
+    )
   // The address is always printed, so a port that is taken costs nothing but its number.
   const origin = await listenOnLoopback(scope, server(), options.port).catch(() => listenOnLoopback(scope, server(), 0))
-  return origin + base
+  return `${origin}/${options.token}/`
 }
 
 async function serve(
   request: IncomingMessage,
   response: ServerResponse,
-  base: string,
-  options: InspectorOptions,
+  options: InspectorOptions & { id: string },
 ): Promise<void> {
-  const [path = ''] = request.url?.split('?') ?? []
+  const base = `/${options.token}/`
+  const [path = '', query] = request.url?.split('?') ?? []
   if (!path.startsWith(base) || !isFromLoopback(request)) {
     const words = 'This is not the inspector\'s current address. Type "/agents inspect" in a chat to get it.\n'
     return void response.writeHead(403, { ...HEADERS, 'content-type': 'text/plain' }).end(words)
   }
   const name = path.slice(base.length) || 'index.html'
+  const sendJson = (value: unknown): void =>
+    void response.writeHead(200, { ...HEADERS, 'content-type': 'application/json' }).end(JSON.stringify(value))
   if (name === 'events') return stream(response, options)
+  if (name === 'charts') return sendJson({ charts: CHARTS, definitions: DEFINITIONS })
+  if (name === 'news') return sendJson(newsFor(new URLSearchParams(query), options))
 
   const type = /^[a-z-]+\.[a-z]+$/.test(name) && TYPES[extname(name)]
   const body = type && (await readFile(new URL(`page/${name}`, import.meta.url)).catch(() => undefined))
@@ -69,48 +73,34 @@ async function serve(
   response.writeHead(200, { ...HEADERS, 'content-type': `${type}; charset=utf-8` }).end(body)
 }
 
-/** Unnamed events are Stately's protocol. `hello`, `entry` and `beat` are for our own page. */
+function newsFor(query: URLSearchParams, { id, source, labels }: InspectorOptions & { id: string }): News {
+  const after = query.get('server') === id ? Number(query.get('after')) : -1
+  const all = source.traces()
+  const traces = all
+    .map((trace) => ({ ...trace, entries: trace.entries.filter(({ number = 0 }) => number > after).map(forPage) }))
+    .filter(({ entries }) => entries.length > 0)
+  return { server: id, traces, labels: labels?.(all.map(({ session }) => session)) }
+}
+
+/** The page does not show these two, which are most of an entry's size. */
+const forPage = (entry: Entry): Entry => ({
+  ...entry,
+  data: undefined,
+  chart: entry.chart && { ...entry.chart, context: undefined },
+})
+
+/** Server-sent events in Stately's protocol. */
 function stream(response: ServerResponse, { source, labels }: InspectorOptions): void {
-  const replay = !labels
-  response.writeHead(200, { ...HEADERS, 'content-type': 'text/event-stream' })
-  const send = (data: unknown, name?: string): boolean =>
-    response.write(`${name ? `event: ${name}\n` : ''}data: ${JSON.stringify(data)}\n\n`)
-  const toStately = statelyFeed(send)
-  const sessions = new Set<string>()
-  let labelled = ''
-  function beat(): void {
-    const now = labels?.([...sessions])
-    const text = JSON.stringify(now)
-    send({ type: 'beat', labels: text === labelled ? undefined : now }, 'beat')
-    labelled = text
-  }
-  const toPage: Listener = ({ session, provider }, entry) => {
-    if (sessions.add(session).size > MAX_SESSIONS) sessions.delete(String(sessions.values().next().value))
-    send({ type: 'entry', session, provider, entry }, 'entry')
-  }
-
-  send({ type: 'hello', replay, charts: CHARTS }, 'hello')
+  response.writeHead(200, { ...HEADERS, 'content-type': 'text/event-stream' }).flushHeaders()
+  const feed = new StatelyFeed(DEFINITIONS, (message) => response.write(`data: ${JSON.stringify(message)}\n\n`))
   for (const trace of source.traces()) {
-    for (const entry of trace.entries) toPage(trace, entry)
-    const sinceGap = trace.entries.slice(trace.entries.findLastIndex(({ event }) => event === GAP) + 1)
-    const latest = new Map(sinceGap.map((entry) => [entry.actor, entry]))
-    const running = [...latest.values()].filter(({ chart }) => chart?.active)
-    const parentsFirst = running.sort((a, b) => Number(b.actor === 'session') - Number(a.actor === 'session'))
-    for (const entry of replay ? trace.entries : parentsFirst) toStately(trace, entry)
+    if (labels) feed.catchUp(trace)
+    else feed.play(trace)
   }
-
-  beat()
-  const beats = setInterval(() => response.writableNeedDrain || beat(), BEAT_MS)
   const limit = response.writableLength + MAX_BACKLOG_BYTES
-  const stop = source.listen((trace, entry) => {
-    if (response.writableLength > limit) return void response.destroy()
-    const isNew = !sessions.has(trace.session)
-    toPage(trace, entry)
-    toStately(trace, entry)
-    if (isNew) beat()
+  const stop = source.listen(({ session }, entry) => {
+    if (response.writableLength > limit) response.destroy()
+    else feed.tell(session, entry)
   })
-  response.once('close', () => {
-    stop()
-    clearInterval(beats)
-  })
+  response.once('close', stop)
 }

@@ -1,58 +1,95 @@
-/** Tells recorded entries in Stately's inspection protocol. It sees only what the recorder let through. */
-import { type StatelyInspectionEvent, createInspector } from '@statelyai/inspect'
-import { MACHINES } from '../../machines/index.ts'
-import type { Listener } from './recorder.ts'
+/** Tells entries in Stately's inspection protocol. It sees only what the recorder let through. The page uses it too. */
+import type { StatelyInspectionEvent } from '@statelyai/inspect'
+import { CONTINUED, type Entry, GAP, type Trace } from './entry.ts'
 
-/** Functions, such as a machine's `context` and `input`, are left out by JSON. */
-const DEFINITIONS = new Map<string, string>(MACHINES.map(({ id, config }) => [id, JSON.stringify(config)]))
+/** The version of `@statelyai/inspect` whose messages these are. A test compares the two. */
+const VERSION = '0.7.2'
 
-const ROOTS = new Set(['session', 'pool', 'server', 'request'])
+/** Each step on a gateway is a root of its own. Those that were heard of last are remembered. */
+const MAX_FAMILIES = 2000
 
-/** One for each viewer, since each must be told of an actor before it hears from it. */
-export function statelyFeed(send: (message: StatelyInspectionEvent) => void): Listener {
-  /** With the parent of each. */
-  const introduced = new Map<string, string | undefined>()
-  /** The parent of a session's actors, where that is a request and not the session's own chart. */
-  const root = new Map<string, string>()
-  let envelope = {}
-  let identity = {}
-  // The inspector's manual calls take no definition, parent or time, so these are added on the way out.
-  const inspector = createInspector(
-    { send },
-    { serialize: (message) => ({ ...message, ...envelope, ...(message.type === '@xstate.actor' && identity) }) },
-  )
+/** Format 1 does not record parents. */
+const FORMER_PARENTS: Record<string, string> = { turn: 'session', rebuild: 'session', 'tool-call': 'turn' }
 
-  return ({ session }, { at, actor, event: type, detail, chart }) => {
-    const isRoot = ROOTS.has(actor) || chart?.machine === 'catalog'
-    // What the recorder notes by itself belongs to no running actor.
-    if (!chart && !introduced.has(root.get(session) ?? session)) return
-    const id =
-      ROOTS.has(actor) && actor !== 'request' ? session : `${session}/${actor}${chart ? `@${chart.since}` : ''}`
+/** Stately's ids for the actors under one root. */
+interface Family {
+  rootId: string | undefined
+  ids: Map<string, string>
+}
+
+/** There is one for each viewer, since each must be told of an actor before it hears from it. */
+export class StatelyFeed {
+  readonly #definitions: Record<string, string>
+  readonly #send: (message: StatelyInspectionEvent) => void
+  readonly #families = new Map<string, Family>()
+  #actorCount = 0
+
+  /** `definitions` has each machine's config as JSON. */
+  constructor(definitions: Record<string, string>, send: (message: StatelyInspectionEvent) => void) {
+    this.#definitions = definitions
+    this.#send = send
+  }
+
+  /** Tells the whole of a trace. */
+  play({ session, entries }: Trace): void {
+    for (const [at, entry] of entries.entries()) {
+      const next = entries[at + 1]
+      // Format 1 has an entry for each state that one event passes through.
+      const isPassing = entry.root === undefined && next?.actor === entry.actor && next.event === entry.event
+      if (!isPassing) this.tell(session, entry)
+    }
+  }
+
+  /** Tells only of the machines that are running at the end of a trace. */
+  catchUp({ session, entries }: Trace): void {
+    const sinceGap = entries.slice(entries.findLastIndex(({ event }) => event === GAP) + 1).filter(({ chart }) => chart)
+    const latest = new Map(sinceGap.map((entry) => [`${entry.root} ${entry.actor}`, entry]))
+    const running = [...latest.values()].filter(({ chart }) => chart?.active)
+    for (const entry of running.sort((a, b) => depthOf(a) - depthOf(b))) {
+      this.tell(session, { ...entry, event: CONTINUED })
+    }
+  }
+
+  tell(session: string, entry: Entry): void {
+    const { root, actor, from, event: type, chart } = entry
+    // A note of the runtime's own belongs to no actor.
+    if (root === undefined && !chart) return
+    const parent = entry.parent ?? FORMER_PARENTS[chart?.machine ?? '']
+    const key = `${session} ${root}`
+    const family = this.#families.get(key) ?? { rootId: undefined, ids: new Map() }
+    this.#families.delete(key)
+    this.#families.set(key, family)
+    if (this.#families.size > MAX_FAMILIES) this.#families.delete(String(this.#families.keys().next().value))
+
+    const status = type === 'xstate.stop' ? 'stopped' : chart?.active === false ? 'done' : 'active'
     const snapshot = {
-      status: chart?.active === false ? 'done' : 'active',
+      status,
       value: chart?.state,
-      context: detail,
+      context: chart?.context,
+      output: undefined,
+      error: undefined,
     } as const
-    const event = { ...detail, type }
-    if (actor === 'request') root.set(session, id)
-    else if (actor === 'session') root.delete(session)
-    const parent = root.get(session) ?? session
-    envelope = { rootId: isRoot ? id : parent, createdAt: String(at) }
-    if (!introduced.has(id)) {
-      const definition = DEFINITIONS.get(chart?.machine ?? '') ?? JSON.stringify({ id: actor })
-      identity = { name: chart?.machine ?? actor, definition, parentId: isRoot ? undefined : parent }
-      introduced.set(id, isRoot ? undefined : parent)
-      inspector.actor(id, snapshot)
+    const envelope = { _version: VERSION, createdAt: String(entry.at), id: '' }
+    const introduce = (name: string, parentId: string | undefined, machine?: string): string => {
+      const sessionId = `${session}/${name}#${++this.#actorCount}`
+      family.ids.set(name, sessionId)
+      const rootId = (family.rootId = parentId ? (family.rootId ?? parentId) : sessionId)
+      const definition = this.#definitions[machine ?? name] ?? JSON.stringify({ id: name })
+      const first = machine ? snapshot : ({ status: 'active' } as const)
+      this.#send({ ...envelope, type: '@xstate.actor', name, sessionId, parentId, rootId, definition, snapshot: first })
+      return sessionId
     }
-    inspector.event(id, event, isRoot ? undefined : { source: parent })
-    if (chart) inspector.snapshot(id, snapshot, { event })
-    if (chart?.active !== false) return
-    // An actor with no chart, such as `agent`, is never heard to stop.
-    for (const [child, itsParent] of introduced) {
-      if (itsParent !== id) continue
-      inspector.snapshot(child, { status: 'stopped' }, { event: { type: 'xstate.stop' } })
-      introduced.delete(child)
+    const parentId = parent && (family.ids.get(parent) ?? introduce(parent, family.rootId))
+    const sessionId = (type !== 'started' && family.ids.get(actor)) || introduce(actor, parentId, chart?.machine)
+    const sourceId = from && type !== CONTINUED ? (family.ids.get(from) ?? introduce(from, family.rootId)) : undefined
+
+    const address = { ...envelope, sessionId, rootId: family.rootId ?? sessionId }
+    const event = { ...entry.detail, ...entry.data, type: type === 'started' ? 'xstate.init' : type }
+    if (type !== CONTINUED && type !== 'xstate.stop') this.#send({ ...address, type: '@xstate.event', event, sourceId })
+    if (type !== CONTINUED && (chart || status === 'stopped')) {
+      this.#send({ ...address, type: '@xstate.snapshot', event, snapshot })
     }
-    introduced.delete(id)
   }
 }
+
+const depthOf = ({ parent }: Entry): number => (parent === undefined ? 0 : parent === 'turn' ? 2 : 1)

@@ -5,7 +5,8 @@ import type { AnyMachineSnapshot, AnyTransitionDefinition } from 'xstate'
 export function deadlinesOf(
   { _nodes: nodes, machine, context }: AnyMachineSnapshot,
   transitions: readonly AnyTransitionDefinition[],
-  before: Record<string, number> = {},
+  before: Record<string, number>,
+  now: number,
 ): Record<string, number> {
   const deadlines: Record<string, number> = {}
   for (const node of nodes) {
@@ -15,7 +16,7 @@ export function deadlinesOf(
     const isEntered = transitions.some(({ target }) => target?.some((each) => each === node || each === node.parent))
     const kept = isEntered ? undefined : before[node.key]
     deadlines[node.key] =
-      kept ?? Date.now() + Number(typeof delay === 'function' ? Reflect.apply(delay, undefined, [{ context }]) : delay)
+      kept ?? now + Number(typeof delay === 'function' ? Reflect.apply(delay, undefined, [{ context }]) : delay)
   }
   return deadlines
 }

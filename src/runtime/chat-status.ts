@@ -4,12 +4,10 @@ import type { UsableModel } from '../backends/backend.ts'
 import type { ImageStore } from '../conversation/images.ts'
 import type { Message } from '../conversation/message.ts'
 import type { RebuildReason } from '../conversation/plan.ts'
+import type { ReplayReason } from '../conversation/reasons.ts'
 import { type StepRequest, type StepSink, type Usage, promptTokensOf } from '../conversation/step.ts'
 import { type Figures, noFigures } from './figures.ts'
 import { type Bill, addTo, dayOf } from './spending.ts'
-
-/** `backend`: the chat was last on another one. */
-export type ReplayReason = RebuildReason | 'backend'
 
 /** A provider charges for a request that we hang up on, and never reports its tokens. */
 const CUT_SHORT = ['ABORTED', 'TIMEOUT', 'TRANSPORT']
@@ -126,14 +124,15 @@ export class ChatStatus {
     }
   }
 
-  /** An agent with no history has been given this chat's. */
-  noteHandOver(kind: 'replay' | 'load', why: RebuildReason): void {
+  /** An agent with no history has been given this chat's. Returns the reason that is counted. */
+  noteHandOver(kind: 'replay' | 'load', why: RebuildReason): ReplayReason {
     const { figures } = this
     const reason: ReplayReason = this.#hasSwitched ? 'backend' : why
     if (kind === 'load') figures.loads++
     else figures.replays[reason] = (figures.replays[reason] ?? 0) + 1
     figures.last = { kind, reason, at: Date.now() }
     this.#changed()
+    return reason
   }
 
   /** Returns the size of the prompt. An agent's usage is an estimate with no cache in it, and its credits come apart. */

@@ -3,6 +3,8 @@ import type { Label } from '../inspector/feed.ts'
 
 export interface HostFacts {
   profile: string | undefined
+  /** DSH's own, or `unknown`. */
+  version(): string
   /** A variable as DSH resolves it: from the environment, its credential store or a `.env` file. */
   readKey(name: string): Promise<string | undefined>
   /** The settings file, on a DSH that has one. */

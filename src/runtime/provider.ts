@@ -7,14 +7,13 @@ import type { Model } from '../backends/model.ts'
 import { problemsOf } from '../config/check.ts'
 import { Fault, failureOf } from '../conversation/failure.ts'
 import type { StepRequest, StepSink } from '../conversation/step.ts'
+import { isRecord } from '../system/json.ts'
 import { withTimeout } from '../system/scope.ts'
 import { ChatStatus } from './chat-status.ts'
 import type { ProbeTarget, Runner, RunnerContext, Snapshot } from './runner.ts'
 
 export interface ProviderContext extends RunnerContext {
   statusOf: (sessionId: string) => ChatStatus
-  /** Records what no chart sees. */
-  note: (id: string, event: string, detail?: Record<string, string>) => void
   /** Ends what the other providers hold for a session. */
   releaseElsewhere: (sessionId: string) => void
 }
@@ -24,6 +23,12 @@ const PICKER_WAIT_MS = 20_000
 
 /** What requests of no chat spend is kept under this id. Each DSH has its own, so that none overwrites another's. */
 const NO_CHAT = `no-chat-${randomUUID()}`
+
+/** DSH gives `user` for its Stop button, and `disposed` when it shuts down. */
+function stopperOf({ reason }: AbortSignal): string {
+  const kind: unknown = isRecord(reason) && reason.kind
+  return kind === 'user' ? 'user' : 'dsh'
+}
 
 const summary = (models: readonly Model[]): string =>
   JSON.stringify(models.map(({ id, name, description, efforts }) => [id, name, description, efforts]))
@@ -132,7 +137,7 @@ export class Provider {
     // While a tool runs, there may be no chart to hear a Stop.
     if (isOwnStep && signal && !this.#turns.has(signal)) {
       this.#turns.add(signal)
-      signal.addEventListener('abort', () => note(id, 'turn.stopped'))
+      signal.addEventListener('abort', () => note(id, 'turn.stopped', { by: stopperOf(signal) }))
     }
     const forget = (): void => {
       if (this.#steps.get(id) === sink) this.#steps.delete(id)

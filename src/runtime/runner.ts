@@ -78,5 +78,7 @@ export interface RunnerContext {
   chatFacts: (sessionId: string | undefined) => ChatFacts
   /** Records one root chart under a session's id. */
   watch: (id: string, chart: string) => Inspect
+  /** Records what no chart sees. */
+  note: (id: string, event: string, detail?: Record<string, string>) => void
   reportCrash: (id: string, chart: string, bug: unknown) => void
 }

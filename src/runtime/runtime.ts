@@ -1,4 +1,5 @@
 /** Puts the running plugin together. It is loaded at the first need, so that DSH's boot does not pay for it. */
+import manifest from '../../package.json' with { type: 'json' }
 import type { Freshness, Services } from '../backends/backend.ts'
 import type { BackendDefinition, SettingsSource } from '../backends/definition.ts'
 import type { Checked } from '../config/check.ts'
@@ -57,6 +58,7 @@ export class Runtime {
     this.host = parts.host
     this.#recorder.listen(({ session }, entry) => {
       const { actor, event, detail } = entry
+      if (event === 'started' && entry.parent === undefined) this.#labels([session])
       if (event === 'started' && actor === 'rebuild') this.#log.write(`${session} start ${JSON.stringify(detail)}`)
       if (!isFailure(entry)) return
       this.#log.write(`${session} failed ${detail.code}`)
@@ -97,14 +99,34 @@ export class Runtime {
   }
 
   /** Turns the inspector on, and gives the address of this chat in it. */
-  async inspect(sessionId: string): Promise<string> {
-    if (!this.#recorder.traceOf(sessionId)) this.#recorder.note(sessionId, '', 'inspected')
+  async inspect(sessionId: string, provider = ''): Promise<string> {
+    if (!this.#recorder.traceOf(sessionId)) this.#recorder.note(sessionId, provider, 'inspected')
     return `${await this.inspector.start()}#${encodeURIComponent(sessionId)}`
+  }
+
+  traceOf(sessionId: string): Trace | undefined {
+    const trace = this.#recorder.traceOf(sessionId)
+    if (!trace) return undefined
+    const { entries, ...about } = trace
+    // A step that waits for its server or its list of models shows why only in their records.
+    const shared = ['server', 'catalog']
+      .flatMap((chart) => this.#recorder.traceOf(`${chart}-${trace.provider}`)?.entries ?? [])
+      .filter(({ event }) => event !== GAP)
+    const provider = [...this.#providers.values()].find(({ definition }) => definition.provider === trace.provider)
+    const versions = {
+      plugin: manifest.version,
+      dsh: this.host.version(),
+      node: process.versions.node,
+      system: `${process.platform} ${process.arch}`,
+      ...provider?.backend.versions(),
+    }
+    const merged = [...shared, ...entries].sort((a, b) => Number(a.number) - Number(b.number))
+    return { ...about, savedAt: Date.now(), versions, entries: merged }
   }
 
   /** Returns the file, if the session has a record. */
   saveTrace(sessionId: string): string | undefined {
-    const trace = this.#traceOf(sessionId)
+    const trace = this.traceOf(sessionId)
     return trace && saveTrace(this.settings().dataDir, trace)
   }
 
@@ -125,24 +147,14 @@ export class Runtime {
   }
 
   #saveFailure(sessionId: string): void {
-    const trace = this.#traceOf(sessionId)
+    const trace = this.traceOf(sessionId)
     if (trace) saveFailure(this.settings().dataDir, trace)
-  }
-
-  #traceOf(sessionId: string): Trace | undefined {
-    const trace = this.#recorder.traceOf(sessionId)
-    if (!trace) return undefined
-    // A step that waits for its server or its list of models shows why only in their records.
-    const shared = ['server', 'catalog']
-      .flatMap((chart) => this.#recorder.traceOf(`${chart}-${trace.provider}`)?.entries ?? [])
-      .filter(({ event }) => event !== GAP)
-    return { ...trace, entries: [...shared, ...trace.entries].sort((a, b) => a.at - b.at) }
   }
 
   #labels(ids: string[]): Record<string, Label> {
     const labels: Record<string, Label> = {}
     this.#log.attempt(() => {
-      for (const id of ids) labels[id] = this.host.labelOf(id) ?? {}
+      for (const id of ids) labels[id] = this.#recorder.label(id, this.host.labelOf(id))
     })
     return labels
   }

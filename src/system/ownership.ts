@@ -27,7 +27,7 @@ const SIGNATURES: [name: RegExp, start: RegExp][] = [
   [/^inspector-url$/, /^http:\/\/127\.0\.0\.1:\d+\/[\w-]{32}\/\n$/],
   [/^[\da-f]{16}\.json$/, /^\{"version":[12],"backend":/],
   [/^checkpoint\.json$/, /^\{"format":1,"folder":/],
-  [/^\d{4}(-\d\d){2}T(\d\d-){3}\d{3}Z-[\w-]*(\.failed)?\.json$/, /^\{"format":1,"session":/],
+  [/^\d{4}(-\d\d){2}T(\d\d-){3}\d{3}Z-[\w-]*(\.failed)?\.json$/, /^\{"format":[12],"session":/],
   [/^wire-trace\.jsonl$/, /^\{"about":\{"format":2,"by":"dsh-llm-local-agents /],
   [/^wire-trace\.json$/, /^\{\s*"format": 1,\s*"about": "dsh-llm-local-agents /],
   [/^plugin\.log(\.1)?$/, new RegExp(`^${LOG_HEADER}`)],

@@ -134,13 +134,18 @@ it('packs source maps, the docs, whole notices, and charts with their types', as
   const notices = readFileSync(join(ours, 'dist/THIRD-PARTY-NOTICES.txt'), 'utf8').split('-'.repeat(80))
   expect(notices.filter((notice) => /\[object|undefined/.test(notice) || notice.length < 100)).toEqual([])
 
-  const program = `import { createActor } from 'xstate'
-    import { poolMachine } from 'dsh-llm-local-agents/machines'
-    const pool = createActor(poolMachine).start()
-    pool.send({ type: 'host.unloaded' })
+  const [, example] = /```ts\n(import \{ getShortestPaths[^]*?)```/.exec(
+    readFileSync(join(ours, 'docs/testing.md'), 'utf8'),
+  )
+  const program = `${example}
+    import * as all from 'dsh-llm-local-agents/machines'
+    const counts = Object.entries(all.samples).map(([name, sample]) => {
+      const machine = all.MACHINES.find(({ id }) => id.replace('-c', 'C') === name)!
+      return getShortestPaths(machine, sample as never).length
+    })
+    console.log(counts.length, Math.min(...counts) > 5)
     // @ts-expect-error
-    pool.send({ type: 'nonsense' })
-    console.log(pool.getSnapshot().value)`
+    samples.pool.named.other = { type: 'nonsense' }`
   writeFileSync(join(folder, 'use.mts'), program)
   const run = (...args) => launch(process.execPath, args, { cwd: folder }).done
   expect(
@@ -154,7 +159,8 @@ it('packs source maps, the docs, whole notices, and charts with their types', as
       'use.mts',
     ),
   ).toMatchObject({ code: 0, stdout: '' })
-  expect((await run('use.mts')).stdout).toBe('draining\n')
+  const printed = example.match(/(?<=^\/\/ ).*\n/gm).join('')
+  expect((await run('use.mts')).stdout).toBe(`${printed}8 true\n`)
 })
 
 describe('installing (every other test uses the packed tarball)', () => {

@@ -1,9 +1,11 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { join, relative } from 'node:path'
 import { describe, expect, it } from 'vitest'
 import { TEST_IMAGE } from '../../src/doctor/test-material.ts'
 import { EVERY_TARGET } from '../support/stage.ts'
 import { occurrences, until } from '../support/world.ts'
+import { launch } from '../support/dsh.ts'
+import { ROOT } from '../support/paths.ts'
 import { bash, inRealDsh } from './support.ts'
 
 const completed = { kind: 'completed' }
@@ -137,4 +139,34 @@ it('frees the agent of a chat that is archived', async () => {
   expect(processes()).not.toEqual([])
   await server.call('workspace.archiveSession', { sessionId: chat.sessionId })
   await until(() => processes().length === 0)
+})
+
+it('pre-warms the model that a chat last used after a restart, and saves a trace that replays', async () => {
+  const { web, model, kiro, other, project } = await inRealDsh('Kiro V3', 'web')
+  let server = await web()
+  const { sessionId, select, turn } = await server.open()
+  await select({ provider: 'kiro', model: other })
+  await turn('one')
+  await (await server.open()).select({ provider: 'kiro', model: 'auto' })
+  await server.stop()
+  const before = kiro.runs('acp').length
+
+  server = await web(new URL(server.url).port)
+  const chat = server.attach(sessionId)
+  await chat.command('/agents trace')
+  await until(() => kiro.journal('load').length > 0)
+  model.will({ text: 'Looking.', calls: [bash('true'), bash('true')] })
+  await chat.turn('two')
+  expect([kiro.runs('acp').length - before, model.last.model]).toEqual([1, other])
+
+  const [, file] = /Saved (.*)/.exec((await chat.command('/agents trace')).text)
+  const replayed = await launch('npm', ['run', '--silent', '--prefix', ROOT, 'replay', '--', relative(project, file)], {
+    cwd: project,
+  }).done
+  expect(replayed).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(
+      /dsh 0\.1\.0-rc\.8.*engine v3[^]*as recorded[^]*'prewarm send speak call call wait:2ms results speak end', \{ ended: 'stop', ran: 2 \}/,
+    ),
+  })
 })

@@ -1,5 +1,6 @@
 import { readFileSync, readdirSync } from 'node:fs'
 import { basename, join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { build } from 'esbuild'
 import { describe, expect, it, onTestFinished } from 'vitest'
 import { NO_BROWSER } from '../support/browser.ts'
@@ -73,15 +74,21 @@ describe.skipIf(NO_BROWSER)('the inspector’s page, in Chromium', () => {
     const step = session.step()
     const { page, text } = await visit(await addressOf(host, 'watched'))
     await text('#now').toMatch(
-      /Waiting for the CLI: its process to answer\s+Since .*Otherwise, in \d\d s, the step fails/,
+      /Waiting for the CLI: its process to answer\s+Since .*Otherwise, at the plugin’s limit in \d\d s, the step fails/,
     )
     put(`${root}/gate`, '')
-    await text('#now').toMatch(/Waiting for the model: more of its reply[^]*Otherwise, in 5[5-8] s/)
+    await text('#now').toMatch(
+      /Waiting for the model: more of its reply[^]*Otherwise, at the plugin’s limit in 5[5-8] s/,
+    )
     release()
-    await text('#now').toMatch(/Last sign of life \d\.\d s ago.*Otherwise, in (59|60) s/)
+    await text('#now').toMatch(/Last sign of life \d\.\d s ago.*Otherwise, at the plugin’s limit in (59|60) s/)
     const { calls } = await step
-    await text('#now').toMatch(/Waiting for DSH’s tools: .*\(bash\)[^]*the tool runs on[^]*turn › parked/)
-    await text('#now').toMatch(/Waiting for DSH’s tools: .*\(bash\)[^]*no time limit[^]*session › live › idle/)
+    await text('#now').toMatch(
+      /Waiting for DSH’s tools: .*\(bash\)[^]*the tool runs on.*DSH’s own limit[^]*turn › parked/,
+    )
+    await text('#now').toMatch(
+      /Waiting for DSH’s tools: .*\(bash\)[^]*plugin sets no limit.*DSH’s own limit on the tool still applies[^]*session › live › idle/,
+    )
     const next = session.result(calls[0], 'ok').step()
     await until(() => session.streamed)
     session.stop()
@@ -111,9 +118,9 @@ describe.skipIf(NO_BROWSER)('the inspector’s page, in Chromium', () => {
               isInView: box.x > frame.x && box.right < frame.right && box.y > frame.y && box.bottom < frame.bottom,
             }
           })
-      await text('#calls').toMatch(/parked · 1[012]\d s left/)
+      await text('#calls').toMatch(/parked · the agent waits 1[012]\d s more/)
       await text('#calls').toContain(HOSTILE)
-      await text('#timeline').toMatch(/REFUSED[^]*rebuild: failed[^]*step\.finish/)
+      await text('#timeline').toMatch(/REFUSED[^]*Rebuilt because a step failed[^]*step\.finish/)
       await text('#neighbours').toMatch(/parked[^]*→ attached\shost\.resumed[^]*→ cancelling/)
       expect([await lit(), await look(), await page.locator('img').count()]).toEqual([
         ['parked'],
@@ -191,6 +198,45 @@ describe.skipIf(NO_BROWSER)('the inspector’s page, in Chromium', () => {
     await Promise.all(chats)
   })
 
+  it('keeps a finished subagent under its parent, shows a return from OpenCode as a rebuild, and tells a shutdown from Stop', async () => {
+    const gone = new Set()
+    const sessions = { get: (id) => (gone.has(id) ? undefined : services.sessions.get(id)) }
+    const { chat, host, model } = await enter('OpenCode', { plugin, services: { ...services, sessions } })
+    await chat({ sessionId: 'child' }).say('Go').step()
+    gone.add('child')
+    const session = chat({ sessionId: 'watched' })
+    await session.say('one').step()
+    Object.assign(session, { adapter: host.adapters.get('kiro') }).options.model = 'auto'
+    model.will({ calls: [['bash', {}]] })
+    await session.say('two').step()
+    session.stop('disposed')
+    const { page, text } = await visit(await addressOf(host, 'watched'))
+    await text('#timeline').toContain('Rebuilt because the chat came from another backend')
+    await text('#now').toContain('DSH ended the last turn')
+    expect(await page.locator('#chats li li span').allInnerTexts()).toEqual(['A subagent'])
+  })
+
+  it('loads in a seventh tab and at a malformed address, and keeps its two notices apart', async () => {
+    const { inspect, host, root } = await parkedSession()
+    const url = await inspect()
+    const context = await open.newContext()
+    let page
+    for (let tabs = 0; tabs < 7; tabs++) {
+      page = await context.newPage()
+      await page.goto(`${url}#%E0`)
+      await page.getByText('Nothing is recorded for this chat').waitFor()
+      await page.getByRole('status').getByText('live').waitFor()
+    }
+    const notice = expect.poll(() => page.locator('#notice').innerText(), { timeout: 15_000 })
+    put(`${root}/bad.json`, 'no')
+    await page.locator('[type=file]').setInputFiles(`${root}/bad.json`)
+    await host.command('inspect off')
+    await notice.toMatch(/or the inspector was turned off[^]*Cannot open bad\.json/)
+    await page.getByRole('button', { name: 'Dismiss' }).click()
+    await notice.not.toMatch(/bad\.json|recovers/)
+    expect(await page.locator('[type=file]').inputValue()).toBe('')
+  })
+
   it('says when Stately’s page cannot be reached', async () => {
     const { page, press } = await visit(await (await parkedSession()).inspect())
     await press('Open in Stately')
@@ -221,6 +267,11 @@ describe.skipIf(NO_BROWSER)('the inspector’s page, in Chromium', () => {
     await until(async () => (await received()).some(({ snapshot }) => snapshot?.value?.live === 'idle'))
     expect(JSON.stringify(await received())).not.toMatch(/canary|secret/)
     expect(referrers).toEqual([undefined])
+
+    await page.locator('[type=file]').setInputFiles(join(import.meta.dirname, 'trace-0.1.0.json'))
+    const chats = async () =>
+      [...new Set((await received().catch(() => [])).map(({ sessionId }) => sessionId?.split('/')[0]))].filter(Boolean)
+    await expect.poll(chats, { timeout: 15_000 }).toEqual(['released'])
   })
 
   it('says what OpenCode waits for: its start, the model, and then a tool', async () => {
@@ -237,10 +288,14 @@ describe.skipIf(NO_BROWSER)('the inspector’s page, in Chromium', () => {
     const session = chat({ sessionId: 'watched' }).say('Go')
     const step = session.step()
     const { text, lit } = await visit(await addressOf(host, 'watched'))
-    await text('#now').toMatch(/its process to listen[^]*Otherwise, in \d\d s[^]*server › open › starting/)
+    await text('#now').toMatch(
+      /its process to listen[^]*Otherwise, at the plugin’s limit in \d\d s[^]*server › open › starting/,
+    )
     expect(await lit()).toEqual(['open', 'starting'])
     put(gate, '')
-    await text('#now').toMatch(/Waiting for the model[^]*Otherwise, in 5 min[^]*request › answering › streaming/)
+    await text('#now').toMatch(
+      /Waiting for the model[^]*Otherwise, at the plugin’s limit in 5 min[^]*request › answering › streaming/,
+    )
     release()
     await step
     await text('#now').toMatch(/Waiting for DSH’s tools: .*\(read\)/)
@@ -251,6 +306,7 @@ describe.skipIf(NO_BROWSER)('the inspector’s page, in Chromium', () => {
   it('opens a saved trace by its name or as the newest, and one of release 0.1.0 that is dropped on it', async () => {
     const world = await parkedSession()
     const { run } = commandLineOf(world)
+    await sleep(1000)
     const [, file] = /Saved (.*?\.json)/.exec((await world.host.command('trace', 'watched')).text)
     put(`${world.project}/damaged.json`, '\u001b[31m\0')
     expect((await run(['inspect', 'damaged.json'])).stderr).toMatch(
@@ -262,12 +318,14 @@ describe.skipIf(NO_BROWSER)('the inspector’s page, in Chromium', () => {
       onTestFinished(() => void viewer.child.kill())
       await until(() => viewer.output.stdout.includes('http'))
       tab = await visit(/http\S+/.exec(viewer.output.stdout)[0])
-      await tab.text('#now').toContain('turn › parked')
+      await tab.text('#now').toMatch(/for [1-9][\d.]* s[^]*turn › parked/)
     }
     const { page, text } = tab
     await text('#connection').toBe('saved trace')
-    await page.locator('#timeline li', { hasText: 'rebuild: failed' }).click()
+    await text('#about').toMatch(/Saved 20.* · plugin \d.* · cli 3\.5\.0 · engine v3/)
+    await page.locator('#timeline li', { hasText: 'Rebuilt because a step failed' }).click()
     await text('#now').toMatch(/rebuild › /)
+    await page.locator('#diagram').focus()
     await page.keyboard.press('End')
     await text('#now').toContain('turn › parked')
 
@@ -278,7 +336,7 @@ describe.skipIf(NO_BROWSER)('the inspector’s page, in Chromium', () => {
         document.body.dispatchEvent(new DragEvent('drop', { dataTransfer, bubbles: true }))
       }, content)
     await drop('{}')
-    await text('#notice').toBe('Cannot open dropped.json: it is not a trace of format 1.')
+    await text('#notice').toContain('Cannot open dropped.json: it is not a trace of format 1 or 2.')
     const released = readFileSync(join(import.meta.dirname, 'trace-0.1.0.json'), 'utf8')
     await drop(released)
     await text('#about').toContain('released')

@@ -52,6 +52,8 @@ describe('the inspector', () => {
     const everything = [stream.text, ...traces, readFileSync(join(dataDir, 'plugin.log'), 'utf8')].join()
     const tokens = kiro.journal('session').map(({ server }) => server.headers[0].value.slice(7))
     for (const secret of ['canary', ...tokens]) expect(everything).not.toContain(secret)
+    // A digest would let a short text be guessed. The only long hexadecimal strings are random ids.
+    expect(everything.replaceAll(/call_[\da-f]{32}|[\da-f-]{36}/g, '')).not.toMatch(/(?=\d*[a-f])[\da-f]{16}/)
   })
 
   it('tells Stately of the end of every actor that it has told of', async () => {
@@ -59,13 +61,14 @@ describe('the inspector', () => {
     const stream = await listen(await inspect())
     await until(() => stream.text.includes('@xstate.actor'))
     host.emit('session/disposed', { id: 'watched' })
-    await until(() => stream.text.includes('"value":"closed"'))
+    await until(() =>
+      stream.messages().some(({ sessionId, snapshot }) => /\/host#/.test(sessionId) && snapshot?.status === 'stopped'),
+    )
     const statuses = new Map(
       stream.messages().flatMap(({ sessionId, snapshot }) => (snapshot ? [[sessionId, snapshot.status]] : [])),
     )
     const active = [...statuses].filter(([, status]) => status === 'active').map(([id]) => id)
-    expect(active.sort()).toEqual([expect.stringMatching(/^catalog-kiro/), 'pool-kiro'])
-    expect(statuses.get('watched/agent')).toBe('stopped')
+    expect(active.sort()).toEqual([/^catalog-kiro/, /^pool-kiro/].map((id) => expect.stringMatching(id)))
   })
 
   it('saves a trace of a step that fails before any machine runs', async () => {
@@ -130,7 +133,7 @@ describe('the inspector', () => {
       .pause()
       .write(`GET ${pathname}events HTTP/1.1\r\nHost: ${host}\r\n\r\n`)
     await until(() => listeners.size === 1)
-    const entry = { at: 0, actor: 'agent', event: 'x'.repeat(10_000), detail: {} }
+    const entry = { at: 0, root: 1, actor: 'agent', event: 'x'.repeat(10_000), detail: {} }
     for (let n = 0; n < 2000; n++) for (const listener of listeners) listener({ session: 's', provider: 'p' }, entry)
     await until(() => listeners.size === 0)
   })

@@ -82,7 +82,7 @@ checkTable(rebuild('retune'), {
 it('fails with the last doubt, and only when no better evidence has come in time', () => {
   const doubted = [...CREATING, 'opened', 7999, 'doubted']
   expect([after(rebuild('retune'), ...doubted, 1), after(rebuild('retune'), ...doubted, 'verified')]).toEqual([
-    'failed; output DOUBT',
+    'failed; output BRIDGE_UNREACHABLE',
     verifies.verified,
   ])
 })

@@ -3,6 +3,7 @@ import { SimulatedClock, createActor, createMachine, fromCallback } from 'xstate
 
 export interface Subject {
   machine: any
+  sample: any
   input?: unknown
   /** Its child actors, which are replaced by recorders. */
   children?: string[]

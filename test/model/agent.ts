@@ -37,8 +37,10 @@ export class Agent {
   /** What it was last sent is not the last part of a prompt. */
   preloading = false
   #endpoint
+  #refusal
 
-  constructor(launch) {
+  constructor(launch, refusal: () => Fault | undefined) {
+    this.#refusal = refusal
     this.launch = launch
     this.tuning = launch.tuning
     this.#endpoint = launch.bridge
@@ -67,6 +69,7 @@ export class Agent {
       if (!this.ignoresCancel) queueMicrotask(() => this.end('cancelled'))
     },
     prompt: (blocks) => {
+      if (this.#refusal()) return Promise.reject(this.#refusal())
       const text = blocks.map((block) => block.text).join('')
       this.disturbed ||= Boolean(this.prompt)
       this.toldOfDiscard = (this.preloading && this.toldOfDiscard) || text.includes('was discarded')

@@ -57,7 +57,7 @@ function toolCall({ from, to }) {
 function rebuild({ from, to, event, context }) {
   const cause = event.type === 'agent.failed' ? event.failure.code : undefined
   const blamesFirstEngine = from === 'fallingBack' && cause && cause !== 'LOGIN_REQUIRED'
-  const doubt = context.rejection?.code === 'DOUBT' ? 'DOUBT' : 'ISOLATION_FAILED'
+  const doubt = context.rejection?.code === 'BRIDGE_UNREACHABLE' ? 'BRIDGE_UNREACHABLE' : 'ISOLATION_FAILED'
   const whenLate = { verifying: doubt, authenticating: 'LOGIN_REQUIRED' }[from] ?? 'TIMEOUT'
   const onEntry = {
     draining: 'agent.stop',

@@ -1,14 +1,20 @@
 /**
  * The adapter, the OpenCode backend and its `request`, `server` and `catalog` charts, between a model of DSH and models of
- * OpenCode's process and of a model server. `gateway.test.ts` puts these models in place of the real I/O.
+ * OpenCode's process and of a model server. `harness.ts` puts these models in place of the real I/O.
  */
 import assert from 'node:assert/strict'
 import { PassThrough } from 'node:stream'
 import { vi } from 'vitest'
 import { fromCallback } from 'xstate'
+import { openCode } from '../../src/backends/opencode/definition.ts'
+import { createAdapter } from '../../src/host/adapter.ts'
+import { Runtime } from '../../src/runtime/runtime.ts'
+import { checked } from '../support/settings.ts'
 import { Chat } from '../support/chat.ts'
 
-export const MAX_SESSIONS = 2
+const MAX_SESSIONS = 2
+
+export const ADDRESS = 'http://127.0.0.1:1/v1'
 
 const FACT_AFTER = { locate: 'found', start: 'listening', verify: 'verified', sweep: 'swept' }
 
@@ -55,12 +61,14 @@ export class Outside {
   key = 'key-0'
   processes: Process[] = []
   listings: { signal: AbortSignal; answer(): void; fail(): void }[] = []
-  posts: { process: Process; token: string; signal: AbortSignal; reply: PassThrough }[] = []
+  posts: { process: Process; token: string; signal: AbortSignal; reply: PassThrough; text: string }[] = []
   /** The key that each step began with, by the token in its last message. */
   keys = new Map<string, string>()
   /** The settings page's tests that have not ended. */
   tests = new Set<Promise<unknown>>()
   violations: string[] = []
+  /** While the quota is spent or the login lost, the provider answers every request with this. */
+  refusal: [status: number, message: string] | undefined
 
   createProcess(parts) {
     this.processes.push(new Process(parts))
@@ -85,7 +93,8 @@ export class Outside {
     this.violations.push(...Object.keys(rules).filter((rule) => !rules[rule]))
     const reply = new PassThrough()
     signal.addEventListener('abort', () => reply.end())
-    this.posts.push({ process, token, signal, reply })
+    this.posts.push({ process, token, signal, reply, text: '' })
+    if (this.refusal) this.fail(this.posts.at(-1), this.refusal)
     return reply
   }
 
@@ -101,37 +110,80 @@ export class Outside {
     if (!reply.writableEnded) reply.write(events.map((event) => `${JSON.stringify(event)}\n`).join(''))
   }
 
-  finish(post) {
+  speak(post) {
+    post.text += post.token
+    this.write(post, { type: 'accepted' }, { type: 'delta', kind: 'text', text: post.token })
+  }
+
+  finish(post, finish = 'stop', calls = []) {
     const tokens = { input: 50, output: 1, reasoning: 0, cache: { read: 0, write: 0 } }
-    const end = { type: 'finished', finish: 'stop', tokens, parts: [{ type: 'text', length: post.token.length }] }
-    this.write(post, { type: 'accepted' }, { type: 'delta', kind: 'text', text: post.token }, end)
+    const parts = [{ type: 'text', length: post.text.length }, ...calls]
+    this.write(post, { type: 'accepted' }, { type: 'finished', finish, tokens, parts })
+  }
+
+  fail(post, [status, message]) {
+    this.write(post, { type: 'accepted' }, { type: 'failed', error: { type: 'provider.error', status, message } })
   }
 }
 
-/** DSH's side: steps that are begun, stopped and checked. */
-export class Steps {
-  all: { chat: Chat; token: string; result?: any }[] = []
+export class GatewaySystem {
+  outside = new Outside()
+  steps: { chat: Chat; token: string; result?: any }[] = []
+  unloaded = false
+  runtime: Runtime
   #adapter
-  #outside: Outside
 
-  constructor(adapter, outside) {
-    this.#adapter = adapter
-    this.#outside = outside
+  constructor() {
+    const providers = { local: { baseURL: ADDRESS, apiKey: '{env:KEY}' } }
+    const settings = checked({ dataDir: '/unused', opencode: { providers, maxSessions: MAX_SESSIONS } })
+    const host = { readKey: async () => this.outside.key, labelOf() {}, version: () => 'none' }
+    this.runtime = new Runtime({
+      checked: () => settings,
+      pickerChanged() {},
+      env: {},
+      host,
+      chatFacts: () => ({}),
+    } as never)
+    this.#adapter = createAdapter(openCode, async () => this.runtime)
+  }
+
+  get provider() {
+    return this.runtime.provider(openCode)
   }
 
   get open() {
-    return this.all.filter(({ result }) => !result)
+    return this.steps.filter(({ result }) => !result)
+  }
+
+  sceneIn(chat: string) {
+    const { outside } = this
+    const open = this.open.filter((each) => each.chat.options.sessionId === chat)
+    const post = outside.openPosts.find(({ token }) => open.some((step) => step.token === token))
+    return { system: this, outside, chat, step: open[0], post }
+  }
+
+  /** How things stand for chat `a`. */
+  outcome() {
+    const own = this.steps.filter(({ chat: { options } }) => options.sessionId === 'a' && !options.purpose)
+    const last = own.findLast(({ result }) => result)?.result
+    const ran = own.reduce((sum, { chat }) => sum + chat.ran.length, 0)
+    return {
+      ended: last?.code ?? last?.kind,
+      ran,
+      requests: this.outside.posts.length,
+      processes: this.outside.processes.length,
+    }
   }
 
   async begin(options) {
-    const token = `#${this.all.length}`
+    const token = `#${this.steps.length}`
     const chat = new Chat(this.#adapter, { provider: 'opencode-cli', model: 'local/m', ...options }).say(token)
-    const step: (typeof this.all)[number] = { chat, token }
-    this.#outside.keys.set(token, this.#outside.key)
-    this.all.push(step)
+    const step: (typeof this.steps)[number] = { chat, token }
+    this.outside.keys.set(token, this.outside.key)
+    this.steps.push(step)
     chat.step().then(
       (result) => (step.result = result),
-      (error) => this.#outside.violations.push(error.message),
+      (error) => this.outside.violations.push(error.message),
     )
     // The adapter loads part of its code at the first step.
     await vi.dynamicImportSettled()
@@ -140,12 +192,26 @@ export class Steps {
 
   async check() {
     await vi.advanceTimersByTimeAsync(0)
-    const { violations, openPosts } = this.#outside
+    const { violations, openPosts } = this.outside
     assert.deepEqual(violations, [])
-    for (const { result, token } of this.all.filter((step) => step.result)) {
+    for (const { result, token } of this.steps.filter((step) => step.result)) {
       assert.notEqual(result.code, 'INTERNAL', result.failure?.message)
-      if (!result.failure) assert.equal(result.text, token, 'a step gets its own reply')
+      assert.equal(result.text.replaceAll(token, ''), '', 'a step gets its own reply')
       assert(!openPosts.some((post) => post.token === token), 'a step that has ended holds no request')
     }
+  }
+
+  async unload() {
+    const { outside } = this
+    this.unloaded = true
+    await this.runtime.close()
+    await this.check()
+    const left = {
+      steps: [...this.open, ...outside.tests],
+      processes: outside.living,
+      listings: outside.listings.filter(({ signal }) => !signal.aborted),
+      timers: vi.getTimerCount(),
+    }
+    assert.deepEqual(left, { steps: [], processes: [], listings: [], timers: 0 }, 'an unload leaves nothing')
   }
 }

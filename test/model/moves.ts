@@ -1,20 +1,18 @@
-/** All that DSH, the user, the agent and time can do. Each move has a weight, a precondition and an effect. */
+/** All that DSH, the user, an agent and time can do. `docs/testing.md` lists these moves, and a test holds it to that. */
 import assert from 'node:assert/strict'
 import { Fault } from '../../src/conversation/failure.ts'
 import { text, tool } from '../support/chat.ts'
 import { type Agent, tokensIn } from './agent.ts'
 import { settle } from './clock.ts'
+import { type Moves, durationOf } from './notation.ts'
 import { LONGEST_STEP_MS, Seat, type System } from './system.ts'
 
 export interface Scene {
   system: System
   seat: Seat
   agent: Agent | undefined
-  /** From 0 to 11, for a move that comes in kinds. */
-  n: number
+  variant?: string
 }
-
-type Move = [weight: number, when: (scene: Scene) => unknown, act: (scene: Scene) => unknown]
 
 const always = () => true
 const atRest = ({ seat }: Scene) => !seat.open && seat.running.length === 0
@@ -34,23 +32,44 @@ function giveResults({ system, seat }: Scene, padding = '', isError = false) {
   for (const call of seat.running.splice(0)) seat.result(call, `${system.token('r')} ${padding}`, isError)
 }
 
-export const MOVES: Record<string, Move> = {
-  send: [10, atRest, ({ system, seat }) => system.step(seat.say(system.token('u')))],
-  results: [
-    14,
-    ({ seat }) => seat.running.length > 0,
-    (scene) => {
-      const { system, seat, n } = scene
-      giveResults(scene, n === 0 ? 'x'.repeat(1000) : '')
-      if (n % 3 === 1) seat.say(system.token('u')).remind(system.token('u'))
+function reply(scene: Scene) {
+  scene.agent.speak(output(scene, 't'))
+  scene.agent.end('complete')
+}
+
+/** The service refuses the prompts under way, and all that follow. */
+function refuse({ system }: Scene, fault: Fault) {
+  system.refusal = fault
+  for (const agent of system.agents) if (agent.alive) agent.end(fault)
+}
+
+function finishStarts(system: System) {
+  for (const start of system.slowStarts ?? []) start()
+  system.slowStarts = undefined
+}
+
+export const MOVES: Moves<Scene> = {
+  send: { weight: 10, when: atRest, act: ({ system, seat }) => system.step(seat.say(system.token('u'))) },
+  results: {
+    weight: 14,
+    variants: [...Array(7).fill('plain'), ...Array(4).fill('steered'), 'long'],
+    when: ({ seat }) => seat.running.length > 0,
+    act(scene) {
+      const { system, seat, variant } = scene
+      giveResults(scene, variant === 'long' ? 'x'.repeat(1000) : '')
+      if (variant === 'steered') seat.say(system.token('u')).remind(system.token('u'))
       system.step(seat)
     },
-  ],
-  retry: [6, (scene) => atRest(scene) && scene.seat.last?.kind === 'error', ({ system, seat }) => system.step(seat)],
-  stop: [
-    2,
-    (scene) => !atRest(scene),
-    async (scene) => {
+  },
+  retry: {
+    weight: 6,
+    when: (scene) => atRest(scene) && scene.seat.last?.kind === 'error',
+    act: ({ system, seat }) => system.step(seat),
+  },
+  stop: {
+    weight: 2,
+    when: (scene) => !atRest(scene),
+    async act(scene) {
       const { system, seat, agent } = scene
       const offered = tokensIn(JSON.stringify(seat.ran))
       for (const token of agent?.own ?? []) {
@@ -61,144 +80,180 @@ export const MOVES: Record<string, Move> = {
       assert(!seat.open, 'Stop ends the step at once')
       giveResults(scene, '', true)
     },
-  ],
-  rewrite: [
-    1,
-    (scene) => betweenSteps(scene) && scene.seat.messages.length > 0,
-    ({ system, seat, n }) => {
-      const at = n % seat.messages.length
-      const { content, role } = seat.messages[at]
+  },
+  rewrite: {
+    weight: 1,
+    variants: ['first', 'last', 'compact'],
+    when: (scene) => betweenSteps(scene) && scene.seat.messages.length > 0,
+    act({ system, seat, variant }) {
+      const { messages } = seat
+      if (variant === 'compact') {
+        const kept = messages.slice(
+          Math.max(
+            0,
+            messages.findLastIndex(({ role }) => role === 'assistant'),
+          ),
+        )
+        seat.messages = [...new Seat(undefined, {}).say(system.token('u')).messages, ...kept]
+        return
+      }
+      const at = variant === 'first' ? 0 : messages.findLastIndex(({ role }) => role === 'user')
+      const [block] = messages[at].content
       const edited =
-        content[0]?.type === 'tool-result'
-          ? { ...content[0], content: [text(system.token('r'))] }
-          : text(system.token('u'))
-      if (role === 'user') seat.messages[at] = Object.freeze({ ...seat.messages[at], content: [edited] })
-      else seat.messages = new Seat(undefined, {}).say(system.token('u')).messages.concat(seat.messages.slice(at))
+        block.type === 'tool-result' ? { ...block, content: [text(system.token('r'))] } : text(system.token('u'))
+      messages[at] = Object.freeze({ ...messages[at], content: [edited] })
     },
-  ],
-  changeKey: [
-    2,
-    betweenSteps,
-    ({ system, seat, n }) => {
-      const changes = [
-        { model: `m${n}` },
-        { reasoningEffort: n > 5 ? `e${n}` : undefined },
-        { system: `s${n}` },
-        { tools: [...seat.options.tools, tool(system.token('x').slice(1))] },
-      ]
-      Object.assign(seat.options, changes[n % 4])
+  },
+  change: {
+    weight: 2,
+    variants: ['model', 'effort', 'defaultEffort', 'system', 'tools'],
+    when: betweenSteps,
+    act({ system, seat: { options }, variant }) {
+      const name = system.token('x').slice(1)
+      const changes = {
+        model: { model: options.model === 'm' ? 'other' : 'm' },
+        effort: { reasoningEffort: name },
+        defaultEffort: { reasoningEffort: undefined },
+        system: { system: name },
+        tools: { tools: [...options.tools, tool(name)] },
+      }
+      Object.assign(options, changes[variant])
     },
-  ],
-  title: [
-    1,
-    ({ system }) => system.titles.length === 0,
-    ({ system, seat }) => {
+  },
+  title: {
+    weight: 1,
+    when: ({ system }) => system.titles.length === 0,
+    act({ system, seat }) {
       system.titles.push(new Seat(seat.adapter, { ...seat.options, purpose: 'session-title' }).say(system.token('u')))
       system.step(system.titles[0])
     },
-  ],
-  finishTitle: [
-    2,
-    ({ system }) => system.titles[0] && system.agentOf(system.titles[0])?.prompt,
-    ({ system, n }) => reply({ system, seat: system.titles[0], agent: system.agentOf(system.titles[0]), n }),
-  ],
-  prewarm: [
-    1,
-    always,
-    async ({ system, seat }) => (await system.provider).prewarm(seat.options.sessionId, seat.options.model, undefined),
-  ],
-  dispose: [
-    1,
-    ({ n }) => n < 3,
-    ({ system, seat, agent }) => {
+  },
+  finishTitle: {
+    weight: 2,
+    when: ({ system }) => system.titles[0] && system.agentOf(system.titles[0])?.prompt,
+    act: ({ system }) => reply({ system, seat: system.titles[0], agent: system.agentOf(system.titles[0]) }),
+  },
+  prewarm: {
+    weight: 1,
+    when: always,
+    act: async ({ system, seat }) =>
+      (await system.provider).prewarm(seat.options.sessionId, seat.options.model, undefined),
+  },
+  dispose: {
+    weight: 0.25,
+    when: always,
+    act({ system, seat, agent }) {
       if (agent) agent.isLeft = true
       system.runtime.releaseSession(seat.options.sessionId)
     },
-  ],
-  unload: [1, ({ n }) => n === 0, ({ system }) => system.unload()],
+  },
+  unload: { weight: 1 / 12, when: always, act: ({ system }) => system.unload() },
 
-  speak: [5, prompted, (scene) => scene.agent.speak(output(scene, 't'))],
-  call: [8, prompted, (scene) => scene.agent.call(output(scene, 'c'), scene.n > 2)],
-  callAndSettle: [
-    10,
-    prompted,
-    (scene) => {
+  speak: { weight: 5, when: prompted, act: (scene) => scene.agent.speak(output(scene, 't')) },
+  call: {
+    weight: 8,
+    variants: ['announced', 'announced', 'announced', 'unannounced'],
+    when: prompted,
+    act: (scene) => scene.agent.call(output(scene, 'c'), scene.variant === 'announced'),
+  },
+  callAndSettle: {
+    weight: 10,
+    when: prompted,
+    act(scene) {
       scene.agent.call(output(scene, 'c'), true)
       return scene.system.clock.advance(400)
     },
-  ],
-  reply: [6, canEnd, reply],
-  endOddly: [
-    1,
-    prompted,
-    ({ agent, n }) => agent.end(['complete', 'truncated', 'cancelled', new Fault('SERVER', 'It failed.')][n % 4]),
-  ],
-  giveUp: [2, ({ agent }) => agent?.batch.some(({ answer }) => answer === undefined), ({ agent }) => agent.giveUp()],
-  loseNextAnswer: [1, prompted, ({ agent }) => (agent.losesNextAnswer = true)],
-  ignoreCancel: [1, prompted, ({ agent }) => (agent.ignoresCancel = true)],
-  trail: [
-    1,
-    ({ agent }) => agent?.hasStarted && agent.own.size && !agent.prompt,
-    ({ system, agent }) => {
+  },
+  reply: { weight: 6, when: canEnd, act: reply },
+  end: {
+    weight: 0.75,
+    variants: ['complete', 'truncated', 'cancelled'],
+    when: prompted,
+    act: ({ agent, variant }) => agent.end(variant),
+  },
+  fail: {
+    weight: 0.5,
+    variants: ['server', 'server', 'throttled', 'overflow', 'refused'],
+    when: prompted,
+    act: ({ agent, variant }) => agent.end(new Fault(FAILURES[variant], 'It failed.')),
+  },
+  spendQuota: { weight: 1 / 6, when: always, act: (scene) => refuse(scene, new Fault('QUOTA', 'It is used up.')) },
+  loseLogin: { weight: 1 / 6, when: always, act: (scene) => refuse(scene, new Fault('LOGIN_REQUIRED', 'Log in.')) },
+  restoreAccount: {
+    weight: 6,
+    when: ({ system }) => system.refusal,
+    act: ({ system }) => (system.refusal = undefined),
+  },
+  giveUp: {
+    weight: 2,
+    when: ({ agent }) => agent?.batch.some(({ answer }) => answer === undefined),
+    act: ({ agent }) => agent.giveUp(),
+  },
+  loseNextAnswer: { weight: 1, when: prompted, act: ({ agent }) => (agent.losesNextAnswer = true) },
+  ignoreCancel: { weight: 1, when: prompted, act: ({ agent }) => (agent.ignoresCancel = true) },
+  trail: {
+    weight: 1,
+    when: ({ agent }) => agent?.hasStarted && agent.own.size && !agent.prompt,
+    act({ system, agent }) {
       const token = system.token('t')
       system.forbidden.add(token)
       agent.speak(token)
     },
-  ],
-  compact: [
-    1,
-    ({ agent }) => agent?.given.length,
-    ({ agent, seat }) => {
+  },
+  compact: {
+    weight: 1,
+    when: ({ agent }) => agent?.given.length,
+    act({ agent, seat }) {
       agent.launch.report({ type: 'agent.compacted' })
       agent.compactedIn ??= seat.open ? seat.chunks : []
     },
-  ],
-  die: [
-    1,
-    ({ agent }) => agent,
-    ({ agent }) => agent.launch.report({ type: 'agent.failed', failure: { code: 'TRANSPORT', message: 'It died.' } }),
-  ],
-  damageTranscripts: [1, ({ n }) => n < 6, ({ system }) => (system.loadsFail = !system.loadsFail)],
-  slowStarts: [1, ({ n }) => n < 6, ({ system }) => (system.slowStarts ??= [])],
-  finishStarts: [8, ({ system }) => system.slowStarts, ({ system }) => finishStarts(system)],
+  },
+  die: {
+    weight: 1,
+    when: ({ agent }) => agent,
+    act: ({ agent }) =>
+      agent.launch.report({ type: 'agent.failed', failure: { code: 'TRANSPORT', message: 'It died.' } }),
+  },
+  damageTranscripts: { weight: 0.5, when: always, act: ({ system }) => (system.loadsFail = !system.loadsFail) },
+  slowStarts: { weight: 0.5, when: always, act: ({ system }) => (system.slowStarts ??= []) },
+  finishStarts: { weight: 8, when: ({ system }) => system.slowStarts, act: ({ system }) => finishStarts(system) },
 
-  pause: [8, always, ({ system, n }) => system.clock.advance([2, 50, 400][n % 3])],
-  settle: [1, always, ({ system }) => system.clock.advance(400)],
-  outlastPark: [1, always, ({ system }) => system.clock.advance(120_000)],
-  wait: [
-    3,
-    always,
-    async ({ system, n }) => {
-      const ms = [5000, 120_000, 120_000, LONGEST_STEP_MS][n % 4]
+  settle: { weight: 3, when: always, act: ({ system }) => system.clock.advance(400) },
+  wait: {
+    weight: 9,
+    takes: 'duration',
+    variants: [...Array(4).fill('2ms'), ...Array(3).fill('50ms'), '5s', '2min', '2min', '2min', '15min'],
+    when: always,
+    async act({ system, variant }) {
+      const ms = durationOf(variant)
       await system.clock.advance(ms)
-      assert(!system.agents.some(({ alive, isLeft }) => alive && isLeft), 'a closed session’s agent ends')
+      assert(ms < 5000 || !system.agents.some(({ alive, isLeft }) => alive && isLeft), 'a closed session’s agent ends')
       assert(ms < LONGEST_STEP_MS || !system.seats.some(({ open }) => open), 'every step ends')
     },
-  ],
+  },
 }
 
-function reply(scene: Scene) {
-  scene.agent.speak(output(scene, 't'))
-  scene.agent.end('complete')
-}
-
-function finishStarts(system: System) {
-  for (const start of system.slowStarts ?? []) start()
-  system.slowStarts = undefined
-}
+export const FAILURES = {
+  server: 'SERVER',
+  throttled: 'RATE_LIMIT',
+  overflow: 'CONTEXT_WINDOW_EXCEEDED',
+  refused: 'REFUSED',
+} as const
 
 /** Whatever has happened, a session whose agent now behaves gets to the end of a turn. */
-export async function recover(system: System, seat: Seat) {
+export async function recover(system: System) {
+  const [seat] = system.seats
   finishStarts(system)
+  system.refusal = undefined
   for (let moves = 0, replied = false; moves < 60; moves++) {
     await system.check()
-    const scene = { system, seat, agent: system.agentOf(seat), n: 2 }
+    const scene = { system, seat, agent: system.agentOf(seat) }
     if (replied && atRest(scene) && seat.last.kind === 'stop') return
     replied = seat.open && scene.agent?.thinking
     if (replied) reply(scene)
     else if (scene.agent?.preloading && scene.agent.prompt) scene.agent.end('complete')
     else if (seat.open) await system.clock.advance(5000)
-    else await MOVES[seat.running.length > 0 ? 'results' : 'send'][2](scene)
+    else await MOVES[seat.running.length > 0 ? 'results' : 'send'].act(scene)
   }
   assert.fail('the session recovers')
 }

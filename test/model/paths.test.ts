@@ -9,57 +9,6 @@ import { type Subject, leaf, rig } from '../machines/rig.ts'
 import * as subjects from '../machines/subjects.ts'
 import { effectsOf } from './effects.ts'
 
-/** Which events the world can send in a state. Each list also keeps the graph finite. */
-const POSSIBLE = {
-  turn(name, { context: { batch, heldCalls, heldOutput, answered, announced, spoke, unseenRounds }, value }) {
-    if (unseenRounds > 0 && value.attached && name !== 'stuck') return false
-    // Tried at the start of a turn alone, since it would treble the graph.
-    if (name === 'stuck') return !spoke && batch.length + answered.length + announced.length === 0
-    const has = (id) => [...batch, ...heldCalls].some((call) => call.id === id)
-    if (name.startsWith('called')) {
-      return ![has(name.at(-1).toLowerCase()), answered.includes(name.at(-1).toLowerCase())].includes(true)
-    }
-    if (name === 'split') return !spoke && batch.length + heldCalls.length + answered.length + announced.length === 0
-    if (name === 'resumedA') return batch.length === 1 && batch[0].id === 'a'
-    return name === 'expiredA' ? has('a') : name !== 'spoke' || heldOutput.length === 0
-  },
-  server(name, { context: { waiting, admitted } }) {
-    const asks = { stepA: 'a', stepB: 'b', queryQ: 'q' }[name]
-    return ![...waiting, ...admitted].some(({ id }) => id === asks)
-  },
-  catalog(name, { context: { batch, queue } }) {
-    const asks = { readR: 'r', renewN: 'n', loadA: 'a', loadB: 'b' }[name]
-    const readers = [...batch, ...queue]
-    return !asks || (readers.length < 2 && !readers.some(({ id }) => id === asks))
-  },
-  session(name, { context: { step, plan, prewarm }, value }) {
-    if (name.startsWith('ask')) return !step && value !== 'closing' && value !== 'leaving'
-    // Tried on a first step alone, since it would double the graph.
-    if (name === 'builtMarkingEnds') return !prewarm && plan?.reason === 'first' && step?.messages.length === 1
-    if (name === 'retuned') return plan?.kind === 'retune'
-    return !/^(finished|truncated|turnFailedLate)/.test(name) || Boolean(step)
-  },
-}
-
-/** These graphs are taken over less than the whole context, which would make them large. */
-const IDENTITY = {
-  catalog: ({ batch, queue, isOutdated, freshMs }) => [batch, queue, isOutdated, freshMs > 0],
-  server: ({ usedByChat, hasRetried, replaceable, isOutdated, waiting, admitted }) => [
-    waiting,
-    admitted,
-    isOutdated,
-    admitted.length + waiting.length === 0 && [usedByChat, replaceable, hasRetried],
-  ],
-  session: ({ step, plan, ledger, stale, owesOverflow, prewarm }) => [
-    step && [step.key.effort, step.messages.at(-1).role, JSON.stringify(step.messages).length],
-    plan?.kind,
-    ledger && [Math.min(ledger.messages.length, 3), ledger.messages.at(-1)?.calls.length, ledger.traits.marksTurnEnd],
-    stale && stale === 'compacted',
-    owesOverflow,
-    prewarm,
-  ],
-}
-
 const nameOf = (transition) => {
   const siblings = transitionsOf(transition.source).filter(({ eventType }) => eventType === transition.eventType)
   return `${transition.source.id} on "${transition.eventType}" #${siblings.indexOf(transition)}`
@@ -68,22 +17,13 @@ const nameOf = (transition) => {
 const delayOf = ({ type }) => /^xstate\.after\.(\w+)/.exec(type)?.[1]
 
 function walk(subject: Subject, taken: Set<string>) {
-  const { machine, input, events } = subject
+  const { machine, input, sample } = subject
+  const { serializeState } = sample
   const delays: any = subject.delays
-  // The traversal runs no parent.
-  const logic = machine.provide({ actions: { reportExpiry: () => {} } })
-  const serializeState = ({ value, context }) => JSON.stringify([value, IDENTITY[machine.id]?.(context) ?? context])
-  const timers = (snapshot) =>
-    snapshot._nodes.flatMap((node) => node.after.map(({ eventType }) => ({ type: eventType })))
-  const possible = (snapshot) => Object.keys(events).filter((name) => POSSIBLE[machine.id]?.(name, snapshot) ?? true)
-  const options = {
-    input,
-    serializeState,
-    events: (snapshot) =>
-      snapshot.status === 'active' ? [...possible(snapshot).map((name) => events[name]), ...timers(snapshot)] : [],
-  } as never
-  const graph: any = getAdjacencyMap(logic, options)
-  const paths: any[] = getShortestPaths(logic, options)
+  const timers = (snapshot) => sample.events(snapshot).filter(delayOf)
+  const options = { ...sample, input }
+  const graph: any = getAdjacencyMap(machine, options)
+  const paths: any[] = getShortestPaths(machine, options)
   let edges = 0
 
   for (const { state, steps } of paths) {

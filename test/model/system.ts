@@ -37,6 +37,8 @@ export class System {
   provider
   unloaded = false
   loadsFail = false
+  /** While the quota is spent or the login lost, every prompt fails with this. Without a login, so does every start. */
+  refusal: Fault | undefined
   /** Starts that are being held up, if they are. */
   slowStarts: (() => void)[] | undefined
   /** Calls and text that DSH must never be given. */
@@ -53,14 +55,14 @@ export class System {
       start: (launch) => this.#start(launch),
     }
     const model = async (id) => ({ id, contextWindow: 1000, seesImages: false, listed: true })
-    const backend = { kind: 'agent', driver, setup: '', model, commands: () => ({}) }
+    const backend = { kind: 'agent', driver, setup: '', model, commands: () => ({}), versions: () => ({}) }
     const configured = { backend, checked: SETTINGS, options: kiro.options(SETTINGS) }
     const definition = { ...kiro, create: async () => async () => configured }
     const parts = {
       checked: () => SETTINGS,
       pickerChanged() {},
       env: {},
-      host: {},
+      host: { version: () => 'none', labelOf() {} },
       chatFacts: (id) => ({ cwd: `/${id}`, isSubagent: false }),
     }
     this.runtime = new Runtime(parts as never)
@@ -73,9 +75,12 @@ export class System {
     const loads = Boolean(launch.transcript?.saved)
     let agent: Agent
     return {
-      check: async () => ({ hasFallback: false }),
+      check: async () => {
+        if (this.refusal?.code === 'LOGIN_REQUIRED') throw this.refusal
+        return { hasFallback: false }
+      },
       launch: async () => {
-        this.agents.push((agent = new Agent(launch)))
+        this.agents.push((agent = new Agent(launch, () => this.refusal)))
         return { loads }
       },
       open: async () => {
@@ -89,6 +94,18 @@ export class System {
         return agent.session
       },
     }
+  }
+
+  sceneIn(chat: string) {
+    const seat = this.seats.find(({ options }) => options.sessionId === chat)
+    return { system: this, seat, agent: this.agentOf(seat) }
+  }
+
+  /** How things stand for chat `a`. */
+  outcome() {
+    const [{ last, ran }] = this.seats
+    const { reason: rebuilt, kind: how } = this.runtime.chats.of('a').figures.last ?? {}
+    return { ended: last?.code ?? last?.kind, ran: ran.length, agents: this.agents.length, rebuilt, how }
   }
 
   token(kind: string) {

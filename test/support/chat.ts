@@ -51,8 +51,8 @@ export class Chat {
     return this.add('user', [block], { kind: 'tool', callId: call.id })
   }
 
-  stop() {
-    this.#stop.abort({ kind: 'user' })
+  stop(kind = 'user') {
+    this.#stop.abort({ kind })
     this.#stop = new AbortController()
   }
 

@@ -6,7 +6,14 @@ export function usePages() {
   let browser
   beforeAll(async () => void (browser = await openBrowser()))
   afterAll(() => browser.close())
-  return async function visit(url, options = {}) {
+  async function newContext() {
+    const context = await browser.newContext()
+    onTestFinished(() => context.close())
+    return context
+  }
+  return Object.assign(visit, { newContext })
+
+  async function visit(url, options = {}) {
     const page = await browser.newPage({ viewport: { width: 1280, height: 860 }, locale: 'en-US', ...options })
     const errors = []
     page.on('pageerror', (error) => errors.push(error.message))

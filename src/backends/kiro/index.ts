@@ -99,6 +99,10 @@ function configure(
     retire: () => catalog.retire(),
     missingSetUp,
     balance,
+    versions() {
+      const { installation } = lastCheck
+      return installation ? { cli: installation.version, engine: installation.engine } : {}
+    },
     commands() {
       const { program } = cli
       return !program || thisComputer(env).find('kiro-cli').includes(program) ? {} : { 'kiro-cli': shellWord(program) }

@@ -43,6 +43,7 @@ const savedSchema = z.object({ sessionId: z.string(), fingerprint: fingerprintSc
 /** The last good check of the program and its login. The starts under one config share it, for as long as a list of models. */
 export interface LastCheck {
   installation: Installation | undefined
+  /** When it was made. It is 0 after a start that did not succeed. */
   at: number
 }
 
@@ -83,7 +84,7 @@ export class KiroStart implements Start {
   async check(): Promise<{ hasFallback: boolean }> {
     const { config, launch, lastCheck } = this.#parts
     // After a start that did not succeed, the next one checks again, so that a login takes effect at once.
-    launch.scope.defer(() => this.#isReady || (lastCheck.installation = undefined))
+    launch.scope.defer(() => this.#isReady || (lastCheck.at = 0))
     if (!lastCheck.installation || Date.now() - lastCheck.at > config.options.modelCacheTtlSeconds * 1000) {
       const installation = await new KiroCli(config, launch.scope, { isUnderChart: true }).inspect()
       Object.assign(lastCheck, { installation, at: Date.now() })

@@ -69,6 +69,7 @@ export function createBackend(services: Services): (configuration: Configuration
       },
       missingSetUp: async () => (config.isSetUp ? undefined : adviceFor(config)),
       commands: () => ({}),
+      versions: () => (programs.started ? { cli: programs.started.version } : {}),
       setUp: new SettingsPage(parts),
       async models(freshness) {
         const entries = (await catalogs.all(freshness)).flatMap((provider) => provider.entries)

@@ -31,7 +31,7 @@ export function Chart({
 }: {
   machines: Running[]
   headlineMachine: Running | undefined
-}): VNode {
+}): VNode | null {
   const [pinned, pin] = useState<string>()
   const [isWhole, showWhole] = useState(false)
   const frame = useRef<HTMLDivElement>(null)
@@ -39,7 +39,7 @@ export function Chart({
   const kind = [headlineMachine, ...all]
     .map((each) => each?.chart.machine)
     .find((name) => name && name !== 'catalog' && FAMILIES.flat().includes(name))
-  const family = FAMILIES.find((names) => names.includes(kind ?? 'session')) ?? []
+  const family = kind ? (FAMILIES.find((names) => names.includes(kind)) ?? []) : []
   const shown = [pinned, headlineMachine?.chart.machine, ...family].find((name) => name && family.includes(name)) ?? ''
   const runningIn = (name: string): Running[] =>
     // Each source has a catalog of its own, and the diagram can follow only one.
@@ -68,6 +68,7 @@ export function Chart({
     }
   }, [shown, lit.join(), isWhole])
 
+  if (!kind) return null
   return (
     <section id="chart">
       <div id="tabs" role="group" aria-label="Machines">

@@ -6,6 +6,11 @@ import { pathOf } from '../entry.ts'
 import type { Moment } from './session.ts'
 import { type Story, clock, duration, factsOf } from './story.ts'
 
+const STOPS: Record<string, string> = {
+  user: 'You stopped the last turn.',
+  dsh: 'DSH ended the last turn, as it does when it shuts down.',
+}
+
 export function Headline({
   story,
   moment,
@@ -37,18 +42,20 @@ export function Headline({
           The last step failed with {failure.detail.code}, at {clock(failure.at)}. The chat has its message.
         </p>
       )}
-      {wasStopped && <p>You stopped the last turn.</p>}
+      {wasStopped && <p>{STOPS[moment.stoppedBy ?? ''] ?? 'The last turn was stopped.'}</p>}
       <p>
         {since > 0 && `Since ${clock(since)}, for ${duration(now - since)}. `}
         {heardAt && `Last sign of life ${duration(now - heardAt)} ago. `}
         {percent !== undefined && `${percent}% so far. `}
         {wait && !isOver && `When it comes, ${wait.next}. `}
-        {wait && wait.from !== 'user' && !deadline && 'This wait has no time limit. '}
+        {wait && wait.from !== 'user' && !deadline && 'The plugin sets no limit on this wait. '}
         {deadline && (
           <b>
-            Otherwise, in {duration(deadline.at - now)}, {deadline.late}.
+            Otherwise, at the plugin’s limit in {duration(deadline.at - now)}, {deadline.late}.{' '}
           </b>
         )}
+        {wait?.from === 'tools' &&
+          'DSH’s own limit on the tool still applies, such as 60 s for a shell command by default.'}
       </p>
       {headlineMachine && <small>{[headlineMachine.actor, ...pathOf(headlineMachine.chart.state)].join(' › ')}</small>}
     </section>

@@ -18,6 +18,8 @@ export class Moment {
   /** A step has begun, and no chart runs for it until its model has been found. */
   awaitsModelList = false
   model = ''
+  /** Who stopped the last turn, if it was stopped: `user` or `dsh`. Format 1 does not say. */
+  stoppedBy: string | undefined
 
   add(entry: Entry): this {
     const { actor, event, detail } = entry
@@ -29,7 +31,9 @@ export class Moment {
     }
     if (typeof detail.model === 'string') this.model = detail.model
     const begins = event === 'host.requested' || (event === 'started' && actor === 'request')
-    if (begins || event.startsWith('step.')) this.awaitsModelList = event === 'step.waiting'
+    if (begins || /^step\.(waiting|f)/.test(event)) this.awaitsModelList = event === 'step.waiting'
+    if (begins) this.stoppedBy = undefined
+    if (event === 'turn.stopped') this.stoppedBy = String(detail.by)
     if (begins || this.awaitsModelList || event === GAP) this.stepEnd = undefined
     else if (/^step\.(finish|fail|truncate)$/.test(event) || event === 'crashed') this.stepEnd = entry
     else if (event === 'turn.stopped' && this.awaitsTools) this.stepEnd = entry

@@ -1,14 +1,17 @@
 /** @jsxImportSource preact */
-/** Stately's hosted inspector in a frame, with the event stream forwarded to it. Nothing is sent before this is shown. */
+/** Stately's hosted inspector in a frame, which is given the event stream or an opened trace. Nothing is sent before this is shown. */
 import type { VNode } from 'preact'
 import { useLayoutEffect, useRef, useState } from 'preact/hooks'
+import type { Trace } from '../entry.ts'
+import { StatelyFeed } from '../stately.ts'
+import { page } from './store.ts'
 
 const STATELY = 'https://stately.ai'
 
 /** A frame does not say when it has failed to load. */
 const PATIENCE_MS = 5000
 
-export function Stately(): VNode {
+export function Stately({ trace }: { trace: Trace | undefined }): VNode {
   const frame = useRef<HTMLIFrameElement>(null)
   const [isSilent, setSilent] = useState(false)
   useLayoutEffect(() => {
@@ -19,6 +22,7 @@ export function Stately(): VNode {
       if (!viewer || source !== viewer || origin !== STATELY || data?.type !== '@statelyai.connected') return
       clearTimeout(timer)
       setSilent(false)
+      if (trace) return new StatelyFeed(page.definitions, (message) => viewer.postMessage(message, STATELY)).play(trace)
       // A stream of its own, which begins with every running machine's definition.
       events?.close()
       events = new EventSource('events')

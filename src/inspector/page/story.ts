@@ -1,6 +1,6 @@
 /** What a session is waiting for at a moment, from the `meta` of its charts' states. */
 import { BETWEEN_STEPS } from '../../../machines/waiting.ts'
-import { type Entry, leafOf, pathOf } from '../entry.ts'
+import { type Entry, isFrequent, leafOf, pathOf } from '../entry.ts'
 import type { StateFacts } from '../feed.ts'
 import type { Moment, Running, SessionRecord } from './session.ts'
 import { labelOf, page, sessions } from './store.ts'
@@ -79,7 +79,7 @@ export function storyOf(moment: Moment, shared: Running[] = [], isRunning?: bool
     wait: waitOf(headlineMachine),
     since,
     heardAt:
-      headlineMachine?.event === 'heard' || headlineMachine?.event === 'process.progressed'
+      headlineMachine && (isFrequent(headlineMachine) || headlineMachine.event === 'process.progressed')
         ? headlineMachine.at
         : undefined,
     deadline: headlineMachine && (deadlineOf(headlineMachine) ?? (firstCall && deadlineOf(firstCall))),

@@ -2,7 +2,8 @@
 /** The open calls, and the list of events, with steps, rebuilds and failures picked out. */
 import type { VNode } from 'preact'
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks'
-import { type Entry, GAP, eventName, isFailure, isRebuild, leafOf } from '../entry.ts'
+import { reasonInWords } from '../../conversation/reasons.ts'
+import { type Entry, GAP, eventName, isFailure, isFrequent, isRebuild, leafOf } from '../entry.ts'
 import type { Running, SessionRecord } from './session.ts'
 import { change, page } from './store.ts'
 import { clock, deadlineOf, duration } from './story.ts'
@@ -20,11 +21,12 @@ interface Row {
 function kindOf(entry: Entry): Row['kind'] {
   const { actor, event, chart, detail } = entry
   if (event === GAP) return 'gap'
+  if (!chart && (event === 'started' || event === 'xstate.stop')) return 'minor'
   if (chart?.machine === 'catalog') return event === 'source.failed' ? 'plain' : 'minor'
   if (isFailure(entry) || event.endsWith('.failed')) return 'failure'
   if (isRebuild(entry) || ['overdue', 'expired'].includes(leafOf(entry))) return 'notable'
   if (/^step\.f|^host\.requested/.test(event) || (actor === 'request' && event === 'started')) return 'step'
-  if (['heard', 'continued', 'inspected', 'turn.stopped'].includes(event)) return 'minor'
+  if (['continued', 'inspected'].includes(event) || (isFrequent(entry) && event !== 'step.write')) return 'minor'
   const tells =
     !chart ||
     event === 'started' ||
@@ -38,8 +40,8 @@ function rowsOf(entries: Entry[]): Row[] {
   const states = new Map<string, string>()
   return entries.map((entry, position) => {
     const { actor, event, chart } = entry
-    // One event can take a machine through several states, and only the last matters at a glance.
-    const isPassing = chart && entries[position + 1]?.actor === actor && entries[position + 1]?.event === event
+    // A session passes most events on to its turn, and only the last entry of an event matters at a glance.
+    const isPassing = chart && entries[position + 1]?.event === event && event !== 'started'
     const hasMoved = !!chart && states.get(actor) !== leafOf(entry) && event !== 'xstate.stop'
     states.set(actor, chart?.active ? leafOf(entry) : '')
     return { entry, position, kind: isPassing ? 'minor' : kindOf(entry), hasMoved }
@@ -49,12 +51,18 @@ function rowsOf(entries: Entry[]): Row[] {
 function wordsFor(entry: Entry): [title: string, detail: string] {
   const { actor, event, detail } = entry
   if (event === GAP) return [`${detail.events} events were dropped here`, '']
-  if (detail.code === 'ABORTED') return ['stopped by you', '']
+  if (event === 'turn.stopped') {
+    return [{ user: 'stopped by you', dsh: 'ended by DSH' }[String(detail.by)] ?? 'stopped', '']
+  }
+  if (detail.code === 'ABORTED') return ['step stopped', '']
+  if (isRebuild(entry)) {
+    return [`Rebuilt because ${reasonInWords(String(detail.reason))}`, String(detail.how ?? detail.method)]
+  }
   const shown = ['rebuild', 'request'].includes(actor) && event !== 'started' ? [] : Object.entries(detail)
   const details = shown
     .filter(([name]) => name !== 'timeoutMs')
     .map(([name, value]) => (typeof value === 'string' ? value : `${name} ${value}`))
-  return [isRebuild(entry) ? `rebuild: ${detail.reason}` : eventName(event), details.join(', ')]
+  return [eventName(event), details.join(', ')]
 }
 
 export function Calls({ calls, now }: { calls: Running[]; now: number }): VNode | null {
@@ -68,7 +76,7 @@ export function Calls({ calls, now }: { calls: Running[]; now: number }): VNode 
           <li key={call.actor}>
             <span>{call.detail.tool}</span>
             <small>
-              {leafOf(call)} · {duration(left)} left
+              {leafOf(call)} · the agent waits {duration(left)} more
             </small>
             <progress max={max} value={left} />
           </li>
@@ -100,10 +108,15 @@ export function Timeline({ session }: { session: SessionRecord }): VNode {
   }
 
   useLayoutEffect(() => {
-    function onKey({ key, target }: KeyboardEvent): void {
+    function onKey(event: KeyboardEvent): void {
+      const { key, target } = event
+      if (key === 'End') {
+        // The slider would go to its last entry, and stay paused there.
+        event.preventDefault()
+        toLatest()
+      }
       if (target instanceof Element && target.matches('[type=range], #diagram')) return
       if (key === 'ArrowLeft' || key === 'ArrowRight') step(key === 'ArrowLeft' ? -1 : 1)
-      if (key === 'End') toLatest()
     }
     addEventListener('keydown', onKey)
     return () => removeEventListener('keydown', onKey)

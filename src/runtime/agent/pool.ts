@@ -86,7 +86,7 @@ export class Pool {
   }
 
   #create(id: string, use: Use, status: ChatStatus, snapshot: Snapshot<AgentBackend>): Session {
-    const { provider, settings, readImage, watch, reportCrash } = this.#context
+    const { provider, settings, readImage, watch, note, reportCrash } = this.#context
     const scope = this.#context.scope.child()
     const imageStore = { read: readImage, verdicts: status.imageVerdicts }
     const openTranscript = use === 'side' ? undefined : transcriptsOf(settings, provider, id)
@@ -102,6 +102,7 @@ export class Pool {
       inspect: watch(id, 'session'),
       onChange: (state) => isCurrent() && (status.state = state),
       onRest: (how) => isCurrent() && this.#offer({ type: `session.${how}`, id }),
+      onAdopt: (detail) => note(id, 'chat.adopted', detail),
       onEnd: (bug) => {
         if (isCurrent()) this.dispose(id)
         if (bug !== undefined) reportCrash(id, 'session', bug)

@@ -10,6 +10,7 @@ import { checkpointOf, replayStateFor } from '../../conversation/checkpoint.ts'
 import { failureOf } from '../../conversation/failure.ts'
 import type { Call, Reply } from '../../conversation/message.ts'
 import type { Ledger, RebuildReason } from '../../conversation/plan.ts'
+import type { ReplayReason } from '../../conversation/reasons.ts'
 import type { LaunchKey, Limits, Request } from '../../conversation/request.ts'
 import type { StepEnd, StepSink } from '../../conversation/step.ts'
 import type { Scope } from '../../system/scope.ts'
@@ -27,6 +28,8 @@ export interface SessionParts {
   onChange: (state: StateValue) => void
   /** Called at each change while it has no step and no turn. It keeps its agent (`idled`), or has none (`left`). */
   onRest: (how: 'idled' | 'left') => void
+  /** Its first agent has been given a chat that began before this session did. */
+  onAdopt: (detail: { how: 'replay' | 'load'; reason: ReplayReason }) => void
   /** It takes no more steps. `bug` is what our own code threw, if that is why. */
   onEnd: (bug?: unknown) => void
 }
@@ -167,7 +170,9 @@ export class Session {
     // A compaction may leave no reply in the history.
     const hasHistory = status.figures.replies > 0 || step.messages.some(({ role }) => role === 'assistant')
     this.#handedTo = ledger
-    if (hasHistory) status.noteHandOver(ledger.traits.loaded ? 'load' : 'replay', this.#lostBecause)
+    const how = ledger.traits.loaded ? 'load' : 'replay'
+    const reason = hasHistory && status.noteHandOver(how, this.#lostBecause)
+    if (reason && ledger.reason === 'first') this.#parts.onAdopt({ how, reason })
     this.#lostBecause = undefined
   }
 

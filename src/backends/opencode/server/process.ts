@@ -99,7 +99,7 @@ class Attempt {
         return take('process.found', await programs.install(scope, config.settings, onProgress))
       }
       case 'process.start':
-        return this.#start(required(this.#program))
+        return this.#start((programs.started = required(this.#program)))
       case 'process.verify':
         return this.#verify()
       case 'process.poll':

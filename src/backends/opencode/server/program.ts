@@ -37,6 +37,8 @@ const VERSION_TIMEOUT_MS = 15_000
 export class Programs {
   /** The percentage of a download that is under way. */
   percent: number | undefined
+  /** The one that was started last. */
+  started: Program | undefined
   /** The programs on PATH that turned out to be unfit. */
   readonly #rejected = new Set<string>()
 

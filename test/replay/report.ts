@@ -1,0 +1,53 @@
+/** What `npm run replay` prints. */
+import type { Trace } from '../../src/inspector/entry.ts'
+import { replayTrace } from './charts.ts'
+import { lineFor } from './line.ts'
+
+export async function reportOn(trace: Trace) {
+  if (trace.format === 1) {
+    throw new Error(
+      'This trace is of format 1, which does not have what a replay needs. It still opens in the inspector.',
+    )
+  }
+  const replays = replayTrace(trace)
+  if (replays.length === 0) {
+    throw new Error('No machine ran in this trace, or none for long enough after its dropped beginning.')
+  }
+  const versions = Object.entries(trace.versions ?? {}).map((each) => each.join(' '))
+  const inputs = replays.reduce((sum, each) => sum + each.inputs, 0)
+  const machines = [...new Set(replays.map(({ machine }) => machine))]
+  const [first] = replays.flatMap(({ difference }) => difference ?? []).sort((a, b) => a.entry.number - b.entry.number)
+  const lines = [
+    `Recorded with ${versions.join(', ')}.`,
+    `Played ${inputs} events through these charts: ${machines.join(', ')}.`,
+    ...(replays.some(({ isRestored }) => isRestored)
+      ? ['The beginning was dropped, so the machines began in their recorded states.']
+      : []),
+    '',
+    ...(first
+      ? [
+          `Today’s machines first behave differently at entry ${trace.entries.indexOf(first.entry) + 1}, at ${new Date(first.entry.at).toISOString()}.`,
+          `  Recorded: ${first.recorded}`,
+          `  Today:    ${first.today}`,
+        ]
+      : ['Today’s machines behave as recorded.']),
+    '',
+    ...(await describeLine(trace)),
+  ]
+  return { text: lines.join('\n'), isSame: !first }
+}
+
+async function describeLine(trace: Trace) {
+  const found = await lineFor(trace)
+  if (!found) return ['No step ran in this trace, so there is no line for a test.']
+  const outcome = Object.entries(found.outcome).map(
+    ([key, value]) => `${key}: ${JSON.stringify(value).replaceAll('"', "'")}`,
+  )
+  return [
+    'Paste this into test/model/sequences.test.ts. Its last column is what happened, so change that to what should have.',
+    `  ['name it', '${found.line}', { ${outcome.join(', ')} }],`,
+    ...(found.isFaithful
+      ? []
+      : ['These moves come close to the trace, but do not take a step through all the same states.']),
+  ]
+}
