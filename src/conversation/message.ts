@@ -17,6 +17,8 @@ export interface Call {
   name: string
   /** JSON text. */
   arguments: string
+  /** The request offered no tool of this name, so the name is text that the model wrote. */
+  isUnknown?: true
 }
 
 /** What the human typed (`source` is `user`), or what DSH injected. */

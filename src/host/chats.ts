@@ -27,7 +27,7 @@ export function labelOf(ctx: Context, id: string): Label | undefined {
   }
 }
 
-/** On DSH 0.1.0, `options` is the default model even for a chat that has used another, which its last request names. */
+/** On DSH 0.1.0, `options` always holds the default model. The chat's own model is in the header of its last request. */
 export const selectionOf = ({ model, session, options }: HostAgent): Selection | undefined =>
   model?.current() ?? session.requestHeader?.()?.config ?? options
 

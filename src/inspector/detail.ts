@@ -53,7 +53,7 @@ export function detailOf(event: AnyEventObject): Entry['detail'] {
         calls: event.calls.length,
         ...(event.calls.length > 0 && {
           tools: event.calls
-            .map(({ name }) => name)
+            .map(({ name, isUnknown }) => (isUnknown ? 'an unknown tool' : name))
             .join(', ')
             .slice(0, 200),
         }),

@@ -28,7 +28,7 @@ interface Known {
   /** What it was started for. Each of its entries repeats this. */
   purpose: Entry['detail']
   last: Entry['chart']
-  /** Those that the event at hand has taken so far. */
+  /** The transitions that the current event has caused so far. */
   transitions: AnyTransitionDefinition[]
 }
 

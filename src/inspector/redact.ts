@@ -16,9 +16,6 @@ const DROPPED = /^(type|replayState)$/
 
 export const HIDDEN = '…'
 
-/** A model can write the name of a tool that does not exist. */
-const MAX_LENGTH = 128
-
 /** Contexts share most of their objects from one event to the next. */
 const known = new WeakMap<object, Record<string, unknown>>()
 
@@ -29,12 +26,13 @@ export function redact(record: object): Record<string, unknown> {
   for (const [field, value] of Object.entries(record)) {
     if (value !== undefined && !DROPPED.test(field)) redacted[field] = redactField(field, value)
   }
+  if (redacted.isUnknown) redacted.name = HIDDEN
   known.set(record, redacted)
   return redacted
 }
 
 function redactField(field: string, value: unknown): unknown {
-  if (typeof value === 'string') return KEPT.test(field) ? value.slice(0, MAX_LENGTH) : HIDDEN
+  if (typeof value === 'string') return KEPT.test(field) ? value : HIDDEN
   if (Array.isArray(value)) return COUNTED.test(field) ? value.length : value.map((item) => redactField(field, item))
   return isRecord(value) ? redact(value) : value
 }

@@ -34,7 +34,7 @@ const HEADERS = {
     "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src data:; frame-src https://stately.ai; frame-ancestors 'none'",
 }
 
-/** A viewer this far behind is cut off. Its browser reconnects, and starts again from the rings. */
+/** A reader of the Stately feed that falls this far behind is cut off, so that it cannot fill DSH's memory. */
 const MAX_BACKLOG_BYTES = 4 * 2 ** 20
 
 /** Returns the page's address. */

@@ -5,7 +5,7 @@ import { CONTINUED, type Entry, GAP, type Trace } from './entry.ts'
 /** The version of `@statelyai/inspect` whose messages these are. A test compares the two. */
 const VERSION = '0.7.2'
 
-/** Each step on a gateway is a root of its own. Those that were heard of last are remembered. */
+/** Each step on a gateway is a root actor of its own, so the feed remembers only this many of the most recent roots. */
 const MAX_FAMILIES = 2000
 
 /** Format 1 does not record parents. */

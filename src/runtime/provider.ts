@@ -24,11 +24,9 @@ const PICKER_WAIT_MS = 20_000
 /** What requests of no chat spend is kept under this id. Each DSH has its own, so that none overwrites another's. */
 const NO_CHAT = `no-chat-${randomUUID()}`
 
-/** DSH gives `user` for its Stop button, and `disposed` when it shuts down. */
-function stopperOf({ reason }: AbortSignal): string {
-  const kind: unknown = isRecord(reason) && reason.kind
-  return kind === 'user' ? 'user' : 'dsh'
-}
+/** DSH gives `user` for its Stop button, `parent` when a chat stops its subagent, and `disposed` when it shuts down. */
+const stopperOf = ({ reason }: AbortSignal): string =>
+  ['user', 'parent', 'disposed'].find((kind) => isRecord(reason) && reason.kind === kind) ?? 'dsh'
 
 const summary = (models: readonly Model[]): string =>
   JSON.stringify(models.map(({ id, name, description, efforts }) => [id, name, description, efforts]))

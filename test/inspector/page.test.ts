@@ -74,14 +74,12 @@ describe.skipIf(NO_BROWSER)('the inspector’s page, in Chromium', () => {
     const step = session.step()
     const { page, text } = await visit(await addressOf(host, 'watched'))
     await text('#now').toMatch(
-      /Waiting for the CLI: its process to answer\s+Since .*Otherwise, at the plugin’s limit in \d\d s, the step fails/,
+      /Waiting for the CLI: its process to answer\s+Since .*The plugin waits \d\d s more\. After that, the step fails/,
     )
     put(`${root}/gate`, '')
-    await text('#now').toMatch(
-      /Waiting for the model: more of its reply[^]*Otherwise, at the plugin’s limit in 5[5-8] s/,
-    )
+    await text('#now').toMatch(/Waiting for the model: more of its reply[^]*The plugin waits 5[5-8] s/)
     release()
-    await text('#now').toMatch(/Last sign of life \d\.\d s ago.*Otherwise, at the plugin’s limit in (59|60) s/)
+    await text('#now').toMatch(/Last sign of life \d\.\d s ago.*The plugin waits (59|60) s/)
     const { calls } = await step
     await text('#now').toMatch(
       /Waiting for DSH’s tools: .*\(bash\)[^]*the tool runs on.*DSH’s own limit[^]*turn › parked/,
@@ -284,21 +282,24 @@ describe.skipIf(NO_BROWSER)('the inspector’s page, in Chromium', () => {
       `${root}/home/opencode`,
       `#!/bin/sh\nwhile [ "$1" = serve -a ! -e '${gate}' ]; do sleep 0.05; done\nexec '${OPENCODE}' "$@"\n`,
     )
-    const release = model.willHold({ calls: [['read', {}]] })
+    const release = model.willHold({
+      calls: [
+        ['read', {}],
+        ['my canary', {}],
+      ],
+    })
     const session = chat({ sessionId: 'watched' }).say('Go')
     const step = session.step()
     const { text, lit } = await visit(await addressOf(host, 'watched'))
-    await text('#now').toMatch(
-      /its process to listen[^]*Otherwise, at the plugin’s limit in \d\d s[^]*server › open › starting/,
-    )
+    await text('#now').toMatch(/its process to listen[^]*The plugin waits \d\d s[^]*server › open › starting/)
     expect(await lit()).toEqual(['open', 'starting'])
     put(gate, '')
-    await text('#now').toMatch(
-      /Waiting for the model[^]*Otherwise, at the plugin’s limit in 5 min[^]*request › answering › streaming/,
-    )
+    await text('#now').toMatch(/Waiting for the model[^]*The plugin waits 5 min[^]*request › answering › streaming/)
     release()
     await step
-    await text('#now').toMatch(/Waiting for DSH’s tools: .*\(read\)/)
+    await text('#now').toMatch(/Waiting for DSH’s tools: .*\(read, an unknown tool\)/)
+    const [, file] = /Saved (.*?\.json)/.exec((await host.command('trace', 'watched')).text)
+    expect(readFileSync(file, 'utf8')).not.toContain('canary')
     session.stop()
     await text('#now').toMatch(/Waiting for you[^]*You stopped/)
   })

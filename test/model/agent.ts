@@ -39,7 +39,7 @@ export class Agent {
   #endpoint
   #refusal
 
-  constructor(launch, refusal: () => Fault | undefined) {
+  constructor(launch, refusal: () => Fault | undefined, marksTurnEnd: boolean) {
     this.#refusal = refusal
     this.launch = launch
     this.tuning = launch.tuning
@@ -48,7 +48,7 @@ export class Agent {
     const saved: Agent | undefined = launch.transcript?.saved
     if (saved) Object.assign(this, { given: [...saved.given], own: new Set(saved.own), compactedIn: saved.compactedIn })
     const transcript = launch.transcript && { loaded: Boolean(saved), describe: () => this }
-    Object.assign(this.session, { transcript, marksTurnEnd: launch.instructions.includes('"/b"') })
+    Object.assign(this.session, { transcript, marksTurnEnd })
     if (launch.bridge) launch.bridge.route.onAnswer = (id, text) => this.#take(id, text)
   }
 

@@ -170,6 +170,7 @@ export class GatewaySystem {
     return {
       ended: last?.code ?? last?.kind,
       ran,
+      isOpen: own.some(({ result }) => !result),
       requests: this.outside.posts.length,
       processes: this.outside.processes.length,
     }

@@ -215,6 +215,7 @@ export const MOVES: Moves<Scene> = {
       agent.launch.report({ type: 'agent.failed', failure: { code: 'TRANSPORT', message: 'It died.' } }),
   },
   damageTranscripts: { weight: 0.5, when: always, act: ({ system }) => (system.loadsFail = !system.loadsFail) },
+  engineV3: { weight: 1, when: ({ system }) => system.agents.length === 0, act: ({ system }) => (system.isV3 = true) },
   slowStarts: { weight: 0.5, when: always, act: ({ system }) => (system.slowStarts ??= []) },
   finishStarts: { weight: 8, when: ({ system }) => system.slowStarts, act: ({ system }) => finishStarts(system) },
 

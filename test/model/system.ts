@@ -37,6 +37,7 @@ export class System {
   provider
   unloaded = false
   loadsFail = false
+  isV3 = false
   /** While the quota is spent or the login lost, every prompt fails with this. Without a login, so does every start. */
   refusal: Fault | undefined
   /** Starts that are being held up, if they are. */
@@ -80,7 +81,8 @@ export class System {
         return { hasFallback: false }
       },
       launch: async () => {
-        this.agents.push((agent = new Agent(launch, () => this.refusal)))
+        const marksTurnEnd = this.isV3 || launch.instructions.includes('"/b"')
+        this.agents.push((agent = new Agent(launch, () => this.refusal, marksTurnEnd)))
         return { loads }
       },
       open: async () => {
@@ -103,9 +105,16 @@ export class System {
 
   /** How things stand for chat `a`. */
   outcome() {
-    const [{ last, ran }] = this.seats
+    const [{ last, ran, open }] = this.seats
     const { reason: rebuilt, kind: how } = this.runtime.chats.of('a').figures.last ?? {}
-    return { ended: last?.code ?? last?.kind, ran: ran.length, agents: this.agents.length, rebuilt, how }
+    return {
+      ended: last?.code ?? last?.kind,
+      ran: ran.length,
+      agents: this.agents.length,
+      rebuilt,
+      how,
+      isOpen: Boolean(open),
+    }
   }
 
   token(kind: string) {

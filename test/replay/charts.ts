@@ -11,7 +11,7 @@ import { StandIns } from './stand-ins.ts'
 /** The actors that do I/O. What they send comes from outside. */
 const PORTS = ['agent', 'host', 'gateway', 'process', 'fetch', 'load']
 
-/** The first input after a gap may have come in the middle of another's consequences, so a few are tried. */
+/** After a gap, the machines may still have been handling a dropped input, so a replay tries this many starting points. */
 const STARTING_POINTS = 3
 
 export interface Replay {
@@ -98,7 +98,7 @@ function replay(entries: Entry[], start: number, machines): Replay {
     machine: chart.machine,
     isRestored: start > 0,
     inputs: count,
-    difference: firstDifference(recorded, today, restored, missing),
+    difference: firstDifference(recorded, today, restored, missing) ?? firstLostOutput(recorded, today),
   }
 }
 
@@ -155,6 +155,20 @@ function firstDifference(recorded: Entry[], today: Entry[], restored: Entry[], m
     return []
   })
   return differences.sort((a, b) => recorded.indexOf(a.entry) - recorded.indexOf(b.entry))[0]
+}
+
+/** A trace keeps one entry for a run of outputs, so this compares only the kinds of output that each step was given. */
+function firstLostOutput(recorded: Entry[], today: Entry[]): Replay['difference'] {
+  const writesIn = (entries: Entry[]) => {
+    let step = 0
+    return entries.flatMap((entry) => {
+      if (/^step\.(finish|fail|truncate)$/.test(entry.event)) step++
+      return entry.event === 'step.write' ? [{ entry, key: `${step} ${entry.detail.kind}` }] : []
+    })
+  }
+  const written = new Set(writesIn(today).map(({ key }) => key))
+  const { entry } = writesIn(recorded).find(({ key }) => !written.has(key)) ?? {}
+  return entry && { entry, recorded: `the step is given ${entry.detail.kind}`, today: 'it is given none' }
 }
 
 function describe({ at, actor, event, detail, chart }: Entry, skips: (state: string) => boolean) {

@@ -31,9 +31,11 @@ export async function lineFor(trace: Trace) {
   const own = roots.slice(roots.findLastIndex((root) => chartOf(root) !== chart) + 1)
   const all = own.flat().sort((a, b) => a.number - b.number)
   const isWhole = all[0].event === 'started'
-  const entries = isWhole ? all : all.slice(Math.max(0, all.findIndex(isStep)))
+  if (!all.some(isStep)) return undefined
+  const entries = isWhole ? all : all.slice(all.findIndex(isStep))
 
   return withGame(chart === 'session' ? 'agent' : 'gateway', async (game) => {
+    if (all.some(({ chart }) => (chart?.context?.ledger as any)?.traits.marksTurnEnd)) await game.attempt('engineV3')
     if (!isWhole && chart === 'session') for (const move of leadInTo(entries[0])) await game.attempt(move)
     const since = game.trace?.entries.at(-1).number ?? 0
     // The model's own recorder may drop entries, so they are collected after each input.
@@ -48,9 +50,14 @@ export async function lineFor(trace: Trace) {
       const last = played.at(-1)?.number ?? since
       played.push(...(game.trace?.entries.filter(({ number }) => number > last) ?? []))
     }
+    const outcome = outcomeOf(entries, isWhole && chart === 'session')
+    const silence = (trace.savedAt ?? 0) - entries.at(-1).at
+    if (outcome.isOpen && silence > 0) await game.attempt(`wait:${writeDuration(silence)}`)
+    const reached = game.system.outcome()
     return {
       line: game.line,
-      outcome: outcomeOf(entries, isWhole && chart === 'session'),
+      outcome,
+      endsAlike: Object.entries(outcome).every(([key, value]) => reached[key] === value),
       isFaithful: statesIn(played) === statesIn(entries),
     }
   })
@@ -72,7 +79,8 @@ function outcomeOf(entries: Entry[], countsCalls: boolean) {
   const { event, detail, data } = ends.at(-1) ?? {}
   const reason = event === 'step.truncate' ? 'max-tokens' : (data?.reason ?? (detail?.calls ? 'tool-calls' : 'stop'))
   const ran = ends.reduce((sum, each) => sum + Number(each.detail.calls ?? 0), 0)
-  return { ...(event && { ended: detail.code ?? reason }), ...(countsCalls && { ran }) }
+  const isOpen = entries.findLast((entry) => isStep(entry) || ends.includes(entry)) !== ends.at(-1)
+  return { ...(event && { ended: detail.code ?? reason }), ...(countsCalls && { ran }), ...(isOpen && { isOpen }) }
 }
 
 /** Moves that stand for the beginning that was dropped. */

@@ -1,5 +1,5 @@
 /** What `npm run replay` prints. */
-import type { Trace } from '../../src/inspector/entry.ts'
+import { GAP, type Trace } from '../../src/inspector/entry.ts'
 import { replayTrace } from './charts.ts'
 import { lineFor } from './line.ts'
 
@@ -10,9 +10,11 @@ export async function reportOn(trace: Trace) {
     )
   }
   const replays = replayTrace(trace)
-  if (replays.length === 0) {
-    throw new Error('No machine ran in this trace, or none for long enough after its dropped beginning.')
+  const hasGap = trace.entries.some(({ event }) => event === GAP)
+  if (!replays.some(({ machine }) => machine === 'session' || machine === 'request') && hasGap) {
+    throw new Error('The recorder dropped the beginning of every step in this trace, so the chat cannot be replayed.')
   }
+  if (replays.length === 0) throw new Error('No machine ran in this trace.')
   const versions = Object.entries(trace.versions ?? {}).map((each) => each.join(' '))
   const inputs = replays.reduce((sum, each) => sum + each.inputs, 0)
   const machines = [...new Set(replays.map(({ machine }) => machine))]
@@ -20,9 +22,7 @@ export async function reportOn(trace: Trace) {
   const lines = [
     `Recorded with ${versions.join(', ')}.`,
     `Played ${inputs} events through these charts: ${machines.join(', ')}.`,
-    ...(replays.some(({ isRestored }) => isRestored)
-      ? ['The beginning was dropped, so the machines began in their recorded states.']
-      : []),
+    ...(hasGap ? ['The recorder had dropped the earliest events, so the replay began after them.'] : []),
     '',
     ...(first
       ? [
@@ -43,11 +43,10 @@ async function describeLine(trace: Trace) {
   const outcome = Object.entries(found.outcome).map(
     ([key, value]) => `${key}: ${JSON.stringify(value).replaceAll('"', "'")}`,
   )
+  if (!found.endsAlike) return ['The model has no moves that end as this trace does, so there is no line for a test.']
   return [
-    'Paste this into test/model/sequences.test.ts. Its last column is what happened, so change that to what should have.',
+    'Paste this line into test/model/sequences.test.ts. It expects the recorded result: edit that to the correct one.',
     `  ['name it', '${found.line}', { ${outcome.join(', ')} }],`,
-    ...(found.isFaithful
-      ? []
-      : ['These moves come close to the trace, but do not take a step through all the same states.']),
+    ...(found.isFaithful ? [] : ['The line ends as the trace does, but passes through some other states on the way.']),
   ]
 }

@@ -1,12 +1,13 @@
 /** Random sequences are recorded, and their traces replayed. */
 import { describe, expect, it } from 'vitest'
-import { MACHINES, turnMachine, sessionMachine } from '../../machines/index.ts'
+import { MACHINES, requestMachine, turnMachine, sessionMachine } from '../../machines/index.ts'
 import { parseTrace } from '../../src/inspector/entry.ts'
 import { Ring } from '../../src/inspector/ring.ts'
 import { playLine, withGame } from '../model/harness.ts'
 import { playAtRandom } from '../model/random.ts'
 import { replayTrace } from './charts.ts'
 import { lineFor } from './line.ts'
+import { reportOn } from './report.ts'
 
 const SCALE = Number(process.env.SEQUENCES ?? 5000) / 5000
 const SEED = Number(process.env.SEED ?? 20_270_103)
@@ -60,6 +61,12 @@ describe('a change to a chart', () => {
       { recorded: expect.stringMatching(recorded), today: expect.stringMatching(today) },
     ])
   })
+
+  it('is found if all that it does is lose text', async () => {
+    const silent = requestMachine.provide({ actions: { writeOutput() {} } })
+    const replays = replayTrace(await traceOf('gateway send finishStarts reply'), [silent, ...MACHINES])
+    expect(differencesIn(replays)).toMatchObject([{ recorded: 'the step is given text', today: 'it is given none' }])
+  })
 })
 
 describe('the line to paste', () => {
@@ -75,6 +82,7 @@ describe('the line to paste', () => {
     'send speak compact',
     'slowStarts send wait:2min',
     'loseLogin send',
+    'engineV3 send reply send spendQuota',
     'send wait:5min',
     'gateway send finishStarts speak call send finishStarts accept wait:5min',
     'gateway send finishStarts speak stop send finishStarts disconnect wait:1s',
@@ -84,6 +92,29 @@ describe('the line to paste', () => {
     const { line, outcome, isFaithful } = await lineFor(await traceOf(original))
     const { ended } = await playLine(original)
     expect([await playLine(line), outcome.ended, isFaithful], line).toMatchObject([outcome, ended, true])
+  })
+
+  it.each(['send speak', 'gateway send finishStarts speak'])(
+    'waits as long as a hang had lasted: %s',
+    async (start) => {
+      const trace = await traceOf(start)
+      const { line, outcome } = await lineFor({ ...trace, savedAt: trace.entries.at(-1).at + 82_000 })
+      expect([line, outcome]).toMatchObject([expect.stringMatching(/speak wait:82s$/), { isOpen: true }])
+      expect(await playLine(line)).toMatchObject(outcome)
+    },
+  )
+
+  it('is left out if it would end differently', async () => {
+    const trace = await traceOf('send fail')
+    for (const { detail, data } of trace.entries.filter(({ detail }) => detail.code)) {
+      detail.code = (data.failure as any).code = 'ISOLATION_FAILED'
+    }
+    expect((await reportOn(trace)).text).toMatch(/no moves that end as this trace does/)
+  })
+
+  it('is not invented when the beginning of the only step was dropped', async () => {
+    const trace = await traceOf(`send${' call'.repeat(150)} settle`)
+    await expect(reportOn(trace)).rejects.toThrow(/dropped the beginning of every step/)
   })
 
   it.each(['send', 'gateway send finishStarts'])('begins in the middle of a long turn: %s', async (start) => {
@@ -105,7 +136,8 @@ describe('the line to paste', () => {
     for (const trace of traces) {
       const found = await lineFor(trace)
       if (!found) continue
-      await playLine(found.line)
+      const reached = await playLine(found.line)
+      if (found.endsAlike) expect(reached, found.line).toMatchObject(found.outcome)
       counts.all++
       counts.faithful += Number(found.isFaithful)
     }

@@ -8,7 +8,8 @@ import { type Story, clock, duration, factsOf } from './story.ts'
 
 const STOPS: Record<string, string> = {
   user: 'You stopped the last turn.',
-  dsh: 'DSH ended the last turn, as it does when it shuts down.',
+  parent: 'The chat that started this subagent stopped it.',
+  disposed: 'DSH ended the last turn, as it does when it shuts down.',
 }
 
 export function Headline({
@@ -51,7 +52,7 @@ export function Headline({
         {wait && wait.from !== 'user' && !deadline && 'The plugin sets no limit on this wait. '}
         {deadline && (
           <b>
-            Otherwise, at the plugin’s limit in {duration(deadline.at - now)}, {deadline.late}.{' '}
+            The plugin waits {duration(deadline.at - now)} more. After that, {deadline.late}.{' '}
           </b>
         )}
         {wait?.from === 'tools' &&

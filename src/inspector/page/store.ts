@@ -65,9 +65,9 @@ export function timeIn(session: SessionRecord): number {
 export const chosenId = (): string => new URLSearchParams(`id=${location.hash.slice(1)}`).get('id') ?? ''
 
 function add(to: Map<string, SessionRecord>, id: string, provider: string, entry: Entry): void {
-  // A saved trace has its server's entries among the session's.
-  const root = entry.parent ?? entry.actor
-  const owner = root === 'server' || root === 'process' ? `server-${provider}` : id
+  // A saved trace has the entries of the server and the catalogs among the session's.
+  const shared = /^(server|catalog)\b/.exec(entry.parent ?? entry.actor)?.[1]
+  const owner = shared ? `${shared}-${provider}` : id
   const session = to.get(owner) ?? new SessionRecord(owner)
   to.set(owner, session)
   session.add(provider, entry)

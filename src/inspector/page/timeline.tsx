@@ -11,6 +11,17 @@ import { clock, deadlineOf, duration } from './story.ts'
 /** Rows drawn on each side of the current one. Rebuilds, failures and gaps are drawn wherever they are. */
 const REACH = 120
 
+const STOPS: Record<string, string> = {
+  user: 'stopped by you',
+  parent: 'stopped by its parent',
+  disposed: 'ended by DSH',
+}
+
+const HAND_OVERS: Record<string, string> = {
+  load: 'the agent loaded its saved transcript',
+  replay: 'the history was sent again',
+}
+
 interface Row {
   entry: Entry
   position: number
@@ -52,12 +63,15 @@ function wordsFor(entry: Entry): [title: string, detail: string] {
   const { actor, event, detail } = entry
   if (event === GAP) return [`${detail.events} events were dropped here`, '']
   if (event === 'turn.stopped') {
-    return [{ user: 'stopped by you', dsh: 'ended by DSH' }[String(detail.by)] ?? 'stopped', '']
+    return [STOPS[String(detail.by)] ?? 'stopped', '']
   }
   if (detail.code === 'ABORTED') return ['step stopped', '']
   if (isRebuild(entry)) {
-    return [`Rebuilt because ${reasonInWords(String(detail.reason))}`, String(detail.how ?? detail.method)]
+    const why = reasonInWords(String(detail.reason))
+    if (detail.method === 'retune') return [`The agent is kept and reconfigured, because ${why}`, '']
+    return [`Rebuilt because ${why}`, HAND_OVERS[String(detail.how)] ?? '']
   }
+  if (actor === 'rebuild' && event === 'started') return ['The chat’s first agent is started', '']
   const shown = ['rebuild', 'request'].includes(actor) && event !== 'started' ? [] : Object.entries(detail)
   const details = shown
     .filter(([name]) => name !== 'timeoutMs')

@@ -1,5 +1,6 @@
 /** One step in the gateway's terms: DSH's request as the plugin takes it, and the plugin's events as facts. */
 import { randomUUID } from 'node:crypto'
+import type { Call } from '../../../conversation/message.ts'
 import { failures } from '../../../../machines/failures.ts'
 import type { GatewayFact } from '../../../../machines/request.ts'
 import type { Failure, Fault } from '../../../conversation/failure.ts'
@@ -127,19 +128,19 @@ export class Translation {
     this.#notePrompt(Math.min(this.#size.fixed, 0.75 * this.#entry.contextWindow))
     // DSH drops the calls of a reply that was cut off.
     const parts = event.parts.filter(({ type }) => !cut || type !== 'tool-call')
-    const calls = parts
-      .filter((part) => part.type === 'tool-call')
-      .map(({ name, arguments: json }) => ({
-        // A provider's own ids may repeat, and DSH's page breaks on one that does.
-        id: `call_${randomUUID().replaceAll('-', '')}`,
-        name: this.#tools.find(({ alias }) => alias === name)?.tool.name ?? name,
-        arguments: json,
-      }))
+    const calls = parts.filter((part) => part.type === 'tool-call').map((part) => this.#callOf(part))
     const reason = cut ? 'max-tokens' : calls.length > 0 ? 'tool-calls' : 'stop'
     const { servedAt, truncatesAt = Infinity } = this.#entry
     const count = servedAt ? countToKeep(this.#size, prompt, truncatesAt) : undefined
     const replayState = replayStateOf(this.#request.model, { ...event, parts }, count)
     return { type: 'gateway.finished', end: { reason, calls, usage, replayState } }
+  }
+
+  #callOf({ name, arguments: json }: Pick<Call, 'name' | 'arguments'>): Call {
+    // A provider's own ids may repeat, and DSH's page breaks on one that does.
+    const id = `call_${randomUUID().replaceAll('-', '')}`
+    const tool = this.#tools.find(({ alias }) => alias === name)?.tool
+    return tool ? { id, name: tool.name, arguments: json } : { id, name, arguments: json, isUnknown: true }
   }
 
   #failed(event: Failed): GatewayFact {
