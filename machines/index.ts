@@ -5,6 +5,7 @@ import { rebuildMachine } from './rebuild.ts'
 import { requestMachine } from './request.ts'
 import { serverMachine } from './server.ts'
 import { sessionMachine } from './session.ts'
+import { signInMachine } from './sign-in.ts'
 import { toolCallMachine } from './tool-call.ts'
 import { turnMachine } from './turn.ts'
 
@@ -15,6 +16,7 @@ export {
   requestMachine,
   serverMachine,
   sessionMachine,
+  signInMachine,
   toolCallMachine,
   turnMachine,
 }
@@ -29,4 +31,5 @@ export const MACHINES: readonly AnyStateMachine[] = [
   poolMachine,
   requestMachine,
   serverMachine,
+  signInMachine,
 ]

@@ -3,6 +3,7 @@
  * on, so no agent is ready without having been verified. A session that is not loaded is empty, and gets a replay.
  */
 import type { Failure } from '../src/conversation/failure.ts'
+import { say } from '../src/messages/text.ts'
 import { startTimedOut } from './failures.ts'
 import { rebuildSetup } from './rebuild-setup.ts'
 import { required } from './support.ts'
@@ -16,7 +17,7 @@ const startAfresh = { target: '#rebuild.draining', actions: 'giveUpLoading' } as
 const ifLoading = { guard: 'wasLoading', ...startAfresh } as const
 const openSession = [{ guard: 'willLoad', target: 'loading' }, { target: 'creating' }] as const
 const reject = { target: '#rebuild.failed', actions: 'noteRejection' } as const
-const launchTimeout = { startTimeout: fail(startTimedOut('its process to answer')) }
+const launchTimeout = { startTimeout: fail(startTimedOut(say`its process to answer`)) }
 
 export const rebuildMachine = rebuildSetup.createMachine({
   id: 'rebuild',
@@ -69,7 +70,7 @@ export const rebuildMachine = rebuildSetup.createMachine({
           description: 'The program is being found, and asked for its version and its login.',
           meta: waits('cli', 'its version and login', 'the agent is started', STEP_FAILS),
           entry: 'startAgent',
-          after: { checkTimeout: fail(startTimedOut('its version and login')) },
+          after: { checkTimeout: fail(startTimedOut(say`its version and login`)) },
           on: { 'start.checked': { target: 'launching', actions: 'noteCheck' } },
         },
         launching: {
@@ -102,7 +103,7 @@ export const rebuildMachine = rebuildSetup.createMachine({
           description: 'The agent is creating a session.',
           meta: waits('cli', 'a new session', 'its tools are checked', STEP_FAILS),
           entry: 'openSession',
-          after: { startTimeout: fail(startTimedOut('a new session')) },
+          after: { startTimeout: fail(startTimedOut(say`a new session`)) },
           on: { 'start.opened': 'verifying' },
         },
         loading: {
@@ -151,14 +152,14 @@ export const rebuildMachine = rebuildSetup.createMachine({
           description: 'The agent is connecting to the bridge, and listing DSH’s tools.',
           meta: waits('cli', 'it to list DSH’s tools', 'the model is set', 'this start is given up'),
           entry: 'connectAgent',
-          after: { startTimeout: [ifLoading, fail(startTimedOut('it to list DSH’s tools'))] },
+          after: { startTimeout: [ifLoading, fail(startTimedOut(say`it to list DSH’s tools`))] },
           on: { 'start.connected': 'tuning' },
         },
         tuning: {
           description: 'The model and the effort are being set.',
           meta: waits('cli', 'it to set the model', 'the prompt is sent', 'this start is given up'),
           entry: 'tuneAgent',
-          after: { startTimeout: [ifLoading, fail(startTimedOut('it to set the model'))] },
+          after: { startTimeout: [ifLoading, fail(startTimedOut(say`it to set the model`))] },
           on: { 'agent.ready': { target: '#rebuild.done', actions: { type: 'succeed', params: false } } },
         },
       },

@@ -25,6 +25,7 @@ export const USUAL_PATHS = [
   path(machines.turnMachine, samples.turn, 'announcedA, calledA, after settleWindow, resumedA, spoke, complete'),
   path(machines.toolCallMachine, samples.toolCall, 'offered, parked, answered'),
   path(machines.rebuildMachine, samples.rebuild, 'checked, launched, opened, verified, connected, ready'),
+  path(machines.signInMachine, samples.signIn, 'invited, after pollInterval, pending, after pollInterval, succeeded'),
   path(machines.poolMachine, samples.pool, 'unloaded, drained'),
   path(machines.requestMachine, samples.request, 'admitted, accepted, spoke, stop'),
   path(

@@ -3,6 +3,7 @@ import type { Failure } from '../../src/conversation/failure.ts'
 import type { Message, Part, Reply, Result } from '../../src/conversation/message.ts'
 import type { Traits } from '../../src/conversation/plan.ts'
 import type { LaunchKey, Limits, Request } from '../../src/conversation/request.ts'
+import { say } from '../../src/messages/text.ts'
 
 /** The defaults. */
 export const LIMITS: Limits = {
@@ -59,4 +60,4 @@ export const request = (messages: Message[], key: Partial<LaunchKey> = {}): Requ
   prewarm: false,
 })
 
-export const failure = (code: Failure['code']): Failure => ({ code, message: 'It failed.' })
+export const failure = (code: Failure['code']): Failure => ({ code, message: say`${code}` })

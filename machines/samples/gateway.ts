@@ -4,6 +4,7 @@ import type { StepEnd } from '../../src/conversation/step.ts'
 import type { CatalogContext, CatalogEvent, CatalogInput } from '../catalog-setup.ts'
 import type { RequestEvent, RequestInput } from '../request.ts'
 import type { Client, ServerContext, ServerEvent, ServerLimits } from '../server-setup.ts'
+import type { SignInEvent } from '../sign-in.ts'
 import { LIMITS, failure } from './conversation.ts'
 import { defineSample } from './sample.ts'
 
@@ -104,4 +105,17 @@ export const catalog = defineSample<CatalogInput, CatalogEvent, CatalogContext>(
     return !/^(read|renew|load)[A-Z]/.test(name) || (readers.length < 2 && !isAmong(name, readers))
   },
   identify: ({ batch, queue, isOutdated, freshMs }) => [batch, queue, isOutdated, freshMs > 0],
+})
+
+export const signIn = defineSample<undefined, SignInEvent, unknown>({
+  input: undefined,
+  named: {
+    invited: { type: 'login.invited', needsCode: false },
+    invitedForCode: { type: 'login.invited', needsCode: true },
+    pending: { type: 'login.pending' },
+    succeeded: { type: 'login.succeeded' },
+    failed: { type: 'login.failed', failure: failure('LOGIN_REQUIRED') },
+    pasted: { type: 'user.pasted' },
+    cancelled: { type: 'user.cancelled' },
+  },
 })

@@ -6,8 +6,11 @@ import type { Inspect } from '../actors/root.ts'
 import type { Change } from '../config/change.ts'
 import type { Offer, ProviderEdit, ShownProvider } from '../config/form.ts'
 import type { Settings } from '../config/schema.ts'
+import type { Account, Invitation, SignInRequest } from '../config/sign-in-form.ts'
+import type { Failure } from '../conversation/failure.ts'
 import type { ImageStore } from '../conversation/images.ts'
 import type { StepRequest, Usage } from '../conversation/step.ts'
+import type { Text, Words } from '../messages/text.ts'
 import type { Commands } from '../system/commands.ts'
 import type { RecordWire } from '../system/json.ts'
 import type { Scope } from '../system/scope.ts'
@@ -39,7 +42,7 @@ export interface Configuration<Options> {
 }
 
 export interface Warning {
-  warning: string
+  warning: Text
 }
 
 /** A line of the doctor's report. It throws, with the fix, if the check fails. If it gives nothing, the line is left out. */
@@ -47,7 +50,7 @@ export interface Check {
   name: string
   /** The checks after it can run even if it fails. */
   standsAlone?: boolean
-  run(): Promise<string | Warning | undefined>
+  run(): Promise<Text | Warning | undefined>
 }
 
 export interface UsableModel extends Model {
@@ -64,10 +67,32 @@ export interface ProviderSettings {
   offers(): Promise<Offer[]>
   /** The percentage of a download that is under way. */
   downloaded(): number | undefined
-  test(edit: ProviderEdit): Promise<{ offers: Offer[]; problem: string | undefined }>
+  test(edit: ProviderEdit): Promise<{ offers: Offer[]; problem: Words | undefined }>
   put(edit: ProviderEdit): Change
   remove(name: string): Change
-  allow(ticks: Record<string, boolean>): Promise<Change>
+  /** `change` holds the other edits of the same save. */
+  allow(ticks: Record<string, boolean>, change: Change): Promise<Change>
+  /** Absent while the logins are not the plugin's to change. */
+  accounts: Accounts | undefined
+}
+
+export interface SignInState {
+  provider?: string
+  /** The state of the `sign-in` chart, or `none`. */
+  state: string
+  invitation?: Invitation | undefined
+  failure?: Failure | undefined
+}
+
+/** Logins that the backend's CLI makes and keeps. One sign-in runs at a time. */
+export interface Accounts {
+  hasLogin: boolean
+  list(): Promise<Account[]>
+  signIn(request: SignInRequest): void
+  state(): SignInState
+  paste(code: string): void
+  cancel(): void
+  signOut(provider: string): Promise<void>
 }
 
 /**
@@ -94,7 +119,7 @@ interface Common {
   /** Called when another has taken its place. Steps that began with it still use it. */
   retire?(): void
   /** While the user has given it nothing to work with: what is missing, and how to supply it. */
-  missingSetUp(): Promise<string | undefined>
+  missingSetUp(): Promise<Text | undefined>
   commands(): Commands
   /** For a trace: the version of the CLI that last ran, and its engine if it has several. */
   versions(): { cli?: string; engine?: string }

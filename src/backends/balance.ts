@@ -1,4 +1,5 @@
 /** What is left of a plan that is paid for in credits. */
+import { type Text, say, sentences } from '../messages/text.ts'
 
 export interface Balance {
   plan: string
@@ -18,15 +19,23 @@ const format = (credits: number): string => credits.toLocaleString('en', { maxim
 export const isUsedUp = ({ used, limit, bonus }: Balance): boolean =>
   limit !== undefined && used >= limit && bonus === 0
 
-export function describeBalance(balance: Balance): string {
+export function describeBalance(balance: Balance): Text {
   const { plan, used, limit, resetsOn, bonus, billsOverage } = balance
-  const sentences = [
+  return sentences(
     limit === undefined
-      ? `Plan: ${plan}, with ${format(used)} credits used and no limit.`
-      : `Plan: ${plan}, with ${format(Math.max(0, limit - used))} of ${format(limit)} credits left.`,
-    bonus > 0 && `Bonus credits left: ${format(bonus)}.`,
-    resetsOn && `The plan resets on ${resetsOn}.`,
-    billsOverage && (isUsedUp(balance) ? 'Further use is billed as overage.' : 'Use beyond that is billed as overage.'),
-  ]
-  return sentences.filter(Boolean).join(' ')
+      ? say`Plan: ${plan}, with ${format(used)} credits used and no limit.`
+      : say`Plan: ${plan}, with ${format(Math.max(0, limit - used))} of ${format(limit)} credits left.`,
+    bonus > 0 && say`Bonus credits left: ${format(bonus)}.`,
+    resetsOn && say`The plan resets on ${resetsOn}.`,
+    billsOverage &&
+      (isUsedUp(balance) ? say`Further use is billed as overage.` : say`Use beyond that is billed as overage.`),
+  )
+}
+
+/** The short form, for the line under the composer. */
+export function describeCreditsLeft(balance: Balance): Text | undefined {
+  const { used, limit, bonus, billsOverage } = balance
+  if (limit === undefined) return undefined
+  if (isUsedUp(balance) && billsOverage) return say`No credits left, so further use is billed as overage`
+  return say`${format(Math.max(0, limit - used) + bonus)} credits left`
 }

@@ -9,6 +9,7 @@ import { startChecks } from '../doctor/probe.ts'
 import { openQuestions } from '../doctor/questions.ts'
 import { type Finding, examine, formatReport, toReport } from '../doctor/report.ts'
 import { WireTrace } from '../doctor/wire-trace.ts'
+import { inEnglish } from '../messages/text.ts'
 import type { HostFacts } from '../runtime/host-facts.ts'
 import type { Provider } from '../runtime/provider.ts'
 import { writeData } from '../system/files.ts'
@@ -56,7 +57,7 @@ export async function doctor(
     })
     return toReport([...basic.checks, ...findings, { ...saved, status: 'noted' }], runtime)
   })
-  console.log(options.json ? JSON.stringify(report, null, 2) : formatReport(report))
+  console.log(options.json ? JSON.stringify(report, null, 2) : inEnglish(formatReport(report)))
   return report.ok
 }
 

@@ -8,6 +8,7 @@ import { problemsOf } from '../config/check.ts'
 import { describeError } from '../conversation/failure.ts'
 import { newToken } from '../inspector/address.ts'
 import { findTrace, loadTrace } from '../inspector/trace.ts'
+import { inEnglish } from '../messages/text.ts'
 import { Scope } from '../system/scope.ts'
 import { type DoctorOptions, doctor } from './doctor.ts'
 import type { UninstallOptions } from './install.ts'
@@ -27,10 +28,10 @@ async function runSubcommand(
   const { settingsWith, host } = readDsh(BACKENDS, command.opts<ConfigLocation>())
   const checked = settingsWith()
   const [problem] = problemsOf(checked, backend.section)
-  if (problem) throw new Error(problem.message)
+  if (problem) throw new Error(inEnglish(problem.message))
   const succeeded = await withRuntime({ checked: () => checked, host }, (runtime) =>
     subcommand.run(runtime.settingsSource, runtime.scope, command.args).catch((error: unknown) => {
-      throw new Error(runtime.runnable(describeError(error)))
+      throw new Error(runtime.show(describeError(error)))
     }),
   )
   if (!succeeded) process.exitCode = 1
@@ -88,6 +89,6 @@ withPlace(program.command('inspect'))
   })
 
 await program.parseAsync().catch((error: unknown) => {
-  console.error(describeError(error))
+  console.error(inEnglish(describeError(error)))
   process.exitCode = 1
 })

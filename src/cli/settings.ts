@@ -9,6 +9,7 @@ import { type Checked, checkSettings, isMapping } from '../config/check.ts'
 import { expandHome } from '../config/paths.ts'
 import { NAMESPACE, schemaFor } from '../config/schema.ts'
 import { messageOf } from '../conversation/failure.ts'
+import { IN_TERMINAL } from '../messages/reader.ts'
 import { type HostFacts, policiesIn } from '../runtime/host-facts.ts'
 import { profileAt, shellWord } from '../system/commands.ts'
 import { COMPUTED, parseYaml, readYamlFile } from '../system/yaml.ts'
@@ -47,6 +48,7 @@ export function readDsh(backends: readonly BackendDefinition[], { profile: named
       ),
     host: {
       profile,
+      reader: () => IN_TERMINAL,
       readKey: async (name) => readKey(home, name),
       // It has just been read.
       settingsFile: () => undefined,

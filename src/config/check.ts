@@ -2,6 +2,7 @@
 import { inspect } from 'node:util'
 import type Schema from '@deepseek-ai/schemastery'
 import { closest } from 'fastest-levenshtein'
+import { type Text, say } from '../messages/text.ts'
 import { coerce, toBoolean } from './coerce.ts'
 import { dataFolder } from './paths.ts'
 import { type Settings, sharedSchema } from './schema.ts'
@@ -9,7 +10,9 @@ import { type Settings, sharedSchema } from './schema.ts'
 export interface Problem {
   /** The dotted path of the key. */
   key: string
-  message: string
+  message: Text
+  /** For a bad value: what it must be. */
+  expected?: Text
   /** The section that it is in. Without one, it holds up every backend. */
   section?: string
 }
@@ -54,7 +57,7 @@ function sift(root: Schema, section: Schema, raw: unknown, path: string, problem
   const enabled = toBoolean(raw)
   if (nodes.enabled && typeof enabled === 'boolean') return { enabled }
   if (!isMapping(raw)) {
-    const message = `${path || 'The config'} must be a section with keys such as "${Object.keys(nodes)[0]}".`
+    const message = say`${path || say`The config`} must be a section with keys such as "${Object.keys(nodes)[0] ?? ''}".`
     if (raw !== undefined && raw !== null) problems.push({ key: path, message })
     return kept
   }
@@ -62,12 +65,18 @@ function sift(root: Schema, section: Schema, raw: unknown, path: string, problem
     const key = path ? `${path}.${name}` : name
     const node = Object.hasOwn(nodes, name) ? nodes[name] : undefined
     if (!node) {
-      problems.push({ key, message: `"${key}" is not a setting. Did you mean ${nearestKey(root, name, path, nodes)}?` })
+      problems.push({
+        key,
+        message: say`"${key}" is not a setting. Did you mean ${nearestKey(root, name, path, nodes)}?`,
+      })
     } else if (node.dict) kept[name] = sift(root, node, value, key, problems)
     else {
       const meant = coerce(name, node, value)
       if (accepts(node, meant)) kept[name] = structuredClone(meant)
-      else problems.push({ key, message: `${key} must be ${expectation(node, value)}` })
+      else {
+        const expected = expectation(node, value)
+        problems.push({ key, expected, message: say`${key} must be ${expected}` })
+      }
     }
   }
   return kept
@@ -84,30 +93,34 @@ function accepts(node: Schema, value: unknown): boolean {
 }
 
 /** A right name in the wrong section is as common as a misspelt one. */
-function nearestKey(root: Schema, name: string, path: string, siblings: object): string {
-  const misplaced = optionsOf(root).filter(([key]) => key === name || key.endsWith(`.${name}`))
-  const places = misplaced.map(([key]) =>
-    key.includes('.') ? `"${key.replace(/(.*)\.(.*)/, '$2" under "$1')}"` : `"${key}" at the top level`,
-  )
-  return places.join(' or ') || `"${path && `${path}.`}${closest(name, Object.keys(siblings))}"`
+function nearestKey(root: Schema, name: string, path: string, siblings: object): Text {
+  const places = optionsOf(root)
+    .filter(([key]) => key === name || key.endsWith(`.${name}`))
+    .map(([key]) =>
+      key === name ? say`"${name}" at the top level` : say`"${name}" under "${key.slice(0, -name.length - 1)}"`,
+    )
+  if (places.length > 0) return places.reduce((first, second) => say`${first} or ${second}`)
+  return say`"${path && `${path}.`}${closest(name, Object.keys(siblings))}"`
 }
 
-/** A list or a mapping is never quoted back, since it may hold a key. */
-function expectation({ type, meta, list }: Schema, value: unknown): string {
+/** A list or a mapping is never quoted back, since it may hold a key. A schema's `comment` is an example of one. */
+function expectation({ type, meta, list }: Schema, value: unknown): Text {
   const not =
-    typeof value === 'object' ? '' : `, not ${typeof value === 'string' ? `the text "${value}"` : inspect(value)}`
+    typeof value === 'object' ? '' : say`, not ${typeof value === 'string' ? say`the text "${value}"` : inspect(value)}`
   switch (type) {
     case 'number':
-      return `a whole number from ${meta.min} to ${meta.max}${not}.`
+      return say`a whole number from ${meta.min ?? 0} to ${meta.max ?? '∞'}${not}.`
     case 'boolean':
-      return `true or false${not}.`
+      return say`true or false${not}.`
     case 'string':
-      return `text${not}.`
+      return say`text${not}.`
     case 'union': {
       const choices = list?.map((choice) => String(choice.value)) ?? []
-      return `one of ${choices.join(', ')}${not}. Did you mean "${closest(inspect(value).toLowerCase(), choices)}"?`
+      return say`one of ${choices.join(', ')}${not}. Did you mean "${closest(inspect(value).toLowerCase(), choices)}"?`
     }
-    default:
-      return `${meta.comment ?? (type === 'array' ? 'a list' : 'a section')}.`
+    default: {
+      const example = meta.comment ? say`, such as ${meta.comment}` : ''
+      return type === 'array' ? say`a list${example}.` : say`a section${example}.`
+    }
   }
 }

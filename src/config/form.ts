@@ -1,28 +1,35 @@
 /** How an option, a provider and a model appear on the settings page. The browser reads this too, hence the small build of zod. */
 import * as z from 'zod/mini'
+import type { Text } from '../messages/text.ts'
 
-export const fieldSchema = z.object({
+export const controlSchema = z.union([z.enum(['switch', 'text', 'count', 'key']), z.array(z.string())])
+
+export interface Field {
   /** The option's dotted path. In a backend's definition it is relative to the backend's section. A `key` has its variable's name. */
-  key: z.string(),
-  control: z.union([z.enum(['switch', 'text', 'count', 'key']), z.array(z.string())]),
-  label: z.object({ en: z.string(), zh: z.string() }),
-})
-
-export type Field = z.infer<typeof fieldSchema>
+  key: string
+  control: z.infer<typeof controlSchema>
+  label: Text
+  /** Shown in the field while it is empty. */
+  hint?: Text
+}
 
 export const shownProviderSchema = z.object({
   name: z.string(),
   address: z.string(),
   window: z.string(),
+  /** The names of its declared models, with commas between them. */
+  models: z.string(),
   hasKey: z.boolean(),
 })
 
 /** Only what is given is changed. */
 export const providerEditSchema = z.object({
   name: z.string(),
-  isNew: z.boolean(),
+  /** The provider as the page showed it. A new one has none. */
+  from: z.optional(shownProviderSchema),
   address: z.optional(z.string()),
   window: z.optional(z.string()),
+  models: z.optional(z.string()),
   key: z.optional(z.string()),
 })
 
@@ -32,6 +39,8 @@ export const offerSchema = z.object({
   /** Dollars for a million tokens. */
   price: z.union([z.enum(['own-server', 'free', 'unknown']), z.object({ input: z.number(), output: z.number() })]),
   isAllowed: z.boolean(),
+  /** Whether it would be allowed if the switch with that key were flipped. */
+  ifFlipped: z.optional(z.object({ key: z.string(), isAllowed: z.boolean() })),
   /** Why it would not work, if allowed. */
   flaw: z.optional(z.enum(['window', 'tools', 'gone'])),
 })

@@ -1,4 +1,5 @@
 /** Why a step failed, in DSH's codes. DSH hides the message of `AUTH`, so a login problem has a code of its own. */
+import { type Text, inEnglish, say } from '../messages/text.ts'
 
 const RETRIED = ['EMPTY_RESPONSE', 'RATE_LIMIT', 'SERVER', 'TIMEOUT', 'TRANSPORT'] as const
 
@@ -24,19 +25,19 @@ type FinalCode =
 
 export interface Failure {
   code: RetriedCode | FinalCode
-  message: string
+  message: Text
   retryAfterMs?: number
   /** The part of the request that the agent may have choked on. */
   blames?: 'image' | 'schema' | 'reasoning'
 }
 
-/** DSH keeps a thrown error's code only when the error has both `code` and `failure` of its own. */
+/** A failure that is thrown. Its own `message` is the English. */
 export class Fault extends Error {
   readonly code: Failure['code']
   readonly failure: Failure
 
-  constructor(code: Failure['code'], message: string, detail?: Pick<Failure, 'retryAfterMs' | 'blames'>) {
-    super(message)
+  constructor(code: Failure['code'], message: Text, detail?: Pick<Failure, 'retryAfterMs' | 'blames'>) {
+    super(inEnglish(message))
     this.code = code
     this.failure = { ...detail, code, message }
   }
@@ -44,6 +45,18 @@ export class Fault extends Error {
   /** For a failure that a chart has reported as data, and that must be thrown. */
   static from({ code, message }: Failure): Fault {
     return new Fault(code, message)
+  }
+}
+
+/** A bad value in the settings. The settings page shows `beside` next to the field that `key` names. */
+export class Mistake extends Fault {
+  readonly key: string
+  readonly beside: Text
+
+  constructor(key: string, message: Text, beside = message) {
+    super('INVALID_CONFIG', message)
+    this.key = key
+    this.beside = beside
   }
 }
 
@@ -63,16 +76,16 @@ export function isDiskFull(error: unknown): boolean {
 export function failureOf(error: unknown): Failure {
   if (error instanceof Fault) return error.failure
   if (isDiskFull(error)) {
-    const message = `The disk of the plugin’s data folder is full (${messageOf(error)}). Free some space, or set dataDir to a folder on another disk.`
+    const message = say`The disk of the plugin’s data folder is full (${messageOf(error)}). Free some space, or set dataDir to a folder on another disk.`
     return { code: 'DISK_FULL', message }
   }
   return {
     code: 'INTERNAL',
-    message: `dsh-llm-local-agents failed: ${messageOf(error)}. Send your message again; if it recurs, report it with "/agents trace".`,
+    message: say`dsh-llm-local-agents failed: ${messageOf(error)}. Send your message again; if it recurs, report it with "/agents trace".`,
   }
 }
 
 /** For a command's output, where an error need not be a failed step. */
-export function describeError(error: unknown): string {
-  return isDiskFull(error) ? failureOf(error).message : messageOf(error)
+export function describeError(error: unknown): Text | string {
+  return error instanceof Fault || isDiskFull(error) ? failureOf(error).message : messageOf(error)
 }

@@ -1,5 +1,6 @@
 /** The tool table as a CLI may be given it: safe names that map back to DSH's, and schemas it will not drop. */
 import { createHash } from 'node:crypto'
+import { say } from '../messages/text.ts'
 import { Fault } from './failure.ts'
 import type { Tool } from './step.ts'
 
@@ -32,13 +33,16 @@ export interface AliasedTool {
 
 export function aliasTools(tools: readonly Tool[], rules: ToolRules): AliasedTool[] {
   if (tools.length > MAX_TOOLS) {
-    throw new Fault('INVALID_REQUEST', `DSH offers ${tools.length} tools; the limit is ${MAX_TOOLS}. Turn some off.`)
+    throw new Fault('INVALID_REQUEST', say`DSH offers ${tools.length} tools; the limit is ${MAX_TOOLS}. Turn some off.`)
   }
   const names = new Set<string>()
   for (const { name, parameters } of tools) {
-    if (names.has(name)) throw new Fault('INVALID_REQUEST', `Two tools are named "${name}". Turn one off.`)
+    if (names.has(name)) throw new Fault('INVALID_REQUEST', say`Two tools are named "${name}". Turn one off.`)
     if (![parameters.type ?? 'object'].flat().includes('object')) {
-      throw new Fault('INVALID_REQUEST', `The parameters of the tool "${name}" are not an object. Turn that tool off.`)
+      throw new Fault(
+        'INVALID_REQUEST',
+        say`The parameters of the tool "${name}" are not an object. Turn that tool off.`,
+      )
     }
     names.add(name)
   }

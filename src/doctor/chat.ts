@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto'
 import type { Failure } from '../conversation/failure.ts'
 import type { Message, Part, Reply } from '../conversation/message.ts'
 import type { Output, StepEnd, StepSink } from '../conversation/step.ts'
+import { inEnglish } from '../messages/text.ts'
 import { LOOKUP } from './test-material.ts'
 import type { Provider } from '../runtime/provider.ts'
 
@@ -85,6 +86,6 @@ class ReplySink implements StepSink {
 
   fail({ message }: Failure): void {
     this.ended = true
-    this.outcome.resolve(new Error(message))
+    this.outcome.resolve(new Error(inEnglish(message)))
   }
 }

@@ -18,6 +18,7 @@ import { RootActor } from '../actors/root.ts'
 import type { Check } from '../backends/backend.ts'
 import { type Balance, describeBalance, isUsedUp } from '../backends/balance.ts'
 import { Fault, failureOf } from '../conversation/failure.ts'
+import { type Text, listOf, say } from '../messages/text.ts'
 import { LOOKUP } from './test-material.ts'
 import { aliasTools } from '../conversation/tools.ts'
 import type { Provider } from '../runtime/provider.ts'
@@ -41,22 +42,22 @@ export function startChecks(provider: Provider, model: () => string): Check[] {
   const target = (): ProbeTarget => required(provider.probeTarget(model()))
   let breach: unknown
   let balance: Balance | undefined
-  async function bridge(): Promise<string> {
+  async function bridge(): Promise<Text> {
     try {
       const note = await withProbe(target(), async ({ session }) => {
         balance = await provider.backend.balance?.()
         return session.note
       })
-      return `the agent started and listed the bridge’s tools${note ? `, ${note}` : ''}`
+      return listOf(say`the agent started and listed the bridge’s tools`, note)
     } catch (error) {
       if (failureOf(error).code !== 'ISOLATION_FAILED') throw error
       breach = error
-      return 'the agent started, and was stopped for the reason below'
+      return say`the agent started, and was stopped for the reason below`
     }
   }
-  async function isolation(): Promise<string> {
+  async function isolation(): Promise<Text> {
     if (breach) throw breach
-    return 'the agent runs under our profile, which has no tools of its own'
+    return say`the agent runs under our profile, which has no tools of its own`
   }
   async function plan(): ReturnType<Check['run']> {
     return balance && (isUsedUp(balance) ? { warning: describeBalance(balance) } : describeBalance(balance))
@@ -89,7 +90,7 @@ export function withProbe<Value>(
       const find = (): Extract<DriverReport, { type: typeof type }> | undefined =>
         heard.find((fact): fact is Extract<DriverReport, { type: typeof type }> => fact.type === type)
       if (!find()) {
-        await withTimeout(ms, new Fault('TIMEOUT', ''), once(news, type, { signal: scope.signal })).catch(() => {})
+        await withTimeout(ms, new Fault('TIMEOUT', say``), once(news, type, { signal: scope.signal })).catch(() => {})
       }
       return find()
     }
@@ -117,7 +118,7 @@ function runRebuild(
   given: Pick<RebuildInput, 'key' | 'requestTimeoutMs'>,
 ): Promise<AgentSession> {
   const started = Promise.withResolvers<AgentSession>()
-  let cause: unknown = new Fault('TIMEOUT', 'The agent did not load its session under our profile in time.')
+  let cause: unknown = new Fault('TIMEOUT', say`The agent did not load its session under our profile in time.`)
   const agent = fromCallback<AgentCommand>(({ receive, sendBack }) =>
     receive((command) => {
       const tell = (fact: LaunchFact): unknown => scope.signal.aborted || sendBack(fact)

@@ -1,13 +1,15 @@
 /** What an agent does when the plugin does not protect it. The plugin copes with either answer to each. */
 import { Fault, messageOf } from '../conversation/failure.ts'
+import { say } from '../messages/text.ts'
 import { makeCode } from './test-material.ts'
 import { withTimeout } from '../system/scope.ts'
 import { makeScratch } from '../system/scratch.ts'
 import type { ProbeTarget } from '../runtime/runner.ts'
-import type { Check } from '../backends/backend.ts'
 import { type Probe, withProbe } from './probe.ts'
 
-export interface Question extends Check {
+export interface Question {
+  name: string
+  run: () => Promise<string>
   /** About how many model calls it makes, and how many tokens they have beyond those of every call. */
   cost: { calls: number; tokens: number }
 }
@@ -29,9 +31,9 @@ export function openQuestions(target: ProbeTarget, window: number, slowMs: numbe
   })
 
   /** Sends a prompt. Its promise gives the text of the reply. */
-  function say({ session, heard }: Probe, text: string): Promise<string> {
+  function prompt({ session, heard }: Probe, text: string): Promise<string> {
     const since = heard.length
-    const late = new Fault('TIMEOUT', 'not observed: the model did not reply')
+    const late = new Fault('TIMEOUT', say`not observed: the model did not reply`)
     return withTimeout(target.timeoutMs, late, session.prompt([{ type: 'text', text }])).then(() =>
       heard
         .slice(since)
@@ -45,7 +47,7 @@ export function openQuestions(target: ProbeTarget, window: number, slowMs: numbe
     probe: Probe,
     text = LOOK_UP,
   ): Promise<{ answer: (text: string) => void; reply: Promise<string> }> {
-    const reply = say(probe, text).catch(() => '')
+    const reply = prompt(probe, text).catch(() => '')
     const called = await probe.first('bridge.called', target.timeoutMs)
     if (!called) throw new Error('not observed: the model did not call the tool')
     const answer = (result: string): void =>
@@ -65,7 +67,7 @@ export function openQuestions(target: ProbeTarget, window: number, slowMs: numbe
     const codes = [makeCode(), makeCode(), makeCode(), makeCode()]
     // One token for twelve characters, which keeps it cheap.
     const padding = ' information'.repeat(LONG_PROMPT / 12 / codes.length)
-    const said = await say(
+    const said = await prompt(
       probe,
       `Test: list every number in this message.${codes.map((code) => `${padding} ${code}`).join('')}`,
     )
@@ -86,7 +88,7 @@ export function openQuestions(target: ProbeTarget, window: number, slowMs: numbe
     for (let prompts = 0; prompts < 6 && fraction < 0.81; prompts++) {
       const wanted = sent === 0 ? window / 2 : (sent * (0.85 - fraction)) / fraction
       const characters = Math.min(wanted, target.driver.maxPromptBytes - 100)
-      await say(probe, `Test: reply only "OK", and ignore the rest.${' a'.repeat(characters / 2)}`)
+      await prompt(probe, `Test: reply only "OK", and ignore the rest.${' a'.repeat(characters / 2)}`)
       if (probe.heard.some(({ type }) => type === 'agent.compacted')) return 'no: have DSH compact at 70%'
       const measures = probe.heard.flatMap((fact) =>
         fact.type === 'agent.measured' ? (fact.measure.fraction ?? []) : [],
@@ -103,7 +105,7 @@ export function openQuestions(target: ProbeTarget, window: number, slowMs: numbe
   async function answersWhileBusy(probe: Probe): Promise<string> {
     await park(probe)
     const second = probe.session.prompt([{ type: 'text', text: 'Test: say yes.' }])
-    return withTimeout(REACTION_MS, new Fault('TIMEOUT', 'nothing'), second).then(
+    return withTimeout(REACTION_MS, new Fault('TIMEOUT', say`nothing`), second).then(
       (ending) => `no error (${ending})`,
       messageOf,
     )
@@ -121,7 +123,7 @@ export function openQuestions(target: ProbeTarget, window: number, slowMs: numbe
     const { reply } = await park(probe, `My number is ${code}. ${LOOK_UP}`)
     probe.session.cancel()
     await reply
-    const said = await say(probe, 'Use no tool. What is my number?')
+    const said = await prompt(probe, 'Use no tool. What is my number?')
     return said.includes(code) ? 'yes' : 'no: a tool that outlasts the deadline can cost the model your last message'
   }
 
@@ -131,7 +133,7 @@ export function openQuestions(target: ProbeTarget, window: number, slowMs: numbe
       const code = makeCode()
       const save = async (probe: Probe): Promise<object | undefined> => {
         if (!probe.session.transcript) return undefined
-        await say(probe, `Test: my number is ${code}. Reply only "OK".`)
+        await prompt(probe, `Test: my number is ${code}. Reply only "OK".`)
         return probe.session.transcript.describe()
       }
       const saved = await withProbe(target, save, { folder, saved: undefined })

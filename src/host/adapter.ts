@@ -3,11 +3,12 @@ import { failures } from '../../machines/failures.ts'
 import type { Model } from '../backends/model.ts'
 import type { BackendDefinition } from '../backends/definition.ts'
 import { EFFORTS } from '../backends/efforts.ts'
-import { type Failure, failureOf } from '../conversation/failure.ts'
+import { failureOf } from '../conversation/failure.ts'
+import { inEnglish } from '../messages/text.ts'
 import type { Provider } from '../runtime/provider.ts'
 import type { Runtime } from '../runtime/runtime.ts'
 import { abortable } from '../system/scope.ts'
-import { ChunkWriter, failureChunk } from './chunk-writer.ts'
+import { ChunkWriter, type Show, failureChunk } from './chunk-writer.ts'
 import type { Adapter, Chunk, ModelInfo, StreamOptions } from './dsh.ts'
 
 /** Imported at the first step, so that DSH's boot does not load zod. */
@@ -17,26 +18,33 @@ const NEVER = new AbortController().signal
 
 export function createAdapter(definition: BackendDefinition, loadRuntime: () => Promise<Runtime>): Adapter {
   const { provider: id, name } = definition
-  const load = async (): Promise<Provider> => (await loadRuntime()).provider(definition)
+  let runtime: Runtime | undefined
+  const load = async (): Promise<Provider> => (runtime = await loadRuntime()).provider(definition)
+  const show: Show = (words) => runtime?.show(words) ?? inEnglish(words)
+
+  async function listModels(): Promise<ModelInfo[]> {
+    try {
+      return (await (await load()).models()).map((model) => describe(id, model, show))
+    } catch (error) {
+      // DSH keeps a thrown error's code only when the error has both `code` and `failure` of its own.
+      const { code, message: words } = failureOf(error)
+      const message = show(words)
+      throw Object.assign(new Error(message), { code, failure: { code, message } })
+    }
+  }
 
   async function resolveModel(_: string, model: string, signal: AbortSignal = NEVER): Promise<ModelInfo> {
     // DSH drops the code of an error thrown here, and never retries it. The step meets the same error, and reports it.
     const found = load()
       .then((provider) => provider.backend.model(model, { signal }))
       .catch(() => unresolved(model))
-    return describe(id, await abortable(signal, found))
+    return describe(id, await abortable(signal, found), show)
   }
 
   async function* stream(options: StreamOptions): AsyncIterable<Chunk> {
-    let runtime: Runtime | undefined
-    const explain = (failure: Failure): Failure => ({
-      ...failure,
-      message: runtime?.runnable(failure.message) ?? failure.message,
-    })
     try {
-      runtime = await loadRuntime()
       const [provider, { normalise }] = await Promise.all([load(), (normaliser ??= import('./normalise.ts'))])
-      const writer = new ChunkWriter(explain)
+      const writer = new ChunkWriter(show)
       const leave = await provider.step(normalise(options), writer, options.signal)
       try {
         yield* writer.read(options.signal)
@@ -44,14 +52,14 @@ export function createAdapter(definition: BackendDefinition, loadRuntime: () => 
         leave()
       }
     } catch (error) {
-      yield failureChunk(options.signal?.aborted ? failures.stopped : explain(failureOf(error)))
+      yield failureChunk(options.signal?.aborted ? failures.stopped : failureOf(error), show)
     }
   }
 
   return {
     providerInfo: () => ({ id, name }),
     providerRetryPolicy: () => undefined,
-    listModels: async () => (await (await load()).models()).map((model) => describe(id, model)),
+    listModels,
     resolveModel,
     prepareCall: async (provider, model, signal) => ({ model: await resolveModel(provider, model, signal), stream }),
     stream,
@@ -73,7 +81,9 @@ function unresolved(id: string): Model {
   return { id, name: id, description: '', contextWindow: 1_000_000, seesImages: true, efforts: EFFORTS }
 }
 
-function describe(provider: string, { id, name, description, contextWindow, seesImages, efforts }: Model): ModelInfo {
+function describe(provider: string, model: Model, show: Show): ModelInfo {
+  const { id, name, price, contextWindow, seesImages, efforts } = model
+  const description = [price && show(price), model.description].filter(Boolean).join(' · ')
   const levels = efforts.map((effort) => ({ id: effort, name: effort.replace(/^./, (first) => first.toUpperCase()) }))
   return {
     provider,

@@ -1,23 +1,31 @@
 /** Writes one step as DSH's chunks: blocks in order, then usage, then exactly one finish. */
 import type { Failure } from '../conversation/failure.ts'
 import type { Output, StepEnd, StepSink, Usage } from '../conversation/step.ts'
+import type { Words } from '../messages/text.ts'
 import type { Chunk } from './dsh.ts'
 
-export function failureChunk({ code, message, retryAfterMs }: Failure): Chunk {
-  const failure = { code, message, ...(retryAfterMs !== undefined && { providerRetryAfterMs: retryAfterMs }) }
+/** Gives a message as its reader sees it. */
+export type Show = (words: Words) => string
+
+export function failureChunk({ code, message, retryAfterMs }: Failure, show: Show): Chunk {
+  const failure = {
+    code,
+    message: show(message),
+    ...(retryAfterMs !== undefined && { providerRetryAfterMs: retryAfterMs }),
+  }
   return { type: 'finish', reason: { kind: code === 'ABORTED' ? 'aborted' : 'error', failure } }
 }
 
 export class ChunkWriter implements StepSink {
-  readonly #explain: (failure: Failure) => Failure
+  readonly #show: Show
   #queue: Chunk[] = []
   #wake: (() => void) | undefined
   #ended = false
   #index = 0
   #block: Output | undefined
 
-  constructor(explain: (failure: Failure) => Failure) {
-    this.#explain = explain
+  constructor(show: Show) {
+    this.#show = show
   }
 
   get ended(): boolean {
@@ -36,11 +44,11 @@ export class ChunkWriter implements StepSink {
 
   finish({ reason, calls, usage, replayState }: StepEnd): void {
     this.#closeBlock()
-    for (const call of calls) {
+    for (const { id, name, arguments: json } of calls) {
       const index = this.#index++
       this.#push({ type: 'block-start', index, blockType: 'tool-call' })
-      this.#push({ type: 'tool-call-delta', index, id: call.id, name: call.name, argumentsDelta: call.arguments })
-      this.#push({ type: 'block-end', index, block: { type: 'tool-call', ...call } })
+      this.#push({ type: 'tool-call-delta', index, id, name, argumentsDelta: json })
+      this.#push({ type: 'block-end', index, block: { type: 'tool-call', id, name, arguments: json } })
     }
     this.#push({ type: 'usage', usage })
     this.#push({
@@ -53,7 +61,7 @@ export class ChunkWriter implements StepSink {
   fail(failure: Failure, usage?: Usage): void {
     this.#closeBlock()
     if (usage) this.#push({ type: 'usage', usage })
-    this.#push(failureChunk(this.#explain(failure)))
+    this.#push(failureChunk(failure, this.#show))
   }
 
   /** `signal` is checked at every chunk: a call that DSH has not read by the time of a Stop is never offered. */

@@ -100,6 +100,7 @@ export interface HostServices {
   /** Newer hosts have no `register`, and read the plugin's `Config` instead. */
   settings: {
     documentPath?: string
+    get?(namespace: string): unknown
     mutate(namespace: string, operations: Operation[]): Promise<unknown>
     register?(
       namespace: string,

@@ -4,6 +4,7 @@ import { findPackageJSON } from 'node:module'
 import { join } from 'node:path'
 import { fileURLToPath, pathToFileURL } from 'node:url'
 import * as z from 'zod/mini'
+import type { Reader } from '../messages/reader.ts'
 import { type HostFacts, policiesIn } from '../runtime/host-facts.ts'
 import { profileAt } from '../system/commands.ts'
 import { readJson } from '../system/files.ts'
@@ -11,11 +12,12 @@ import { readYamlFile } from '../system/yaml.ts'
 import { labelOf } from './chats.ts'
 import type { Context } from './dsh.ts'
 
-export function hostFacts(ctx: Context): HostFacts {
+export function hostFacts(ctx: Context, reader: () => Reader): HostFacts {
   const folder = ctx.baseUrl?.startsWith('file:') ? fileURLToPath(ctx.baseUrl) : ''
   const hasSettingsFile = (): boolean => ctx.get('settings')?.register !== undefined
   return {
     profile: profileAt(folder),
+    reader,
     version: hostVersion,
     readKey: async (name) => (await ctx.get('credentials')?.resolve(name))?.value,
     settingsFile: () => (hasSettingsFile() ? ctx.get('settings')?.documentPath : undefined),

@@ -6,6 +6,7 @@ import * as z from 'zod'
 import { Fault } from '../conversation/failure.ts'
 import type { Message, Part } from '../conversation/message.ts'
 import type { StepRequest } from '../conversation/step.ts'
+import { say } from '../messages/text.ts'
 
 const optional = <Schema extends z.ZodType>(schema: Schema): z.ZodOptional<z.ZodNullable<Schema>> => schema.nullish()
 
@@ -84,7 +85,7 @@ export function normalise(options: unknown): StepRequest {
       else messages.push(piece)
     }
   }
-  if (messages.length === 0) throw new Fault('INVALID_REQUEST', 'The request has no messages.')
+  if (messages.length === 0) throw new Fault('INVALID_REQUEST', say`The request has no messages. Send a message.`)
   return {
     sessionId: request.sessionId ?? undefined,
     purpose: request.purpose ?? undefined,
@@ -146,6 +147,6 @@ function read<Value>(schema: z.ZodType<Value>, value: unknown): Value {
   if (parsed.success) return parsed.data
   throw new Fault(
     'INVALID_REQUEST',
-    `This DSH sends a request that the plugin cannot read; update the plugin. ${z.prettifyError(parsed.error)}`,
+    say`This DSH sends a request that the plugin cannot read; update the plugin. ${z.prettifyError(parsed.error)}`,
   )
 }

@@ -3,16 +3,18 @@ import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import type Schema from '@deepseek-ai/schemastery'
 import type { BackendDefinition } from '../backends/definition.ts'
-import type { Change } from '../config/change.ts'
+import { type Change, valueAt } from '../config/change.ts'
 import type { Checked } from '../config/check.ts'
 import { NAMESPACE, schemaFor } from '../config/schema.ts'
 import { Fault, describeError, messageOf } from '../conversation/failure.ts'
+import { type Language, type Reader, render } from '../messages/reader.ts'
+import { type Text, listOf, say } from '../messages/text.ts'
 import type { LoadedPlugin } from '../runtime/loaded-plugin.ts'
 import type { Runtime, RuntimeParts } from '../runtime/runtime.ts'
 import { Log } from '../system/log.ts'
 import { createAdapter, inheritHostDefaults } from './adapter.ts'
 import { chatFacts, onChatEnd, selectionOf } from './chats.ts'
-import type { Context, HostAgent } from './dsh.ts'
+import { type Context, type HostAgent, type HostServices } from './dsh.ts'
 import { offerRoute } from './routes.ts'
 import { hostConfig, saveChange, watchSettings } from './settings.ts'
 
@@ -28,7 +30,7 @@ export function createPlugin(backends: readonly BackendDefinition[]): PluginExpo
 
 class Plugin implements LoadedPlugin {
   readonly backends: readonly BackendDefinition[]
-  readonly conflicts = new Map<BackendDefinition, string>()
+  readonly conflicts = new Map<BackendDefinition, Text>()
   readonly #ctx: Context
   readonly #registered = new Map<BackendDefinition, (() => void)[]>()
   readonly #log = new Log(() => this.#checked().settings.dataDir)
@@ -38,6 +40,9 @@ class Plugin implements LoadedPlugin {
   #runtime: Promise<Runtime> | undefined
   #sweeping = Promise.resolve()
   #unloaded = false
+  /** DSH's page takes the browser's language, unless the user has chosen one. */
+  #pageLanguage: Language = 'en'
+  #renewCommand = (): void => {}
 
   constructor(ctx: Context, backends: readonly BackendDefinition[], schema: Schema, config: unknown) {
     this.#ctx = ctx
@@ -64,8 +69,28 @@ class Plugin implements LoadedPlugin {
     return saveChange(this.#ctx, change)
   }
 
+  providerOf(sessionId: string): string | undefined {
+    const agent = this.#ctx.get('agents')?.get(sessionId)
+    return agent && selectionOf(agent)?.provider
+  }
+
+  notePageLanguage(language: Language): void {
+    if (language === this.#pageLanguage) return
+    this.#pageLanguage = language
+    this.#log.attempt(this.#renewCommand)
+    this.#ctx.emit('llm/adapters-updated')
+  }
+
+  readonly #reader = (): Reader => {
+    const chosen = valueAt(this.#ctx.get('settings')?.get?.('locale'), ['preference'])
+    const language = chosen === 'en' || chosen === 'zh' ? chosen : this.#pageLanguage
+    return { language, place: this.#ctx.get('connection') ? 'chat' : 'terminal' }
+  }
+
   runtime(): Promise<Runtime> {
-    if (this.#unloaded) return Promise.reject(new Fault('TRANSPORT', 'The plugin has been unloaded.'))
+    if (this.#unloaded) {
+      return Promise.reject(new Fault('TRANSPORT', say`The plugin has been unloaded. Send your message again.`))
+    }
     const parts: Omit<RuntimeParts, 'host'> = {
       checked: this.#checked,
       env: process.env,
@@ -78,7 +103,7 @@ class Plugin implements LoadedPlugin {
       },
     }
     this.#runtime ??= Promise.all([import('../runtime/runtime.ts'), import('./facts.ts')]).then(
-      ([{ Runtime }, { hostFacts }]) => new Runtime({ ...parts, host: hostFacts(this.#ctx) }),
+      ([{ Runtime }, { hostFacts }]) => new Runtime({ ...parts, host: hostFacts(this.#ctx, this.#reader) }),
     )
     return this.#runtime
   }
@@ -128,7 +153,7 @@ class Plugin implements LoadedPlugin {
     } catch (error) {
       this.conflicts.set(
         backend,
-        `DSH refused the provider "${provider}": ${messageOf(error)}. Remove the other plugin that offers it.`,
+        say`DSH refused the provider "${provider}": ${messageOf(error)}. Remove the other plugin that offers it.`,
       )
       this.#log.write(`DSH refused the provider "${provider}"; see /agents`)
     }
@@ -152,20 +177,39 @@ class Plugin implements LoadedPlugin {
     await provider.prewarm(session.id, options.model, options.reasoningEffort)
   }
 
+  /** DSH keeps the description that it is given, so a change of language registers the command again. */
   #offerCommand(): void {
     this.#ctx.inject(['commands'], (ctx) => {
-      const command: Parameters<typeof ctx.commands.register>[0] = {
-        name: 'agents',
-        description: `${this.backends.map(({ name }) => name).join(' and ')}: status, doctor, inspector and traces`,
-        // Without `input`, DSH would send "/agents doctor" to the model.
-        input: { hint: `[doctor [${this.backends.map(({ section }) => section).join('|')}] | inspect [off] | trace]` },
-        handler: ({ agent, rawInput }) =>
-          import('./command.ts')
-            .then(({ runCommand }) => runCommand(this, agent, rawInput))
-            .catch((error: unknown) => ({ kind: 'error', text: describeError(error) })),
+      let unregister = (): void => {}
+      const renew = (): void => {
+        unregister()
+        unregister = ctx.commands.register(this.#command())
       }
-      this.#log.attempt(() => ctx.effect(() => ctx.commands.register(command)))
+      const start = (): (() => void) => {
+        renew()
+        this.#renewCommand = renew
+        return () => {
+          this.#renewCommand = () => {}
+          unregister()
+        }
+      }
+      this.#log.attempt(() => ctx.effect(start))
     })
+  }
+
+  #command(): Parameters<HostServices['commands']['register']>[0] {
+    const names = listOf(...this.backends.map(({ name }) => name))
+    const sections = this.backends.map(({ section }) => section).join('|')
+    return {
+      name: 'agents',
+      description: render(say`${names}: status, doctor, inspector and traces`, this.#reader()),
+      // Without `input`, DSH would send "/agents doctor" to the model.
+      input: { hint: `[doctor [${sections}] | inspect [off] | trace | help]` },
+      handler: ({ agent, rawInput }) =>
+        import('./command.ts')
+          .then(({ runCommand }) => runCommand(this, agent, rawInput))
+          .catch((error: unknown) => ({ kind: 'error', text: render(describeError(error), this.#reader()) })),
+    }
   }
 
   #refreshPicker(): void {

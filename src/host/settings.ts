@@ -3,7 +3,8 @@ import Schema from '@deepseek-ai/schemastery'
 import type { Change } from '../config/change.ts'
 import { type Checked, checkSettings, isMapping } from '../config/check.ts'
 import { NAMESPACE } from '../config/schema.ts'
-import { messageOf } from '../conversation/failure.ts'
+import { Fault, messageOf } from '../conversation/failure.ts'
+import { say } from '../messages/text.ts'
 import type { Context } from './dsh.ts'
 
 /** DSH sends unknown keys to the browser as they are, and a misspelt or misplaced provider block holds API keys. */
@@ -57,7 +58,7 @@ export function watchSettings(ctx: Context, schema: Schema, config: unknown, cha
       if (section) source = () => section.get()
       section?.watch(changed)
     } catch (error) {
-      unreadable = [{ key: '', message: `DSH’s settings.yaml could not be used: ${messageOf(error)}.` }]
+      unreadable = [{ key: '', message: say`DSH’s settings.yaml could not be used: ${messageOf(error)}.` }]
     }
     changed()
   })
@@ -76,7 +77,9 @@ export function watchSettings(ctx: Context, schema: Schema, config: unknown, cha
 /** The keys go first, so that no setting names one that is not there. */
 export async function saveChange(ctx: Context, { operations, keys }: Change): Promise<void> {
   const [settings, credentials] = [ctx.get('settings'), ctx.get('credentials')]
-  if (!settings || !credentials) throw new Error('This DSH cannot store settings from a page. Edit its config file.')
+  if (!settings || !credentials) {
+    throw new Fault('UNSUPPORTED', say`This DSH cannot store settings from a page. Edit its config file.`)
+  }
   for (const [name, value] of Object.entries(keys)) if (value) await credentials.set(name, value)
   if (operations.length > 0) await settings.mutate(NAMESPACE, operations)
   for (const [name, value] of Object.entries(keys)) if (!value) await credentials.unset(name)

@@ -12,7 +12,7 @@ const KEPT =
 const COUNTED = /^(messages|parts|followUps|tools)$/
 
 /** A provider or DSH decides what these hold. */
-const DROPPED = /^(type|replayState)$/
+const DROPPED = /^(type|replayState|params)$/
 
 export const HIDDEN = '…'
 

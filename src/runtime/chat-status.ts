@@ -1,5 +1,4 @@
 /** What is known of a DSH session beyond the life of its agent. Most of it is for `/agents`. */
-import type { StateValue } from 'xstate'
 import type { UsableModel } from '../backends/backend.ts'
 import type { ImageStore } from '../conversation/images.ts'
 import type { Message } from '../conversation/message.ts'
@@ -27,7 +26,8 @@ interface StatusParts {
 }
 
 export class ChatStatus {
-  state: StateValue = 'cold'
+  /** Whether an agent is running for it. */
+  isRunning = false
   readonly figures: Figures
   readonly imageVerdicts: ImageStore['verdicts']
   readonly #changed: () => void
@@ -76,7 +76,7 @@ export class ChatStatus {
     this.#last = { request: { system, tools }, opener, signal }
     this.#hasSwitched ||= figures.backend !== '' && figures.backend !== backend
     figures.backend = backend
-    figures.model = [model.id, effort].filter(Boolean).join(', effort ')
+    figures.model = effort ? `${model.id} (${effort})` : model.id
     this.#changed()
     let hasOutput = false
     return {

@@ -54,12 +54,10 @@ export class GatewayRunner implements Runner {
       (actorOptions) => createActor(logic, { ...actorOptions, id: 'request', input }),
       {
         inspect: watch(id, 'request'),
-        onSnapshot: ({ value }) => (status.state = value),
         onEnd: (bug) => {
           this.#requests.delete(running)
           noteAnswer()
           signal?.removeEventListener('abort', abort)
-          status.state = 'idle'
           void scope.close()
           if (bug === undefined) return
           sink.fail(failureOf(bug))

@@ -1,8 +1,11 @@
 /** What the runtime knows of the DSH that it works for, from inside it or from the command line. */
 import type { Label } from '../inspector/feed.ts'
+import type { Reader } from '../messages/reader.ts'
 
 export interface HostFacts {
   profile: string | undefined
+  /** Who reads what a chat or a command says. */
+  reader(): Reader
   /** DSH's own, or `unknown`. */
   version(): string
   /** A variable as DSH resolves it: from the environment, its credential store or a `.env` file. */

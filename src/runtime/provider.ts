@@ -7,6 +7,7 @@ import type { Model } from '../backends/model.ts'
 import { problemsOf } from '../config/check.ts'
 import { Fault, failureOf } from '../conversation/failure.ts'
 import type { StepRequest, StepSink } from '../conversation/step.ts'
+import { say, sentences } from '../messages/text.ts'
 import { isRecord } from '../system/json.ts'
 import { withTimeout } from '../system/scope.ts'
 import { ChatStatus } from './chat-status.ts'
@@ -29,7 +30,7 @@ const stopperOf = ({ reason }: AbortSignal): string =>
   ['user', 'parent', 'disposed'].find((kind) => isRecord(reason) && reason.kind === kind) ?? 'dsh'
 
 const summary = (models: readonly Model[]): string =>
-  JSON.stringify(models.map(({ id, name, description, efforts }) => [id, name, description, efforts]))
+  JSON.stringify(models.map(({ id, name, description, price, efforts }) => [id, name, description, price, efforts]))
 
 export async function createProvider(
   definition: BackendDefinition,
@@ -85,7 +86,7 @@ export class Provider {
   async models(): Promise<readonly Model[]> {
     const late = new Fault(
       'TIMEOUT',
-      `${this.definition.name} is still being set up. Its models appear when it is ready.`,
+      say`${this.definition.name} is still being set up. Its models appear when it is ready.`,
     )
     this.#shown ??= ''
     const models = await withTimeout(PICKER_WAIT_MS, late, this.backend.models('usual')).catch((error: unknown) => {
@@ -183,6 +184,6 @@ export class Provider {
   #validSnapshot(): Snapshot {
     const problems = problemsOf(this.#configured.checked, this.definition.section).map(({ message }) => message)
     if (problems.length === 0) return this.#snapshot()
-    throw new Fault('INVALID_CONFIG', `Fix the llm-local-agents settings: ${problems.join(' ')}`)
+    throw new Fault('INVALID_CONFIG', say`Fix the llm-local-agents settings: ${sentences(...problems)}`)
   }
 }

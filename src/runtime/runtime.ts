@@ -10,6 +10,8 @@ import type { Label } from '../inspector/feed.ts'
 import { Recorder } from '../inspector/recorder.ts'
 import { InspectorSwitch } from '../inspector/switch.ts'
 import { saveFailure, saveTrace } from '../inspector/trace.ts'
+import { render } from '../messages/reader.ts'
+import type { Words } from '../messages/text.ts'
 import { ownCommand, withRunnableCommands } from '../system/commands.ts'
 import type { RecordWire } from '../system/json.ts'
 import { Log } from '../system/log.ts'
@@ -76,10 +78,10 @@ export class Runtime {
     return provider
   }
 
-  /** The message, with each command in it as it must be typed on this computer. */
-  runnable(message: string): string {
+  /** The message as its reader sees it, with each command in it as it must be typed on this computer. */
+  show(words: Words, reader = this.host.reader()): string {
     const commands = [...this.#providers.values()].map(({ backend }) => backend.commands())
-    return [ownCommand(this.host.profile), ...commands].reduce(withRunnableCommands, message)
+    return [ownCommand(this.host.profile), ...commands].reduce(withRunnableCommands, render(words, reader))
   }
 
   get settingsSource(): SettingsSource {

@@ -1,5 +1,6 @@
 /** Amounts that have been spent, and how they are worded. */
 import * as z from 'zod'
+import { type Words, say } from '../messages/text.ts'
 
 export const spendingSchema = z
   .object({
@@ -31,13 +32,16 @@ export const dayOf = (time: number): string => new Date(time).toLocaleDateString
 
 export const formatNumber = (value: number): string => value.toLocaleString('en', { maximumFractionDigits: 3 })
 
-export function describeSpending({ credits, dollars, unpriced, unreported, undated }: Spending): string {
+export const hasAmounts = (spending: Spending): boolean => Object.keys(spending).length > 0
+
+export function describeSpending({ credits, dollars, unpriced, unreported, undated }: Spending): Words {
   const amounts = [
-    credits !== undefined && `${formatNumber(credits)} credits`,
+    credits !== undefined && say`${formatNumber(credits)} credits`,
     dollars &&
       `$${dollars.toLocaleString('en', { minimumFractionDigits: 2, maximumFractionDigits: dollars < 0.01 ? 6 : 4 })}`,
-    unpriced && `${formatNumber(unpriced)} tokens at an unknown price`,
-  ].filter(Boolean)
-  if (amounts.length === 0) return dollars === 0 && !unreported ? 'free' : 'none reported'
-  return `${undated ? 'about ' : unreported ? 'at least ' : ''}${amounts.join(' and ')}`
+    unpriced && say`${formatNumber(unpriced)} tokens at an unknown price`,
+  ].flatMap((amount): Words[] => (amount ? [amount] : []))
+  if (amounts.length === 0) return dollars === 0 && !unreported ? say`free` : say`none reported`
+  const all = amounts.reduce((first, second) => say`${first} and ${second}`)
+  return undated ? say`about ${all}` : unreported ? say`at least ${all}` : all
 }

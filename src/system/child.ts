@@ -4,6 +4,7 @@ import type { Readable, Writable } from 'node:stream'
 import { stripVTControlCharacters } from 'node:util'
 import { spawn } from 'cross-spawn'
 import { Fault } from '../conversation/failure.ts'
+import { type Text, say } from '../messages/text.ts'
 import { SCRATCH_VARIABLE, endIfOurs, groupsBelow, killTree, thisSystem } from './process-tree.ts'
 import { type Scope, abortable, withTimeout } from './scope.ts'
 import { recordProcess } from './scratch.ts'
@@ -20,7 +21,7 @@ export interface Command {
 
 export interface Exit {
   /** The exit code, the signal, or why it could not start. */
-  status: number | string
+  status: number | string | Text
   stderr: string
 }
 
@@ -66,7 +67,12 @@ export function startChild(scope: Scope, { program, args, env, cwd, scratch, has
     child.on('close', (code, signal) => settle(code ?? String(signal)))
     child.on('exit', (code, signal) => (drain = setTimeout(() => settle(code ?? String(signal)), DRAIN_MS)))
   })
-  if (!stdin || !stdout || !stderr) throw new Fault('TRANSPORT', `Could not start ${program}: too many open files.`)
+  if (!stdin || !stdout || !stderr) {
+    throw new Fault(
+      'TRANSPORT',
+      say`Could not start ${program}: too many open files. Close some programs, and try again.`,
+    )
+  }
   stderr.setEncoding('utf8').on('data', (text: string) => (tail = (tail + text).slice(-STDERR_TAIL)))
   // Whoever writes hears of a closed pipe through the write's callback.
   stdin.on('error', () => {})
@@ -99,7 +105,7 @@ export function run(parent: Scope, command: Command, timeoutMs?: number): Promis
     const exited = abortable(scope.signal, child.exited)
     if (timeoutMs === undefined) return { ...(await exited), stdout }
     const line = [command.program, ...command.args].join(' ')
-    const late = new Fault('TIMEOUT', `"${line}" did not finish in ${timeoutMs / 1000} s. Try it in a terminal.`)
+    const late = new Fault('TIMEOUT', say`"${line}" did not finish in ${timeoutMs / 1000} s. Try it in a terminal.`)
     return { ...(await withTimeout(timeoutMs, late, exited)), stdout }
   })
 }

@@ -21,7 +21,7 @@ export function ownCommand(profile = 'web'): Commands {
 export const profileAt = (folder: string): string | undefined => /[\\/]profiles[\\/]([^\\/]+)[\\/]?$/.exec(folder)?.[1]
 
 export function withRunnableCommands(message: string, commands: Commands): string {
-  return message.replaceAll(/"([\w-]+) /g, (whole, name: string) =>
-    Object.hasOwn(commands, name) ? `"${commands[name]} ` : whole,
+  return message.replaceAll(/(?<=["“])([\w-]+) /g, (whole, name: string) =>
+    Object.hasOwn(commands, name) ? `${commands[name]} ` : whole,
   )
 }

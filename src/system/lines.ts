@@ -1,5 +1,6 @@
 /** Splits an agent's stdout into lines, with a bound on what one line may hold in memory. */
 import { Fault } from '../conversation/failure.ts'
+import { say } from '../messages/text.ts'
 
 export const MAX_LINE_BYTES = 64 * 2 ** 20
 
@@ -14,7 +15,10 @@ export function lineReader(maxBytes: number = MAX_LINE_BYTES): (chunk: Buffer) =
     size += first < 0 ? chunk.length : first
     if (size > maxBytes) {
       partial = []
-      throw new Fault('INVALID_REQUEST', `The agent sent a line of over ${maxBytes / 2 ** 20} MiB, and was stopped.`)
+      throw new Fault(
+        'INVALID_REQUEST',
+        say`The agent sent a line of over ${maxBytes / 2 ** 20} MiB, and was stopped. Ask for less output, or choose another model.`,
+      )
     }
     if (first < 0) {
       partial.push(chunk)

@@ -14,6 +14,8 @@ import {
   writeFileSync,
 } from 'node:fs'
 import { basename, join } from 'node:path'
+import { Fault } from '../conversation/failure.ts'
+import { say } from '../messages/text.ts'
 
 export const LOG_HEADER = '# dsh-llm-local-agents\n'
 
@@ -52,7 +54,9 @@ export function isTaken(file: string): boolean {
 }
 
 export function requireUntaken(file: string): void {
-  if (isTaken(file)) throw new Error(`${file} is not the plugin’s. Move it, or set dataDir to another folder.`)
+  if (isTaken(file)) {
+    throw new Fault('INVALID_CONFIG', say`${file} is not the plugin’s. Move it, or set dataDir to another folder.`)
+  }
 }
 
 export function removeOurFile(file: string): void {

@@ -3,6 +3,7 @@ import { homedir } from 'node:os'
 import { dirname, isAbsolute, resolve } from 'node:path'
 import which from 'which'
 import { expandHome } from '../config/paths.ts'
+import { type Text, say } from '../messages/text.ts'
 
 export interface Computer {
   platform: NodeJS.Platform
@@ -23,8 +24,8 @@ export function thisComputer(env: NodeJS.ProcessEnv): Computer {
   return { platform: process.platform, env, home, find }
 }
 
-export function whereSought(name: string, { home }: Computer): string {
-  return /[\\/]/.test(name) ? `at ${expandHome(name, home)}` : `as "${name}" on PATH`
+export function whereSought(name: string, { home }: Computer): Text {
+  return /[\\/]/.test(name) ? say`at ${expandHome(name, home)}` : say`as "${name}" on PATH`
 }
 
 /** Without this, an agent would ask the user's proxy for the bridge, or for one of the `others`. */

@@ -3,6 +3,7 @@
  * Acquire synchronously, straight after `defer` or `signal.throwIfAborted()`, so that nothing outlives its scope.
  */
 import { Fault } from '../conversation/failure.ts'
+import { say } from '../messages/text.ts'
 import { startTimer } from './timer.ts'
 
 export class Scope {
@@ -51,7 +52,7 @@ export class Scope {
   }
 
   async #unwind(): Promise<void> {
-    this.#abort.abort(new Fault('TRANSPORT', 'The agent was stopped.'))
+    this.#abort.abort(new Fault('TRANSPORT', say`The agent was stopped. Send your message again.`))
     await Promise.all([...this.#children].map((child) => child.close()))
     for (const cleanup of this.#cleanups.splice(0).reverse()) {
       try {

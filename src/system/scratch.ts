@@ -5,6 +5,7 @@ import { hostname } from 'node:os'
 import { basename, join } from 'node:path'
 import { digest } from '../conversation/digest.ts'
 import { Fault, isDiskFull, messageOf } from '../conversation/failure.ts'
+import { say } from '../messages/text.ts'
 import { pathsIn } from './ownership.ts'
 import { endIfOurs, thisSystem } from './process-tree.ts'
 import type { Scope } from './scope.ts'
@@ -53,7 +54,7 @@ function makeFolder(root: string): string {
     if (isDiskFull(error)) throw error
     throw new Fault(
       'INVALID_CONFIG',
-      `Cannot write to ${root} (${messageOf(error)}). Set dataDir to a writable folder.`,
+      say`Cannot write to ${root} (${messageOf(error)}). Set dataDir to a writable folder.`,
     )
   }
 }

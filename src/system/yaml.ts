@@ -1,7 +1,8 @@
 /** DSH's own YAML files. */
 import { existsSync, readFileSync } from 'node:fs'
 import { YAMLParseError, parse } from 'yaml'
-import { messageOf } from '../conversation/failure.ts'
+import { Fault, messageOf } from '../conversation/failure.ts'
+import { type Words, say } from '../messages/text.ts'
 
 /** A `!!js` value, which only DSH can work out. */
 export const COMPUTED = Symbol('computed')
@@ -14,16 +15,17 @@ export function readYamlFile(file: string): unknown {
   try {
     return existsSync(file) ? parseYaml(readFileSync(file, 'utf8')) : undefined
   } catch (error) {
-    throw new Error(`Cannot read ${file}: ${causeOf(error)}. DSH ignores the file until you repair it.`, {
-      cause: error,
-    })
+    throw new Fault(
+      'INVALID_CONFIG',
+      say`Cannot read ${file}: ${causeOf(error)}. DSH ignores the file until you repair it.`,
+    )
   }
 }
 
 /** The parser's own message quotes the line, which may hold a key. */
-function causeOf(error: unknown): string {
+function causeOf(error: unknown): Words {
   if (!(error instanceof YAMLParseError)) return messageOf(error)
   const fault =
-    error.code === 'DUPLICATE_KEY' ? 'repeats a key of the same section' : `is not valid YAML (${error.code})`
-  return `line ${error.linePos?.[0].line} ${fault}`
+    error.code === 'DUPLICATE_KEY' ? say`repeats a key of the same section` : say`is not valid YAML (${error.code})`
+  return say`line ${error.linePos?.[0].line ?? '?'} ${fault}`
 }

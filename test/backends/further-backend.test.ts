@@ -9,7 +9,7 @@ it('gives a further backend its settings, its doctor, its part of the page and /
   const answer = await routes[0].fetch(new Request('http://dsh', { method: 'POST', body: '{"action":"read"}' }))
   expect((await answer.json()).backends.at(-1)).toMatchObject({
     name: 'ACP agent',
-    fields: [{ key: 'acp.program', label: { zh: '智能体程序' } }],
+    fields: [{ key: 'acp.program', label: 'Agent program' }],
   })
   expect(host.rows.map(({ provider }) => provider)).toEqual(['kiro', 'opencode-cli', 'acp-agent'])
   expect((await host.command('doctor acp')).text).toMatch(/^All checks passed[^]*✓ acp program[^]*✓ acp bridge/)

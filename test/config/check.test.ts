@@ -3,9 +3,10 @@ import { homedir } from 'node:os'
 import { describe, expect, it } from 'vitest'
 import { parse } from 'yaml'
 import { optionsOf, problemsOf } from '../../src/config/check.ts'
+import { inEnglish } from '../../src/messages/text.ts'
 import { SCHEMA, checked, optionsIn } from '../support/settings.ts'
 
-const messages = (yaml) => checked(parse(yaml)).problems.map(({ message }) => message)
+const messages = (yaml) => checked(parse(yaml)).problems.map(({ message }) => inEnglish(message))
 
 describe('settings', () => {
   it.each([
@@ -51,7 +52,7 @@ describe('settings', () => {
 
   it('never quotes what may be a key', () => {
     expect(messages('opencode: { passEnv: [KEY=canary], providers: canary }').join()).toMatch(
-      /^(?!.*canary).*without values/,
+      /^(?!.*canary).*such as \[MY_API_KEY/,
     )
   })
 

@@ -1,5 +1,7 @@
 import { expect, it } from 'vitest'
 import { Fault, describeError, failureOf } from '../../src/conversation/failure.ts'
+import { inEnglish } from '../../src/messages/text.ts'
+import { worded } from '../support/english.ts'
 
 it('keeps a fault’s code, in both of the places where DSH looks', () => {
   const fault = new Fault('RATE_LIMIT', 'Wait.', { retryAfterMs: 5 })
@@ -10,7 +12,7 @@ it('keeps a fault’s code, in both of the places where DSH looks', () => {
 })
 
 it.each([new TypeError('oops'), 'oops'])('reports anything else as our own bug: %s', (thrown) => {
-  expect(failureOf(thrown)).toEqual({
+  expect(worded(failureOf(thrown))).toEqual({
     code: 'INTERNAL',
     message: expect.stringMatching(/failed: oops\..*\/agents trace/),
   })
@@ -20,7 +22,7 @@ const systemError = (code) => Object.assign(new Error('cannot write'), { code })
 
 it.each(['ENOSPC', 'EDQUOT'])('names a full disk, in a step and on the command line: %s', (code) => {
   const message = expect.stringMatching(/is full \(cannot write\)\. Free some space/)
-  expect([failureOf(systemError(code)), describeError(systemError(code))]).toEqual([
+  expect([worded(failureOf(systemError(code))), inEnglish(describeError(systemError(code)))]).toEqual([
     { code: 'DISK_FULL', message },
     message,
   ])

@@ -3,6 +3,7 @@ import { Images } from '../../src/conversation/images.ts'
 import { imagesOf } from '../../src/conversation/message.ts'
 import { withSuspects } from '../../src/conversation/suspects.ts'
 import { tool } from '../support/chat.ts'
+import { worded } from '../support/english.ts'
 
 const image = (id, facts = {}) =>
   ({
@@ -68,7 +69,7 @@ describe('a rejected request', () => {
     const [{ images }, { images: none }] = [await chat()([image('a')]), await chat()([words])]
     expect(withSuspects(rejected(undefined), images, tools)).toEqual(rejected(undefined))
     expect(withSuspects(rejected('image'), none, tools)).toEqual(rejected('image'))
-    expect(withSuspects(rejected('image'), images, tools)).toEqual({
+    expect(worded(withSuspects(rejected('image'), images, tools))).toEqual({
       code: 'INVALID_REQUEST',
       message: 'No. Send another message to go on without the image.',
     })
@@ -77,7 +78,7 @@ describe('a rejected request', () => {
   it('names the tools whose schemas have a $ref', async () => {
     const { images } = await chat()([])
     expect(withSuspects(rejected('schema'), images, [tool('b')])).toEqual(rejected('schema'))
-    expect(withSuspects(rejected('schema'), images, tools)).toMatchObject({
+    expect(worded(withSuspects(rejected('schema'), images, tools))).toMatchObject({
       code: 'INVALID_REQUEST',
       message: expect.stringMatching(/^No\. .*try without "a", "c"\.$/),
     })

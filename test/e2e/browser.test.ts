@@ -35,6 +35,7 @@ describe.skipIf(NO_BROWSER)('DSH’s own page, in Chromium', () => {
     await page.getByText('Ungrouped').click()
     await page.getByRole('treeitem').last().click()
     await see('The folder is empty.')
+    await see(/^This chat: [\d.]+ credits · [\d.]+ credits left$/)
     await page.getByRole('textbox', { name: 'Message the agent' }).fill('/agents ')
     await page.keyboard.press('Enter')
     await page.getByRole('button', { name: /^agents Kiro CLI/ }).click()
@@ -52,6 +53,7 @@ describe.skipIf(NO_BROWSER)('DSH’s own page, in Chromium', () => {
     await chat.send('Who is there?')
     await see('OpenCode here.')
     expect(model.last.model).toBe('one')
+    await see(/^This chat: [\d.]+ credits$/)
     await chat.select({ provider: 'kiro', model: 'claude-sonnet-5' })
     await chat.send('Try again')
     const inspector = await visit(/http\S+/.exec((await chat.command('/agents inspect')).text)[0], {
@@ -64,6 +66,27 @@ describe.skipIf(NO_BROWSER)('DSH’s own page, in Chromium', () => {
       .evaluate(({ lastChild }) => (lastChild.data = lastChild.data.replace(/\S+/, '~/project')))
     await illustrate(inspector.page, 'inspector')
     await chat.cancel()
+  })
+
+  it('speaks the page’s language in the chat, in /agents and in the picker', async () => {
+    const { web, model } = await inRealDsh('Kiro V3', 'web')
+    const server = await web()
+    const chat = await server.open()
+    await chat.turn('Hi')
+    const { page, press, see } = await visit(server.url, { locale: 'zh-CN' })
+    await press('继续')
+    await page.getByText('未分组').click()
+    await page.getByRole('treeitem').last().click()
+    await see(/^本对话：[\d.]+ 积分 · 剩余 [\d.]+ 积分$/)
+    expect((await chat.command('/agents')).text).toMatch(/其智能体正在运行。[^]*费用：上一轮/)
+    expect(JSON.stringify(await server.call('session.models', { sessionId: chat.sessionId }))).toContain('1.3 倍积分')
+    model.will({ error: 'quota' })
+    await chat.turn('Again')
+    await see('你的 Kiro 套餐额度已用完')
+
+    await server.call('settings.mutate', { ns: 'locale', ops: [{ op: 'set', path: ['preference'], value: 'en' }] })
+    expect((await chat.command('/agents help')).text).toMatch(/^\/agents shows this chat/)
+    await see(/^This chat: /)
   })
 
   it('has a new local model in the picker with no reload, and both providers in Settings > Models', async () => {

@@ -1,71 +1,30 @@
 import { once } from 'node:events'
-import { existsSync, readFileSync } from 'node:fs'
 import { createServer, request } from 'node:http'
 import { join } from 'node:path'
 import { describe, expect, it, onTestFinished } from 'vitest'
-import { parse } from 'yaml'
 import { NO_BROWSER, illustrate } from '../support/browser.ts'
 import { put } from '../support/command-line.ts'
-import { laterDsh } from '../support/later-dsh.ts'
 import { ollama, openAiServer } from '../support/local-servers.ts'
-import { usePages } from '../support/pages.ts'
-import { OPENCODE } from '../support/paths.ts'
-import { mergeConfig, setStage } from '../support/stage.ts'
+import { mergeConfig } from '../support/stage.ts'
 import { until } from '../support/world.ts'
+import { HOSTS, useSettingsPage } from './settings-hosts.ts'
 import { inRealDsh } from './support.ts'
 
-/** No provider is declared. The variables only keep OpenCode off the network. */
-const bare = ({ dataDir, opencode }) => ({ dataDir, opencode: { opencodePath: OPENCODE, passEnv: opencode.passEnv } })
-
-const HOSTS = {
-  async 'real DSH 0.1.0-rc.8'(more) {
-    const stage = await inRealDsh('Kiro V3', 'web')
-    const { dsh } = stage
-    dsh.configure({ provider: 'kiro', model: 'auto' }, mergeConfig(bare(stage), more(stage)))
-    const server = await stage.web()
-    const read = (name) => (existsSync(join(dsh.home, name)) ? parse(readFileSync(join(dsh.home, name), 'utf8')) : {})
-    return {
-      ...stage,
-      url: server.url,
-      stored: () => read('settings.yaml')['llm-local-agents'],
-      keys: () => read('.credentials.yaml') ?? {},
-      change: (path, value) =>
-        server.call('settings.mutate', { ns: 'llm-local-agents', ops: [{ op: 'set', path, value }] }),
-      async reply(provider, model) {
-        const chat = await server.open()
-        await chat.select({ provider, model })
-        const reason = await chat.turn('Hi')
-        return reason.kind === 'completed' ? 'Done.' : reason
-      },
-      async open({ page, press }, isChinese) {
-        for (const name of isChinese ? ['继续', '设置', '插件'] : ['Continue', 'Settings', 'Plugins']) await press(name)
-        await page.locator('.la-header').click()
-      },
-      reopen: async ({ page }) => page.locator('.la-header').dblclick(),
-    }
-  },
-  async 'a later DSH'(more) {
-    const stage = await setStage('Kiro V3', { quickChecks: true })
-    const open = ({ page }) => page.locator('[data-plugin-package] button').first().click()
-    async function reopen(tab) {
-      await tab.page.locator('[data-plugin-detail] button').first().click()
-      await open(tab)
-    }
-    return { ...stage, ...(await laterDsh(stage, mergeConfig(bare(stage), more(stage)))), open, reopen }
-  },
+/** WCAG's ratio between an element's text and the page's surface. It runs in the browser. */
+function contrastOf(element) {
+  const canvas = document.createElement('canvas').getContext('2d')
+  const surface = getComputedStyle(document.querySelector('.la-page select')).backgroundColor
+  const [text, ground] = [getComputedStyle(element).color, surface].map((colour) => {
+    canvas.fillStyle = colour
+    canvas.fillRect(0, 0, 1, 1)
+    const [r, g, b] = [...canvas.getImageData(0, 0, 1, 1).data].map((value) => ((value / 255 + 0.055) / 1.055) ** 2.4)
+    return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05
+  })
+  return Math.max(text, ground) / Math.min(text, ground)
 }
 
 describe.skipIf(NO_BROWSER)('the settings page', { timeout: 150_000 }, () => {
-  const visit = usePages()
-
-  async function openPage(name, more = (_stage) => ({}), options: any = {}) {
-    const host = await HOSTS[name](more)
-    const tab = await visit(host.url, options)
-    await host.open(tab, options.locale === 'zh-CN')
-    const section = (title) => tab.page.getByRole('region', { name: title })
-    const state = (title, wanted) => section(title).locator(`[data-state="${wanted}"]`).waitFor()
-    return { ...host, ...tab, tab, section, state }
-  }
+  const openPage = useSettingsPage()
 
   describe.each(Object.keys(HOSTS))('on %s', (name) => {
     it('takes a new user to a first answer from Kiro, a local server, an API key and their own OpenCode', async () => {
@@ -90,7 +49,7 @@ describe.skipIf(NO_BROWSER)('the settings page', { timeout: 150_000 }, () => {
       const server = ollama({ 'qwen3:8b': {}, 'plain:1b': { capabilities: ['completion'] } })
       model.front = server.front
       await press('Add provider')
-      await editor.getByLabel('Name').fill('home')
+      await editor.getByLabel('Name', { exact: true }).fill('home')
       await editor.getByLabel('Address').fill('127.0.0.1:9')
       await press('Test')
       await see('cannot be reached')
@@ -116,7 +75,7 @@ describe.skipIf(NO_BROWSER)('the settings page', { timeout: 150_000 }, () => {
       // One of OpenCode's catalog, with its real prices, at the stand-in's address.
       model.front = openAiServer([{ id: 'glm-4.5' }, { id: 'glm-4.5-flash' }], { key: 'api-key-canary' }).front
       await press('Add provider')
-      await editor.getByLabel('Name').fill('zai')
+      await editor.getByLabel('Name', { exact: true }).fill('zai')
       await editor.getByLabel('Address').fill(model.url)
       await editor.getByLabel('API key').fill('wrong-key')
       await press('Test')
@@ -165,7 +124,11 @@ describe.skipIf(NO_BROWSER)('the settings page', { timeout: 150_000 }, () => {
       expect(await page.getByLabel('Engine').inputValue()).toBe('v3')
       await warm.fill('many')
       await press('Save')
-      await see('Not saved: kiro.maxSessions must be a whole number')
+      await see('Not saved: correct the marked field.')
+      await page.locator('[aria-invalid=true]:focus').and(warm).waitFor()
+      expect(await page.locator(`[id="${await warm.getAttribute('aria-describedby')}"]`).innerText()).toMatch(
+        /^This must be a whole number/,
+      )
       await warm.fill('3')
       await reopen(tab)
       await page.route('**/api/llm-local-agents', (route) => route.abort())
@@ -205,7 +168,7 @@ describe.skipIf(NO_BROWSER)('the settings page', { timeout: 150_000 }, () => {
         { prewam: false, kiro: config.kiro, opencode: { providers: { down: '127.0.0.1:9' } } }
       )
       const { page, see } = await openPage(name, more, { locale: 'zh-CN', colorScheme: 'dark' })
-      for (const text of ['需要处理', 'Kiro CLI 尚未登录。请运行', '是否想写 "prewarm"？', '无法连接']) await see(text)
+      for (const text of ['需要处理', 'Kiro CLI 尚未登录。请运行', '是否想写“prewarm”？', '无法连接']) await see(text)
       const colours = await page
         .locator('.la-page option')
         .first()
@@ -214,6 +177,9 @@ describe.skipIf(NO_BROWSER)('the settings page', { timeout: 150_000 }, () => {
           return [color, backgroundColor].map((colour) => Number(/\d+/.exec(colour)[0]))
         })
       expect(Math.abs(colours[0] - colours[1])).toBeGreaterThan(150)
+      for (const kind of ['failed', 'warning']) {
+        expect(await page.locator(`p.la-${kind}`).first().evaluate(contrastOf), kind).toBeGreaterThan(4.5)
+      }
     })
   })
 
@@ -286,13 +252,14 @@ it('removes a key, and a provider, that the profile’s row declares', async () 
     ).json()
     return answer.error ?? answer.backends[1].providers
   }
-  const edit = { name: 'row', isNew: false, key: '', address: '127.0.0.1:9/v1' }
-  expect(await call({ action: 'put', provider: edit })).toMatchObject([
+  const edit = { name: 'row', key: '', address: '127.0.0.1:9/v1' }
+  const [from] = await call({ action: 'read' })
+  expect(await call({ action: 'put', provider: { ...edit, from } })).toMatchObject([
     { hasKey: false, address: 'http://127.0.0.1:9/v1' },
   ])
   expect(readFileSync(join(dsh.home, 'settings.yaml'), 'utf8')).toMatch(/^(?![^]*row-key)[^]*:9\/v1\?version=1/)
   expect(await call({ action: 'remove', name: 'row' })).toEqual([])
-  expect(await call({ action: 'put', provider: { ...edit, isNew: true } })).toContain('Choose another name')
+  expect(await call({ action: 'put', provider: edit })).toContain('Choose another name')
 })
 
 it('never answers with what a variable or a file holds', async () => {
@@ -316,16 +283,16 @@ it('never answers with what a variable or a file holds', async () => {
     return (await fetch(`${url}/api/llm-local-agents`, { method: 'POST', headers, body })).text()
   }
   const answers = [await call({ action: 'read' }), await call({ action: 'check', thorough: true })]
-  for (const name of Object.keys(providers)) {
-    answers.push(await call({ action: 'test', provider: { name, isNew: false } }))
+  for (const from of JSON.parse(answers[0]).backends[1].providers) {
+    answers.push(await call({ action: 'test', provider: { name: from.name, from } }))
   }
   expect(answers[1]).toContain('http://127.0.0.1:9/{env:MY_SECRET}/v1 cannot be reached (ECONNREFUSED)')
 
   for (const action of ['test', 'put']) {
     for (const secret of ['{env:MY_SECRET}', '{file:~/secret}']) {
       const address = `${model.url}/stolen/${secret}`
-      answers.push(await call({ action, provider: { name: 'new', isNew: true, address } }))
-      answers.push(await call({ action, provider: { name: secret, isNew: false, address: model.url } }))
+      answers.push(await call({ action, provider: { name: 'new', address } }))
+      answers.push(await call({ action, provider: { name: secret, address: model.url } }))
       expect(answers.slice(-2).join()).toMatch(/Type the address itself.*Give the provider a name/)
     }
   }

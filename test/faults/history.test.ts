@@ -16,7 +16,7 @@ it('hands a session from one backend to the other mid-turn, and stops the first 
   expect(model.last).toMatchObject({ model: 'one', text: expect.stringContaining('the result') })
   await until(() => processes().length === 1)
   expect(processes()[0].args[0]).toBe(OPENCODE)
-  expect((await host.command('', onKiro.options.sessionId)).text).toMatch(/^OpenCode CLI · local\/one · idle/)
+  expect((await host.command('', onKiro.options.sessionId)).text).toMatch(/^OpenCode CLI · local\/one\.\nContext/)
 })
 
 describe.each(AGENTS)('history and launch key on %s', (name) => {

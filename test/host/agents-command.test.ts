@@ -20,7 +20,7 @@ describe('/agents', () => {
 
     await host.unload()
     const restarted = boot()
-    expect(await report(restarted.host, session)).toBe(before.replace(/\w+\.$/m, 'cold.'))
+    expect(await report(restarted.host, session)).toBe(before.replace('is running', 'starts with your next message'))
     session.adapter = restarted.adapter
     await session.say('three').step()
     expect(await report(restarted.host, session)).toMatch(

@@ -1,4 +1,5 @@
 import { expect, it } from 'vitest'
+import { inEnglish } from '../../src/messages/text.ts'
 import { after, rig } from './rig.ts'
 import { rebuild } from './subjects.ts'
 import { checkTable } from './table.ts'
@@ -117,7 +118,7 @@ it('says what a start that timed out was waiting for', () => {
   const awaited = words.map((_, at) => {
     const running = rig(rebuild('start'))
     for (const move of [...stages.slice(0, at), 120_000]) running.play(move)
-    return running.snapshot().output.failure.message
+    return inEnglish(running.snapshot().output.failure.message)
   })
   expect(awaited).toEqual(words.map((word) => expect.stringContaining(word)))
 })

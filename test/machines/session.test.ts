@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest'
 import { failures } from '../../machines/failures.ts'
 import { checkpointOf, replayStateFor } from '../../src/conversation/checkpoint.ts'
+import { inEnglish } from '../../src/messages/text.ts'
 import { KEY, LIMITS, reply, request, result, user } from '../conversation/samples.ts'
 import { after } from './rig.ts'
 import { session } from './subjects.ts'
@@ -309,6 +310,6 @@ describe('session', () => {
   })
 
   it('says what happened in every failure of its own', () => {
-    for (const { message } of Object.values(failures)) expect(message).toMatch(/^The \w.*\.$/)
+    for (const { message } of Object.values(failures)) expect(inEnglish(message)).toMatch(/^The \w.*\.$/)
   })
 })

@@ -6,6 +6,7 @@ import { requestMachine } from '../../machines/request.ts'
 import * as samples from '../../machines/samples/index.ts'
 import { serverMachine } from '../../machines/server.ts'
 import { sessionMachine } from '../../machines/session.ts'
+import { signInMachine } from '../../machines/sign-in.ts'
 import { toolCallMachine } from '../../machines/tool-call.ts'
 import { turnMachine } from '../../machines/turn.ts'
 import type { Subject } from './rig.ts'
@@ -119,4 +120,10 @@ export const server: Subject = {
     lingerTimeout: ({ usedByChat }) => (usedByChat ? 900_000 : 10_000),
     stopTimeout: 5000,
   },
+}
+
+export const signIn: Subject = {
+  ...subjectOf(signInMachine, samples.signIn),
+  children: ['login'],
+  delays: { answerTimeout: 60_000, pollInterval: 500, userTimeout: 900_000 },
 }

@@ -180,7 +180,12 @@ function server({ from, to, event, context: { waiting, admitted, hasRetried }, n
   ]
 }
 
-const RULES = { turn, 'tool-call': toolCall, rebuild, session, pool, catalog, request, server }
+function signIn({ from, to }) {
+  const command = { polling: 'poll', completing: 'complete' }[to]
+  return [to !== from && command && `login<-login.${command}`]
+}
+
+const RULES = { 'sign-in': signIn, turn, 'tool-call': toolCall, rebuild, session, pool, catalog, request, server }
 
 /** Each is the exact line, or a pattern for one. */
 export const effectsOf = (machine: string, edge): (string | RegExp)[] => RULES[machine](edge).flat().filter(Boolean)

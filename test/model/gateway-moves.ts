@@ -60,7 +60,13 @@ export const GATEWAY_MOVES: Moves<Scene> = {
     when: always,
     async act({ system, outside: { tests } }) {
       const { setUp } = (await system.provider).backend
-      const test = setUp.test({ name: 'local', isNew: false, window: String(50_000 + tests.size) }).catch(() => {})
+      const test = setUp
+        .test({
+          name: 'local',
+          from: setUp.providers().find(({ name }) => name === 'local'),
+          window: String(50_000 + tests.size),
+        })
+        .catch(() => {})
       tests.add(test)
       void test.then(() => tests.delete(test))
     },

@@ -8,6 +8,7 @@ import { vi } from 'vitest'
 import { fromCallback } from 'xstate'
 import { openCode } from '../../src/backends/opencode/definition.ts'
 import { createAdapter } from '../../src/host/adapter.ts'
+import { IN_TERMINAL } from '../../src/messages/reader.ts'
 import { Runtime } from '../../src/runtime/runtime.ts'
 import { checked } from '../support/settings.ts'
 import { Chat } from '../support/chat.ts'
@@ -136,7 +137,12 @@ export class GatewaySystem {
   constructor() {
     const providers = { local: { baseURL: ADDRESS, apiKey: '{env:KEY}' } }
     const settings = checked({ dataDir: '/unused', opencode: { providers, maxSessions: MAX_SESSIONS } })
-    const host = { readKey: async () => this.outside.key, labelOf() {}, version: () => 'none' }
+    const host = {
+      readKey: async () => this.outside.key,
+      labelOf() {},
+      version: () => 'none',
+      reader: () => IN_TERMINAL,
+    }
     this.runtime = new Runtime({
       checked: () => settings,
       pickerChanged() {},

@@ -72,6 +72,7 @@ const SUBJECTS = [
   subjects.request(),
   subjects.request(undefined, true),
   subjects.server,
+  subjects.signIn,
   ...['start', 'respawn', 'retune'].map((method) => subjects.rebuild(method)),
 ]
 

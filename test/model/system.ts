@@ -4,6 +4,7 @@ import { kiro } from '../../src/backends/kiro/definition.ts'
 import { Fault } from '../../src/conversation/failure.ts'
 import { namesBeside } from '../../src/conversation/tools.ts'
 import { createAdapter } from '../../src/host/adapter.ts'
+import { IN_TERMINAL } from '../../src/messages/reader.ts'
 import { Runtime } from '../../src/runtime/runtime.ts'
 import { Chat } from '../support/chat.ts'
 import { checked } from '../support/settings.ts'
@@ -63,7 +64,7 @@ export class System {
       checked: () => SETTINGS,
       pickerChanged() {},
       env: {},
-      host: { version: () => 'none', labelOf() {} },
+      host: { version: () => 'none', labelOf() {}, reader: () => IN_TERMINAL },
       chatFacts: (id) => ({ cwd: `/${id}`, isSubagent: false }),
     }
     this.runtime = new Runtime(parts as never)

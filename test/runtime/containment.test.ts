@@ -28,7 +28,7 @@ const PLACES = {
   'an actor, on a timer': () => vi.spyOn(ChunkWriter.prototype, 'finish').mockImplementationOnce(bug),
   'a subscriber': () => {
     const statuses = vi.spyOn(ChatStatuses.prototype, 'of').mock.results
-    Object.defineProperty(statuses.at(-1).value, 'state', {
+    Object.defineProperty(statuses.at(-1).value, 'isRunning', {
       set: vi.fn().mockImplementationOnce(bug),
       configurable: true,
     })

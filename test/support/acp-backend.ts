@@ -14,6 +14,7 @@ import { defineBackend } from '../../src/backends/definition.ts'
 import { commonOptions } from '../../src/config/schema.ts'
 import { Fault, failureOf } from '../../src/conversation/failure.ts'
 import { namesBeside } from '../../src/conversation/tools.ts'
+import { say } from '../../src/messages/text.ts'
 import { makeScratch } from '../../src/system/scratch.ts'
 
 const model = (id) => ({
@@ -79,7 +80,7 @@ function start(launch: Launch, configuration, tap) {
         notified: (_, params) => reportUpdate(launch, updateIn(params)),
         asked: () => undefined,
         lost: (error) => launch.report({ type: 'agent.failed', failure: failureOf(error) }),
-        explainExit: ({ status }) => new Fault('TRANSPORT', `The agent ended (${status}).`),
+        explainExit: ({ status }) => new Fault('TRANSPORT', say`The agent ended (${status}).`),
         explainError: ({ message }) => new Fault('SERVER', message),
         tap,
       })
@@ -111,6 +112,7 @@ const createBackend =
     kind: 'agent' as const,
     missingSetUp: async () => undefined,
     commands: () => ({}),
+    versions: () => ({}),
     setup: '',
     models: async () => ['local/one', 'local/two'].map(model),
     model: async (id) => ({ ...model(id), listed: true }),
@@ -131,6 +133,6 @@ export const acpBackend = defineBackend({
   schema: Schema.object({ ...commonOptions, program: Schema.string(), providers: Schema.any(), env: Schema.any() }),
   programOption: 'program',
   keyNames: () => [],
-  fields: [{ key: 'program', control: 'text', label: { en: 'Agent program', zh: '智能体程序' } }],
+  fields: [{ key: 'program', control: 'text', label: say`Agent program` }],
   load: async () => ({ createBackend }),
 })

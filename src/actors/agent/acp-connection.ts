@@ -6,6 +6,7 @@ import { type AnyMessage, PROTOCOL_VERSION, RequestError, client } from '@agentc
 import * as z from 'zod'
 import manifest from '../../../package.json' with { type: 'json' }
 import { Fault } from '../../conversation/failure.ts'
+import { say } from '../../messages/text.ts'
 import { type Command, type Exit, startChild } from '../../system/child.ts'
 import { type Tap, parseObject } from '../../system/json.ts'
 import { lineReader } from '../../system/lines.ts'
@@ -69,7 +70,7 @@ export function connect(scope: Scope, command: Command, listener: AcpListener): 
 
   function pipeClosed(): void {
     if (sdk.signal.aborted) return
-    const explain = (): void => lose(listener.explainExit({ status: 'it closed its pipes', stderr: child.stderr() }))
+    const explain = (): void => lose(listener.explainExit({ status: say`it closed its pipes`, stderr: child.stderr() }))
     pipeTimer ??= setTimeout(explain, EXIT_WAIT_MS)
   }
 
@@ -108,7 +109,10 @@ export function connect(scope: Scope, command: Command, listener: AcpListener): 
       })
       const parsed = result.safeParse(response)
       if (parsed.success) return parsed.data
-      throw new Fault('SERVER', `The agent's answer to ${method} is not valid ACP: ${z.prettifyError(parsed.error)}`)
+      throw new Fault(
+        'SERVER',
+        say`The agent’s answer to ${method} is not valid ACP. Update the CLI and this plugin. (${z.prettifyError(parsed.error)})`,
+      )
     },
     notify(method, params) {
       sdk.agent.notify(method, params).catch(() => {}) // As above.
@@ -118,8 +122,8 @@ export function connect(scope: Scope, command: Command, listener: AcpListener): 
       const params = { protocolVersion: PROTOCOL_VERSION, clientCapabilities, clientInfo }
       const answer = await connection.request('initialize', params, z.looseObject({ protocolVersion: z.number() }))
       if (answer.protocolVersion !== PROTOCOL_VERSION) {
-        const versions = `version ${answer.protocolVersion} of ACP, and this plugin version ${PROTOCOL_VERSION}`
-        throw new Fault('UNSUPPORTED', `The agent speaks ${versions}. Update the older of the two.`)
+        const versions = say`version ${answer.protocolVersion} of ACP, and this plugin version ${PROTOCOL_VERSION}`
+        throw new Fault('UNSUPPORTED', say`The agent speaks ${versions}. Update the older of the two.`)
       }
       await child.noteDescendants()
       return answer

@@ -1,8 +1,10 @@
 /** The parts of ACP that every backend reads the same way. Unknown fields and kinds are ignored. */
 import * as z from 'zod'
+import { TRY_AGAIN } from '../../../machines/failures.ts'
 import type { Ending } from '../../../machines/protocol.ts'
 import { Fault } from '../../conversation/failure.ts'
 import type { Output } from '../../conversation/step.ts'
+import { say } from '../../messages/text.ts'
 import { isRecord, maybe } from '../../system/json.ts'
 import { BRIDGE_NAME } from '../bridge/route.ts'
 import type { Launch, DriverReport } from './driver.ts'
@@ -52,9 +54,9 @@ export function endingOf(stopReason: string): Ending {
     case 'cancelled':
       return 'cancelled'
     case 'refusal':
-      throw new Fault('REFUSED', 'The model refused this request. Reword it, or choose another model.')
+      throw new Fault('REFUSED', say`The model refused this request. Reword it, or choose another model.`)
     default:
-      throw new Fault('SERVER', `The agent ended its reply for an unknown reason, "${stopReason}".`)
+      throw new Fault('SERVER', say`The agent ended its reply for an unknown reason, "${stopReason}". ${TRY_AGAIN}`)
   }
 }
 

@@ -5,6 +5,7 @@ import type { Block, ImageLimits } from '../../conversation/images.ts'
 import type { Capacity } from '../../conversation/plan.ts'
 import type { Tuning } from '../../conversation/request.ts'
 import type { ToolRules } from '../../conversation/tools.ts'
+import type { Text } from '../../messages/text.ts'
 import type { Scope } from '../../system/scope.ts'
 import type { Endpoint } from '../bridge/server.ts'
 
@@ -33,7 +34,7 @@ export interface AgentSession {
   /** Present if the session is kept in the launch's transcript folder. `describe` gives the plain JSON to load it by. */
   transcript?: { loaded: boolean; describe(): object }
   /** For the doctor, if it was not started in the usual way. */
-  note?: string
+  note?: Text
   prompt(blocks: Block[]): Promise<Ending>
   cancel(): void
   retune(tuning: Tuning): Promise<void>

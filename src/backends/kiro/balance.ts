@@ -1,6 +1,7 @@
 /** The account's balance, which both engines give in the same form. Asking costs no credits. */
 import * as z from 'zod'
 import { Fault } from '../../conversation/failure.ts'
+import { say } from '../../messages/text.ts'
 import { maybe } from '../../system/json.ts'
 import { withTimeout } from '../../system/scope.ts'
 import type { Balance } from '../balance.ts'
@@ -43,5 +44,5 @@ export function readBalance(answer: unknown): Balance | undefined {
 
 /** Gives nothing if Kiro refuses, or has not answered in time. */
 export function balanceWithin(ms: number, asking: Promise<Balance | undefined>): Promise<Balance | undefined> {
-  return withTimeout(ms, new Fault('TIMEOUT', 'Kiro did not give the balance.'), asking).catch(() => undefined)
+  return withTimeout(ms, new Fault('TIMEOUT', say`Kiro did not give the balance.`), asking).catch(() => undefined)
 }

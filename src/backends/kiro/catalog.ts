@@ -1,6 +1,7 @@
 /** Kiro's list of models, which comes from `kiro-cli chat --list-models`. */
 import { join } from 'node:path'
 import { digest } from '../../conversation/digest.ts'
+import { say } from '../../messages/text.ts'
 import { writeJson } from '../../system/files.ts'
 import type { Services } from '../backend.ts'
 import { Catalog } from '../catalog.ts'
@@ -16,7 +17,7 @@ export function kiroCatalog(config: KiroConfig, services: Services): KiroCatalog
   const { settings, options } = config
   const file = join(settings.dataDir, 'cache', 'kiro-models.json')
   const setup = digest(options.cliPath, ...accountOf(config))
-  const message = 'Kiro CLI did not list its models in time. Try "kiro-cli chat --list-models" in a terminal.'
+  const message = say`Kiro CLI did not list its models in time. Try "kiro-cli chat --list-models" in a terminal.`
   // It checks the login, and then lists the models.
   const fetchTimeoutMs = 2 * commandTimeoutOf(config)
   const catalog: KiroCatalog = new Catalog(

@@ -2,6 +2,7 @@
 import { statSync } from 'node:fs'
 import * as z from 'zod'
 import { Fault, failureOf } from '../../conversation/failure.ts'
+import { type Text, say } from '../../messages/text.ts'
 import { type Exit, run } from '../../system/child.ts'
 import { maybe, parseObject } from '../../system/json.ts'
 import { thisComputer } from '../../system/programs.ts'
@@ -10,14 +11,14 @@ import { excerpt } from '../error-table.ts'
 import { type Found, findKiro } from './discovery.ts'
 import { SIGNED_OUT, explainExit } from './errors.ts'
 import { makeHome } from './home.ts'
-import type { KiroConfig } from './options.ts'
+import { type KiroConfig, option } from './options.ts'
 
 export interface Installation extends Found {
   version: string
   engine: 'v2' | 'v3'
   sharedHome: boolean
   /** Set once `auto` has had to use V2. */
-  whyNotV3?: string
+  whyNotV3?: Text
 }
 
 const listing = z.object({
@@ -89,19 +90,19 @@ export class KiroCli {
     const version = (/kiro\D{0,20}(\d+\.\d+\.\d+)/i.exec(stdout) ?? /^(\d+\.\d+\.\d+)/m.exec(stdout))?.[1]
     const { engine } = this.#config.options
     if (engine === 'v3' && version && version.localeCompare(OLDEST_V3, 'en', { numeric: true }) < 0) {
-      const fix = 'Run "kiro-cli update", or set kiro.engine to auto.'
+      const fix = say`Run "kiro-cli update", or set ${option('engine')} to auto.`
       throw new Fault(
         'INVALID_CONFIG',
-        `Engine V3 needs Kiro CLI ${OLDEST_V3} or later, and this is ${version}. ${fix}`,
+        say`Engine V3 needs Kiro CLI ${OLDEST_V3} or later, and this is ${version}. ${fix}`,
       )
     }
     if (version) return { version, engine: engine === 'auto' ? (Number.parseInt(version) >= 3 ? 'v3' : 'v2') : engine }
     // With the engine chosen, a Kiro that words its version in a new way can still run.
     if (engine !== 'auto' && /kiro/i.test(stdout)) return { version: 'unknown', engine }
-    const said = `${status}: ${excerpt(stderr || stdout)}`
+    const said = say`${status}: ${excerpt(stderr || stdout)}`
     throw new Fault(
       'CLI_NOT_FOUND',
-      `${this.program} is not Kiro CLI: it gave no Kiro version (${said}). Set kiro.cliPath to Kiro CLI.`,
+      say`${this.program ?? ''} is not Kiro CLI: it gave no Kiro version (${said}). Set ${option('cliPath')} to Kiro CLI.`,
     )
   }
 
@@ -129,7 +130,10 @@ export class KiroCli {
     const json = exit.stdout.slice(exit.stdout.search(/\{\s*"/), exit.stdout.lastIndexOf('}') + 1)
     const parsed = listing.safeParse(parseObject(json))
     if (parsed.success) return parsed.data.models
-    throw new Fault('SERVER', `Kiro CLI listed no models (${excerpt(exit.stderr)}). Try "kiro-cli chat --list-models".`)
+    throw new Fault(
+      'SERVER',
+      say`Kiro CLI listed no models (${excerpt(exit.stderr)}). Try "kiro-cli chat --list-models".`,
+    )
   }
 
   async #run(args: string[], shared: boolean): Promise<Exit & { stdout: string }> {

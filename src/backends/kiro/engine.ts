@@ -10,6 +10,7 @@ import type { Block } from '../../conversation/images.ts'
 import type { Capacity } from '../../conversation/plan.ts'
 import type { Tuning } from '../../conversation/request.ts'
 import type { Output } from '../../conversation/step.ts'
+import { type Text, say } from '../../messages/text.ts'
 import type { Command } from '../../system/child.ts'
 import { isRecord, maybe } from '../../system/json.ts'
 import { isolationFault } from './errors.ts'
@@ -80,7 +81,7 @@ export abstract class Engine {
   readonly #ourCalls = new Set<string>()
   readonly #changes = new EventEmitter()
   /** What is wrong with the last list of tools, if one has come. */
-  #toolList: { breach: string | undefined } | undefined
+  #toolList: { breach: Text | undefined } | undefined
   #isVerified = false
   #isLoading = false
 
@@ -137,7 +138,7 @@ export abstract class Engine {
     }
     const allow = isOurs && isForBridge(params, this.#ourCalls)
     // After the refusal has been written, since failing ends the process.
-    if (!allow) setImmediate(() => this.fail(isolationFault('it asked to run a tool of its own')))
+    if (!allow) setImmediate(() => this.fail(isolationFault(say`it asked to run a tool of its own`)))
     return permissionReply(params, allow)
   }
 
@@ -146,11 +147,11 @@ export abstract class Engine {
   }
 
   /** Ends an agent that has been verified. Before that, Kiro may still be describing its default profile. */
-  protected breached(finding: string): void {
+  protected breached(finding: Text): void {
     if (this.#isVerified) this.fail(isolationFault(finding))
   }
 
-  protected noteTools(breach: string | undefined): void {
+  protected noteTools(breach: Text | undefined): void {
     if (breach) this.breached(breach)
     this.#toolList = { breach }
     this.changed()
@@ -203,13 +204,13 @@ export abstract class Engine {
 
   /** Another model's words would be recorded, and billed, as the chosen one's. If the notice has no `to`, Kiro could not switch. */
   protected fellBack(notice: unknown): void {
-    const { from = 'the model', to, cause, trigger } = fallback.safeParse(notice).data ?? {}
+    const { from = say`the model`, to, cause, trigger } = fallback.safeParse(notice).data ?? {}
     if (/refus|filter/i.test(`${cause} ${trigger}`)) {
-      const outcome = to ? `, and Kiro switched to ${to}` : ''
-      this.fail(new Fault('REFUSED', `${from} refused${outcome}. Reword the request, or choose another model.`))
+      const outcome = to ? say`, and Kiro switched to ${to}` : ''
+      this.fail(new Fault('REFUSED', say`${from} refused${outcome}. Reword the request, or choose another model.`))
     } else if (to) {
       this.fail(
-        new Fault('SERVER', `${from} is unavailable, and Kiro switched to ${to}. Try again, or choose that model.`),
+        new Fault('SERVER', say`${from} is unavailable, and Kiro switched to ${to}. Try again, or choose that model.`),
       )
     } else this.retrying()
   }
@@ -224,7 +225,7 @@ export abstract class Engine {
 
   /** Nothing of another session is passed on. Kiro starts one only for a sub-agent, which must not get to run a tool. */
   #overhear(update: Record<string, unknown>): void {
-    if (update.sessionUpdate === 'tool_call') this.fail(isolationFault('a sub-agent of its own began to run one'))
+    if (update.sessionUpdate === 'tool_call') this.fail(isolationFault(say`a sub-agent of its own began to run one`))
   }
 
   /** V3 marks these frames. While it loads, all but its settings are taken to be replayed, marked or not. */
@@ -238,7 +239,7 @@ export abstract class Engine {
     const owner = call ? this.ownerOf(call) : 'native'
     // A call that is announced as failed was rejected, and ran nothing.
     if (call?.status === 'failed' && owner === 'native') return this.launch.report({ type: 'agent.progressed' })
-    if (!call || owner === 'native') return this.fail(isolationFault('it began to run a tool of its own'))
+    if (!call || owner === 'native') return this.fail(isolationFault(say`it began to run a tool of its own`))
     this.modelHasSpoken ||= owner !== 'housekeeping'
     if (owner === 'loader') return this.launch.report({ type: 'agent.progressed', doing: 'loadingTools' })
     if (owner !== 'dsh') return this.launch.report({ type: 'agent.progressed' })
@@ -258,6 +259,6 @@ export abstract class Engine {
 export function effortFault({ model, effort }: Tuning): Fault {
   return new Fault(
     'UNSUPPORTED',
-    `Kiro did not accept the effort "${effort}" for ${model}. Choose another, or Default.`,
+    say`Kiro did not accept the effort "${effort ?? ''}" for ${model}. Choose another, or Default.`,
   )
 }

@@ -4,6 +4,7 @@ import { readdir } from 'node:fs/promises'
 import { join } from 'node:path'
 import * as z from 'zod'
 import { Fault, messageOf } from '../../conversation/failure.ts'
+import { say } from '../../messages/text.ts'
 import type { Command } from '../../system/child.ts'
 import { writePrivate } from '../../system/files.ts'
 import { bypassProxyForLoopback, pickVariables, thisComputer } from '../../system/programs.ts'
@@ -86,10 +87,10 @@ function usersSettings(env: NodeJS.ProcessEnv): Record<string, unknown> {
     return z.record(z.string(), z.unknown()).parse(JSON.parse(text.trim() || '{}'))
   } catch (error) {
     const cause =
-      error instanceof SyntaxError || error instanceof z.ZodError ? 'it is not a JSON object' : messageOf(error)
+      error instanceof SyntaxError || error instanceof z.ZodError ? say`it is not a JSON object` : messageOf(error)
     throw new Fault(
       'INVALID_CONFIG',
-      `Your Kiro privacy settings cannot be carried over from ${file}: ${cause}. Repair that file.`,
+      say`Your Kiro privacy settings cannot be carried over from ${file}: ${cause}. Repair that file.`,
     )
   }
 }

@@ -2,9 +2,10 @@
 import { isDeepStrictEqual } from 'node:util'
 import type { Driver, Launch } from '../../actors/agent/driver.ts'
 import { digest } from '../../conversation/digest.ts'
-import { failureOf, messageOf } from '../../conversation/failure.ts'
+import { Fault, failureOf } from '../../conversation/failure.ts'
 import { withFlatSchema } from '../../conversation/schemas.ts'
 import { namesBeside } from '../../conversation/tools.ts'
+import { type Text, say, sentences } from '../../messages/text.ts'
 import { shellWord } from '../../system/commands.ts'
 import { thisComputer } from '../../system/programs.ts'
 import type { AgentBackend, Freshness, Reading, Services } from '../backend.ts'
@@ -16,8 +17,8 @@ import { type KiroCatalog, kiroCatalog } from './catalog.ts'
 import type { Found } from './discovery.ts'
 import type { LearnEfforts } from './engine.ts'
 import { KiroCli } from './cli.ts'
-import { FALLBACK_MODELS, toModel } from './models.ts'
-import { API_KEY, type KiroConfig, accountOf } from './options.ts'
+import { FALLBACK_MODELS, toModel, withPrice } from './models.ts'
+import { API_KEY, type KiroConfig, accountOf, option } from './options.ts'
 import { KiroStart, type LastCheck } from './start.ts'
 
 const BUILT_INS = `code glob goal grep introspect knowledge read shell subagent todo_list use_aws web_fetch web_search write
@@ -59,12 +60,12 @@ function configure(
   }
 
   /** A user who has named the program or given a key has set Kiro up, so its absence or a refusal is then a failure. */
-  async function missingSetUp(): Promise<string | undefined> {
+  async function missingSetUp(): Promise<Text | undefined> {
     if (!isDefault || keys[API_KEY]) return undefined
     return cli.checkLogin().then(
       () => undefined,
       (error: unknown) =>
-        /^(CLI_NOT_FOUND|LOGIN_REQUIRED)$/.test(failureOf(error).code) ? messageOf(error) : undefined,
+        /^(CLI_NOT_FOUND|LOGIN_REQUIRED)$/.test(failureOf(error).code) ? failureOf(error).message : undefined,
     )
   }
 
@@ -108,28 +109,33 @@ function configure(
       return !program || thisComputer(env).find('kiro-cli').includes(program) ? {} : { 'kiro-cli': shellWord(program) }
     },
     async models(freshness) {
-      if (freshness === 'now') return (await catalog.require(freshness)).models
-      return isDefault && !(await cli.isInstalled()) ? [] : listed(freshness)
+      if (freshness === 'now') return (await catalog.require(freshness)).models.map(withPrice)
+      if (isDefault && !(await cli.isInstalled())) return []
+      // No model can be used without the program, so the picker shows the cause in their place.
+      await cli.find()
+      const models = await listed(freshness)
+      if (catalog.failure?.code === 'CLI_NOT_FOUND') throw Fault.from(catalog.failure)
+      return models.map(withPrice)
     },
     async model(id, lookup) {
       const found = (await listed('usual', lookup)).find((model) => model.id === id)
-      return { ...(found ?? toModel({ model_id: id }, [])), listed: found !== undefined }
+      return { ...withPrice(found ?? toModel({ model_id: id }, [])), listed: found !== undefined }
     },
     checks: () => [
       { name: 'program', run: () => cli.find().then(describeProgram) },
-      { name: 'version', run: () => cli.version().then(({ version, engine }) => `${version}, engine ${engine}`) },
+      { name: 'version', run: () => cli.version().then(({ version, engine }) => say`${version}, engine ${engine}`) },
       {
         name: 'login',
         run: async () =>
-          (await cli.checkLogin()) ? 'signed in, but only in your own KIRO_HOME, which is used' : 'signed in',
+          (await cli.checkLogin()) ? say`signed in, but only in your own KIRO_HOME, which is used` : say`signed in`,
       },
     ],
   }
 }
 
-function describeProgram({ program, how, skipped }: Found): string {
+function describeProgram({ program, how, skipped }: Found): Text {
   const notes = skipped.map(
-    (each) => `. ${each} did not answer as Kiro CLI. If it is your wrapper, set kiro.cliPath to it.`,
+    (each) => say`${each} did not answer as Kiro CLI. If it is your wrapper, set ${option('cliPath')} to it.`,
   )
-  return `${program} (${how})${notes.join('')}`
+  return notes.length > 0 ? say`${program} (${how}). ${sentences(...notes)}` : say`${program} (${how})`
 }

@@ -1,4 +1,5 @@
 /** Kiro's models. The list is the CLI's; the table stands in when it cannot be had, and supplies the efforts it omits. */
+import { say } from '../../messages/text.ts'
 import type { Model } from '../model.ts'
 import type { KiroModel } from './cli.ts'
 
@@ -33,11 +34,11 @@ const CREDITS_PER_TOKEN = 0.032 / 10_000
 export function toModel(listed: KiroModel, known: readonly Model[]): Model {
   const id = listed.model_id
   const [, window, rate = 1, efforts] = TABLE.find((row) => row[0] === id) ?? []
-  const credits = listed.rate_multiplier === undefined ? '' : `${listed.rate_multiplier}× credits`
   return {
     id,
     name: listed.model_name ?? id,
-    description: [credits, listed.description].filter(Boolean).join(' · '),
+    description: listed.description ?? '',
+    creditRate: listed.rate_multiplier,
     contextWindow: listed.context_window_tokens ?? window ?? DEFAULT_WINDOW,
     // Kiro does not say which models see images. One that rejects an image gets a note instead.
     seesImages: true,
@@ -49,3 +50,6 @@ export function toModel(listed: KiroModel, known: readonly Model[]): Model {
 export const FALLBACK_MODELS: Model[] = TABLE.map(([id, , rate]) =>
   toModel({ model_id: id, rate_multiplier: rate }, []),
 )
+
+export const withPrice = (model: Model): Model =>
+  model.creditRate === undefined ? model : { ...model, price: say`${model.creditRate}× credits` }

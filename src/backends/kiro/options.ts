@@ -1,6 +1,7 @@
 /** The `kiro` section of the settings. */
 import Schema from '@deepseek-ai/schemastery'
 import { type Parsed, commonOptions } from '../../config/schema.ts'
+import { type Words, optionName, say } from '../../messages/text.ts'
 import type { Configuration } from '../backend.ts'
 
 export const API_KEY = 'KIRO_API_KEY'
@@ -15,6 +16,16 @@ export const optionsSchema = Schema.object({
   maxPromptBytes: Schema.natural().min(10_000).max(50_000_000).default(400_000),
   modelCacheTtlSeconds: Schema.natural().max(31_536_000).default(300),
 })
+
+/** What the settings page calls each option. */
+export const LABELS = {
+  enabled: say`Use Kiro CLI`,
+  cliPath: say`Program`,
+  engine: say`Engine`,
+  maxSessions: say`Sessions kept warm`,
+}
+
+export const option = (key: keyof typeof LABELS): Words => optionName(`kiro.${key}`, LABELS[key])
 
 export type KiroConfig = Configuration<Parsed<typeof optionsSchema>>
 

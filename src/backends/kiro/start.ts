@@ -7,6 +7,7 @@ import { endingOf } from '../../actors/agent/acp-messages.ts'
 import type { AgentSession, Launch, Start } from '../../actors/agent/driver.ts'
 import { type Failure, Fault, failureOf } from '../../conversation/failure.ts'
 import type { Block } from '../../conversation/images.ts'
+import { inEnglish, say } from '../../messages/text.ts'
 import type { Command } from '../../system/child.ts'
 import { type Scope, withTimeout } from '../../system/scope.ts'
 import type { Services } from '../backend.ts'
@@ -117,13 +118,13 @@ export class KiroStart implements Start {
     const { sessionId } = this.#session
     engine.sessionId = sessionId
     if (this.#installation?.sharedHome) {
-      const late = new Fault('TIMEOUT', 'Kiro did not delete a transcript in time.')
+      const late = new Fault('TIMEOUT', say`Kiro did not delete a transcript in time.`)
       scope.defer(() => withTimeout(FORGET_TIMEOUT_MS, late, engine.forget(acp, sessionId, command)))
       scope.defer(() => acp.notify('session/cancel', { sessionId }))
     }
     // Given an id that it does not know, V3 makes an empty session.
     if (saved && !engine.history.matches(saved.fingerprint)) {
-      throw new Fault('SERVER', 'The session that Kiro loaded is not the one that was saved.')
+      throw new Fault('SERVER', say`The session that Kiro loaded is not the one that was saved.`)
     }
   }
 
@@ -156,7 +157,7 @@ export class KiroStart implements Start {
       capacity: engine.capacity,
       marksTurnEnd: engine.marksTurnEnd,
       takesImages,
-      ...(whyNotV3 && { note: `on V2, since V3 did not start: ${whyNotV3}` }),
+      ...(whyNotV3 && { note: say`on V2, since V3 did not start: ${whyNotV3}` }),
       ...(keepsTranscript && { transcript: { loaded: saved !== undefined, describe } }),
       cancel: () => acp.notify('session/cancel', { sessionId }),
       retune: (tuning) => engine.tune(acp, sessionId, tuning),
@@ -198,9 +199,9 @@ export class KiroStart implements Start {
   /** A daily limit does not wait for the end of the billing cycle. */
   async #throwWithResetDate(error: unknown): Promise<never> {
     const { code, message } = failureOf(error)
-    if (code !== 'QUOTA' || /daily/i.test(message)) throw error
+    if (code !== 'QUOTA' || /daily/i.test(inEnglish(message))) throw error
     const { resetsOn } = (await balanceWithin(RESET_DATE_WAIT_MS, this.balance())) ?? {}
-    throw resetsOn ? new Fault(code, `${message} The plan resets on ${resetsOn}.`) : error
+    throw resetsOn ? new Fault(code, say`${message} The plan resets on ${resetsOn}.`) : error
   }
 }
 

@@ -5,6 +5,7 @@ import { mcpServersOf, updateIn } from '../../actors/agent/acp-messages.ts'
 import { BRIDGE_NAME } from '../../actors/bridge/route.ts'
 import { Fault } from '../../conversation/failure.ts'
 import type { Tuning } from '../../conversation/request.ts'
+import { say } from '../../messages/text.ts'
 import { type Command, run } from '../../system/child.ts'
 import { maybe } from '../../system/json.ts'
 import { Scope } from '../../system/scope.ts'
@@ -58,7 +59,7 @@ export class V2 extends Engine {
   async verify(_: Connection, { modes }: AcpSession): Promise<undefined> {
     // `currentModeId` alone has echoed a profile that was not found.
     if (modes?.currentModeId !== PROFILE || !modes.availableModes.some(({ id }) => id === PROFILE)) {
-      throw isolationFault('it did not load our agent profile')
+      throw isolationFault(say`it did not load our agent profile`)
     }
     await this.untilIsolated(() => true)
   }
@@ -117,13 +118,13 @@ export class V2 extends Engine {
       case '_kiro.dev/error/rate_limit':
         return this.retrying()
       case '_kiro.dev/agent/not_found':
-        return this.fail(isolationFault('it did not load our agent profile'))
+        return this.fail(isolationFault(say`it did not load our agent profile`))
       case '_kiro.dev/mcp/server_initialized':
         if (said.serverName === BRIDGE_NAME) this.bridgeConnection.resolve()
         return
       case '_kiro.dev/mcp/server_init_failure':
       case '_kiro.dev/mcp/oauth_request':
-        if (said.serverName === BRIDGE_NAME) this.fail(bridgeFault(said.error ?? 'the connection failed'))
+        if (said.serverName === BRIDGE_NAME) this.fail(bridgeFault(said.error ?? say`the connection failed`))
         return
       case '_kiro.dev/mcp/governance_disabled':
         if (this.launch.bridge) this.fail(mcpForbiddenFault(said.apiFailure === true))
@@ -137,7 +138,9 @@ export class V2 extends Engine {
   #checkTools(params: unknown): void {
     const tools = toolList.safeParse(params).data?.tools
     const foreign = tools?.find(({ source }) => source !== `mcp:${BRIDGE_NAME}`)
-    this.noteTools(tools ? foreign && `it has its own tool "${foreign.name}"` : 'its list of tools cannot be read')
+    this.noteTools(
+      tools ? foreign && say`it has its own tool "${foreign.name}"` : say`its list of tools cannot be read`,
+    )
   }
 
   #update(update: Record<string, unknown>): void {
@@ -157,8 +160,8 @@ export class V2 extends Engine {
     }
     // The prompt may still end with `end_turn`.
     if (said.refusal || said.stopReason === 'CONTENT_FILTERED') {
-      const why = said.refusal?.explanation ?? 'content filter'
-      this.fail(new Fault('REFUSED', `The model refused this request (${why}). Reword it, or choose another model.`))
+      const why = said.refusal?.explanation ?? say`content filter`
+      this.fail(new Fault('REFUSED', say`The model refused this request (${why}). Reword it, or choose another model.`))
     }
   }
 }

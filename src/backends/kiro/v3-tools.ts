@@ -1,6 +1,7 @@
 /** Which of the tools that V3 lists or calls are DSH's, which are harmless, and which are its own. */
 import * as z from 'zod'
 import { BRIDGE_NAME } from '../../actors/bridge/route.ts'
+import { type Text, say } from '../../messages/text.ts'
 import type { Owner, ToolCall } from './engine.ts'
 
 const toolList = z.object({ tags: z.array(z.object({ source: z.string(), tag: z.string() })) })
@@ -19,13 +20,13 @@ const PLUMBING = new Map<unknown, Owner>([
  * What is wrong with a `_kiro/tools/didChange`. It lists built-ins by group, and some builds list `read` under a
  * profile that has only MCP tools. The profile denies every built-in, and a call to one ends the session.
  */
-export function breachIn(params: unknown): string | undefined {
+export function breachIn(params: unknown): Text | undefined {
   const tags = toolList.safeParse(params).data?.tags
-  if (!tags) return 'its list of tools cannot be read'
+  if (!tags) return say`its list of tools cannot be read`
   const foreign = tags.filter(({ source, tag }) =>
     source === 'mcp' ? !tag.startsWith(`@${BRIDGE_NAME}/`) && tag !== `@${BRIDGE_NAME}` : tag !== 'read',
   )
-  return foreign.length > 0 ? `it has its own tools (${foreign.map(({ tag }) => tag).join(', ')})` : undefined
+  return foreign.length > 0 ? say`it has its own tools (${foreign.map(({ tag }) => tag).join(', ')})` : undefined
 }
 
 export function ownerOf({ title, kind = 'other', _meta }: ToolCall): Owner {

@@ -1,5 +1,6 @@
 /** Kiro's V3 engine: the profile is a session mode, settings are config options, and its extensions are `_kiro/…`. */
 import * as z from 'zod'
+import { TRY_AGAIN } from '../../../machines/failures.ts'
 import type { Connection } from '../../actors/agent/acp-connection.ts'
 import { type ConfigOptions, configOptions, mcpServersOf, updateIn } from '../../actors/agent/acp-messages.ts'
 import { BRIDGE_NAME } from '../../actors/bridge/route.ts'
@@ -7,6 +8,7 @@ import { type Failure, Fault } from '../../conversation/failure.ts'
 import type { Block } from '../../conversation/images.ts'
 import type { Tuning } from '../../conversation/request.ts'
 import type { Output } from '../../conversation/step.ts'
+import { say } from '../../messages/text.ts'
 import { maybe } from '../../system/json.ts'
 import { Engine, type Owner, type AcpSession, type ToolCall, effortFault } from './engine.ts'
 import { explainError, isAccountError, isolationFault, rejectedLoginFault } from './errors.ts'
@@ -83,7 +85,7 @@ export class V3 extends Engine {
     { sessionId, modes, configOptions: options }: AcpSession,
   ): Promise<Failure | undefined> {
     if (!modes?.availableModes.some(({ id }) => id === PROFILE)) {
-      throw isolationFault('it did not load our agent profile')
+      throw isolationFault(say`it did not load our agent profile`)
     }
     this.#mode ??= modes.currentModeId
     // An update may have overtaken this response.
@@ -113,7 +115,7 @@ export class V3 extends Engine {
   override endTurn(stopReason: string): void {
     const { shown, ended } = this.#turnError
     if (ended || stopReason === 'error') {
-      throw shown ?? new Fault('SERVER', 'Kiro’s turn failed, and it did not say why.')
+      throw shown ?? new Fault('SERVER', say`Kiro’s turn failed, and it did not say why. ${TRY_AGAIN}`)
     }
   }
 
@@ -125,7 +127,7 @@ export class V3 extends Engine {
     if (offered?.includes(tuning.model) === false || !(await set('model', tuning.model))) {
       throw new Fault(
         'MODEL_UNAVAILABLE',
-        `Kiro does not offer "${tuning.model}". Choose one of: ${offered?.join(', ')}.`,
+        say`Kiro does not offer "${tuning.model}". Choose one of: ${offered?.join(', ') ?? ''}.`,
       )
     }
     if (tuning.effort !== undefined && !(await set('effortLevel', tuning.effort))) throw effortFault(tuning)
@@ -146,8 +148,9 @@ export class V3 extends Engine {
   }
 
   protected override speak(output: Output): void {
-    if (this.#awaitsTurnStart) this.fail(new Fault('SERVER', 'Kiro wrote after its last reply had ended.'))
-    else super.speak(output)
+    if (this.#awaitsTurnStart) {
+      this.fail(new Fault('SERVER', say`Kiro wrote after its last reply had ended. ${TRY_AGAIN}`))
+    } else super.speak(output)
   }
 
   protected hear(method: string, params: unknown): void {
@@ -155,7 +158,7 @@ export class V3 extends Engine {
       case 'session/update':
         return this.#update(updateIn(params))
       case '_kiro/customAgent/not_found':
-        return this.fail(isolationFault('it did not load our agent profile'))
+        return this.fail(isolationFault(say`it did not load our agent profile`))
       case '_kiro/tools/didChange':
         return this.noteTools(breachIn(params))
       case '_kiro/error/rate_limit':
@@ -227,7 +230,7 @@ export class V3 extends Engine {
   }
 
   #noteMode(mode: unknown): void {
-    if (mode !== PROFILE) this.breached('it left our agent profile')
+    if (mode !== PROFILE) this.breached(say`it left our agent profile`)
     this.#mode = mode
     this.changed()
   }

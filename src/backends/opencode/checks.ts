@@ -1,7 +1,9 @@
 /** The doctor's checks on OpenCode. They download it only if the one on PATH turns out to be unfit. */
 import { closest } from 'fastest-levenshtein'
-import { messageOf } from '../../conversation/failure.ts'
+import { Fault, failureOf } from '../../conversation/failure.ts'
+import { type Text, lines, optionName, say, sentences } from '../../messages/text.ts'
 import type { Check, Services, Warning } from '../backend.ts'
+import { option } from './config/options.ts'
 import { ownOpenCodeHint } from './config/own-opencode.ts'
 import { entriesOf, unsetVariable } from './config/providers.ts'
 import { countLogins } from './login/commands.ts'
@@ -20,11 +22,13 @@ export interface BackendParts {
   programs: Programs
 }
 
+const ALLOWLIST = optionName('opencode.modelAllowlist', say`Models`)
+
 const SOURCES = {
-  settings: 'from opencode.opencodePath',
-  path: 'on PATH',
-  own: 'your own',
-  managed: 'the managed copy',
+  settings: say`from ${option('opencodePath')}`,
+  path: say`on PATH`,
+  own: say`your own`,
+  managed: say`the managed copy`,
 }
 
 export function checksOf(
@@ -36,37 +40,40 @@ export function checksOf(
   const { passEnv, modelAllowlist, useOwnSetup } = options
   let listing: Promise<ProviderModels[]> | undefined
   const listed = (): Promise<ProviderModels[]> => (listing ??= catalogs.all('now'))
-  const check = (models: ProviderModels): Promise<string | Warning> =>
+  const check = (models: ProviderModels): Promise<Text | Warning> =>
     checkProvider(models, { catalogs, scope, thorough })
 
   async function find(): Promise<Program> {
     const found = await programs.find(scope, config)
-    if (!found) throw new Error('OpenCode 2.x is not installed. Run "dsh-llm-local-agents opencode install".')
+    if (!found) {
+      throw new Fault('CLI_NOT_FOUND', say`OpenCode 2.x is not installed. Run "dsh-llm-local-agents opencode install".`)
+    }
     return found
   }
 
-  async function program(): Promise<string> {
+  async function program(): Promise<Text> {
     const { path, source, version } = await find()
-    return `${path} (${SOURCES[source]}), version ${version}`
+    return say`${path} (${SOURCES[source]}), version ${version}`
   }
 
   /** The `server` chart checks this at each start, so a query that is admitted proves it. */
-  async function isolation(): Promise<string> {
+  async function isolation(): Promise<Text> {
     await scope.during((own) => supervisor.admit(catalogs, own))
-    return `our plugin is loaded, and there is no tool of OpenCode’s own, in ${await program()}`
+    return say`our plugin is loaded, and there is no tool of OpenCode’s own, in ${await program()}`
   }
 
-  async function login(): Promise<string> {
+  async function login(): Promise<Text> {
     const unset = passEnv.find((name) => !config.keys[name])
-    if (unset) throw new Error(`opencode.passEnv: ${unsetVariable(unset)}`)
+    if (unset) throw new Fault('INVALID_CONFIG', say`${'opencode.passEnv'}: ${unsetVariable(unset)}`)
     const database = await databaseOf(config)
-    if (!database && !useOwnSetup && config.hasLogin) throw new Error(damagedLogin(settings))
+    if (!database && !useOwnSetup && config.hasLogin) throw new Fault('INVALID_CONFIG', damagedLogin(settings))
     const count = database ? await countLogins(scope, config, await find(), database) : 0
-    const where = useOwnSetup ? ' in your own OpenCode' : ''
-    return `${count || 'none'} stored${where}; variables passed: ${passEnv.length}.${useOwnSetup ? '' : ownOpenCodeHint(config.env)}`
+    const passed = passEnv.length
+    if (useOwnSetup) return say`${count || say`none`} stored in your own OpenCode; variables passed: ${passed}.`
+    return sentences(say`${count || say`none`} stored; variables passed: ${passed}.`, ownOpenCodeHint(config.env))
   }
 
-  async function declared(name: string): Promise<string | Warning> {
+  async function declared(name: string): Promise<Text | Warning> {
     const fault = config.faults.get(name)
     const models = (await listed()).find((each) => each.name === name)
     if (fault || !models) throw fault
@@ -74,36 +81,35 @@ export function checksOf(
   }
 
   /** The user's own config may hold a server that they seldom start. That fails the check only if nothing else works. */
-  async function ownServers(): Promise<string | Warning> {
+  async function ownServers(): Promise<Text | Warning> {
     const all = await listed()
     const theirs = all.filter((each) => !each.declared && each.server)
     const results = await Promise.allSettled(theirs.map(check))
-    const lines = results.map((result, at) => {
-      const outcome = result.status === 'fulfilled' ? result.value : { warning: messageOf(result.reason) }
-      return {
-        isFine: typeof outcome === 'string',
-        text: `${theirs[at]?.name}: ${typeof outcome === 'string' ? outcome : outcome.warning}`,
-      }
-    })
-    const text = lines.map((line) => line.text).join('\n') || 'none on your own network'
+    const outcomes = results.map((result) =>
+      result.status === 'fulfilled' ? result.value : { warning: failureOf(result.reason).message },
+    )
+    const found = outcomes.map((each, at) => say`${theirs[at]?.name ?? ''}: ${'warning' in each ? each.warning : each}`)
+    const text = found.length > 0 ? lines(...found) : say`none on your own network`
     const failed = theirs.filter((_, at) => results[at]?.status === 'rejected')
     const others = all.filter((each) => !failed.includes(each)).flatMap(({ entries }) => entries)
-    if (failed.length > 0 && others.every((entry) => blockedReason(entry, options))) throw new Error(text)
-    return lines.every(({ isFine }) => isFine) ? text : { warning: text }
+    if (failed.length > 0 && others.every((entry) => blockedReason(entry, options))) {
+      throw new Fault('INVALID_CONFIG', text)
+    }
+    return outcomes.some((each) => 'warning' in each) ? { warning: text } : text
   }
 
-  async function allowlist(): Promise<string> {
+  async function allowlist(): Promise<Text> {
     const entries = (await listed()).flatMap((each) => each.entries)
     const [unknown] = unmatched(options, entries)
-    if (unknown === undefined) return 'each entry matches a model'
+    if (unknown === undefined) return say`each entry matches a model`
     const hint =
       entries.length > 0
-        ? `Did you mean "${closest(
+        ? say`Did you mean "${closest(
             unknown,
             entries.map(({ id }) => id),
           )}"?`
-        : 'Set up its provider.'
-    throw new Error(`"${unknown}", of opencode.modelAllowlist, is no model that OpenCode has. ${hint}`)
+        : say`Set up its provider.`
+    throw new Fault('INVALID_CONFIG', say`"${unknown}", of ${ALLOWLIST}, is no model that OpenCode has. ${hint}`)
   }
 
   const independent: Check[] = [

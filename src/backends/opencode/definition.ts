@@ -1,6 +1,7 @@
+import { say } from '../../messages/text.ts'
 import type { Configuration } from '../backend.ts'
 import { type BackendDefinition, type Subcommand, defineBackend } from '../definition.ts'
-import { type OpenCodeOptions, optionsSchema, variablesOf } from './config/options.ts'
+import { LABELS, type OpenCodeOptions, optionsSchema, variablesOf } from './config/options.ts'
 
 const authCommand = (verb: 'login' | 'logout'): Subcommand<Configuration<OpenCodeOptions>> => ({
   name: verb,
@@ -18,22 +19,10 @@ export const openCode: BackendDefinition = defineBackend({
   keyNames: variablesOf,
   programOption: 'opencodePath',
   fields: [
-    { key: 'enabled', control: 'switch', label: { en: 'Use OpenCode', zh: '启用 OpenCode' } },
-    {
-      key: 'opencodePath',
-      control: 'text',
-      label: { en: 'Program (empty: find or download it)', zh: '程序路径（留空则自动查找或下载）' },
-    },
-    {
-      key: 'useOwnSetup',
-      control: 'switch',
-      label: { en: 'Use the providers and logins of my own OpenCode', zh: '使用我自己的 OpenCode 中的提供方和登录' },
-    },
-    {
-      key: 'freeOnly',
-      control: 'switch',
-      label: { en: 'Allow no paid model unless it is ticked', zh: '付费模型须勾选后才可使用' },
-    },
+    { key: 'enabled', control: 'switch', label: LABELS.enabled },
+    { key: 'opencodePath', control: 'text', label: LABELS.opencodePath, hint: say`Empty to find or download it` },
+    { key: 'useOwnSetup', control: 'switch', label: LABELS.useOwnSetup },
+    { key: 'freeOnly', control: 'switch', label: LABELS.freeOnly },
   ],
   subcommands: [
     {

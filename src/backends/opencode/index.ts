@@ -1,9 +1,11 @@
 /** The OpenCode backend: a gateway that makes one model request for each step. */
+import { say } from '../../messages/text.ts'
 import type { Configuration, GatewayBackend, GatewayModel, Services } from '../backend.ts'
 import type { Model } from '../model.ts'
 import { checksOf } from './checks.ts'
 import type { OpenCodeOptions } from './config/options.ts'
 import { adviceFor, resolveConfig } from './config/resolve.ts'
+import { Logins } from './login/accounts.ts'
 import { blockedReason } from './models/allowlist.ts'
 import { Catalogs, type SharedCatalogs } from './models/catalogs.ts'
 import type { OpenCodeModel } from './models/entries.ts'
@@ -17,20 +19,21 @@ import { Programs } from './server/program.ts'
 import { Supervisor } from './server/supervisor.ts'
 import { SettingsPage } from './settings-page.ts'
 
-const LABELS = { 'own-server': 'On your own server', free: 'Free', unknown: 'Price unknown' }
+const BILLING = { 'own-server': say`On your own server`, free: say`Free`, unknown: say`Price unknown` }
 
 /** The entry as the picker shows it. */
 function describe(entry: OpenCodeModel, misfit?: Misfit): Model {
-  const [tier] = entry.prices
+  const { input = 0, output = 0 } = entry.prices[0] ?? {}
   const price =
-    entry.billing === 'priced' ? `$${tier?.input} in, $${tier?.output} out per million tokens` : LABELS[entry.billing]
-  const small = misfit ? ` · a window of ${tokens(entry.contextWindow)} is too small for DSH’s prompt` : ''
-  return { ...entry, description: price + small }
+    entry.billing === 'priced' ? say`$${input} in, $${output} out per million tokens` : BILLING[entry.billing]
+  if (!misfit) return { ...entry, price }
+  return { ...entry, price: say`${price} · a window of ${tokens(entry.contextWindow)} is too small for DSH’s prompt` }
 }
 
 export function createBackend(services: Services): (configuration: Configuration<OpenCodeOptions>) => GatewayBackend {
   const programs = new Programs()
   const supervisor = new Supervisor(services, programs)
+  const logins = new Logins(services, supervisor)
   const sessionIds = new Set<string>()
   const shared: SharedCatalogs = { records: new Map() }
 
@@ -70,7 +73,7 @@ export function createBackend(services: Services): (configuration: Configuration
       missingSetUp: async () => (config.isSetUp ? undefined : adviceFor(config)),
       commands: () => ({}),
       versions: () => (programs.started ? { cli: programs.started.version } : {}),
-      setUp: new SettingsPage(parts),
+      setUp: new SettingsPage(parts, logins.under(config)),
       async models(freshness) {
         const entries = (await catalogs.all(freshness)).flatMap((provider) => provider.entries)
         const misfitOf = misfitsOf(config)

@@ -1,5 +1,6 @@
 /** The doctor's check on one provider: its server answers, and its models have room for DSH. It spends nothing. */
-import type { Failure } from '../../conversation/failure.ts'
+import { type Failure, Fault } from '../../conversation/failure.ts'
+import { type Text, say, sentences } from '../../messages/text.ts'
 import type { Scope } from '../../system/scope.ts'
 import type { Warning } from '../backend.ts'
 import { takesPath } from './config/address.ts'
@@ -17,52 +18,57 @@ interface CheckParts {
   thorough: boolean
 }
 
-const NAMES = { ollama: 'Ollama', lmstudio: 'LM Studio', vllm: 'vLLM', llamacpp: 'llama.cpp', other: 'a server' }
+const NAMES = { ollama: 'Ollama', lmstudio: 'LM Studio', vllm: 'vLLM', llamacpp: 'llama.cpp', other: say`a server` }
 
-export async function checkProvider(given: ProviderModels, parts: CheckParts): Promise<string | Warning> {
+const WINDOW_FIELD = { page: say`"Context window"`, chat: '"contextWindow"', terminal: '"contextWindow"' }
+
+export async function checkProvider(given: ProviderModels, parts: CheckParts): Promise<Text | Warning> {
   const { config } = parts.catalogs
   const models = await withOneLoaded(given, parts)
-  const { name, declared, server, entries } = models
+  const { declared, server, entries } = models
   const failure = await failureOf(models, parts.scope)
   // OpenCode may have a key for it that we never see.
   const mayHaveKey =
     !declared?.headers.authorization &&
     (config.hasLogin || Boolean(declared?.block.env) || entries.some((entry) => entry.isFromCatalog))
   const isUntested = entries.length > 0 && failure?.code === 'LOGIN_REQUIRED' && mayHaveKey
-  if (failure && !isUntested) throw new Error(failure.message)
+  if (failure && !isUntested) throw Fault.from(failure)
   if (entries.length === 0) {
-    if (server) throw new Error('Its server has no model. Download one there.')
-    throw new Error(
-      `OpenCode has no model for it. Give it an address, such as "${name}: http://127.0.0.1:8080/v1". ${adviceFor(config)}`,
+    if (server) throw new Fault('INVALID_CONFIG', say`Its server has no model. Download one there.`)
+    throw new Fault(
+      'INVALID_CONFIG',
+      say`OpenCode has no model for it. Give it an address, such as http://127.0.0.1:8080/v1. ${adviceFor(config)}`,
     )
   }
 
   const allowed = entries.filter((entry) => !blockedReason(entry, config.options))
   const misfitOf = misfitsOf(config)
   const faults = allowed.flatMap((entry) => {
-    if (entry.isAbsent) return { text: `The server does not have "${entry.modelId}".`, isGuess: false }
+    if (entry.isAbsent) return { text: say`The server does not have "${entry.modelId}".`, isGuess: false }
     const misfit = misfitOf(entry)
     return misfit ? { text: tooSmall(entry, misfit.tokens), isGuess: misfit.isGuess } : []
   })
   const fault = faults[0]?.text
-  if (fault && faults.filter(({ isGuess }) => !isGuess).length === allowed.length) throw new Error(fault)
+  if (fault && faults.filter(({ isGuess }) => !isGuess).length === allowed.length) {
+    throw new Fault('INVALID_CONFIG', fault)
+  }
 
   const assumed = allowed.find(({ windowFrom }) => windowFrom === 'assumed')
   const warnings = [
-    isUntested && 'Its server needs a key. OpenCode may have one, which only a message can test.',
+    isUntested && say`Its server needs a key. OpenCode may have one, which only a message can test.`,
     allowed.length === 0 &&
-      `None of its models is offered. ${entries.map((entry) => blockedReason(entry, config.options))[0]}`,
-    fault && (faults.length > 1 ? `${faults.length} models may not work. ${fault}` : fault),
-    assumed?.isUnloaded && `The window of "${assumed.id}" shows only when it is loaded, and is checked then.`,
+      say`None of its models is offered. ${entries.map((entry) => blockedReason(entry, config.options))[0] ?? ''}`,
+    fault && (faults.length > 1 ? say`${faults.length} models may not work. ${fault}` : fault),
+    assumed?.isUnloaded && say`The window of "${assumed.id}" shows only when it is loaded, and is checked then.`,
     assumed &&
       !assumed.isUnloaded &&
-      `The server does not say what window "${assumed.id}" has, so ${tokens(assumed.contextWindow)} are assumed. Give the real number as the provider’s "contextWindow".`,
+      say`The server does not say what window "${assumed.id}" has, so ${tokens(assumed.contextWindow)} are assumed. Give the real number as the provider’s ${WINDOW_FIELD}.`,
   ].filter(Boolean)
-  if (warnings.length > 0) return { warning: warnings.join(' ') }
+  if (warnings.length > 0) return { warning: sentences(...warnings) }
   const listing = server?.listing
-  const where = listing ? `${NAMES[listing.kind]} at ${server.target.shown}; ` : ''
+  const where = listing ? say`${NAMES[listing.kind]} at ${server.target.shown}; ` : ''
   const smallest = Math.min(...allowed.map(({ contextWindow }) => contextWindow))
-  return `${where}${allowed.length} of ${entries.length} models offered; smallest window ${tokens(smallest)}`
+  return say`${where}${allowed.length} of ${entries.length} models offered; smallest window ${tokens(smallest)}`
 }
 
 async function failureOf(
@@ -78,12 +84,12 @@ async function failureOf(
   const target = targetOf(address, declared)
   // With another protocol than OpenAI's, any answer will do.
   if (declared?.speaksOpenAi === false) {
-    const failure = await probe({ ...target, headers: {} }, '', signal)
+    const failure = (await probe({ ...target, headers: {} }, '', signal))?.failure
     return failure?.code === 'TRANSPORT' ? failure : undefined
   }
-  const failure = await probe(target, '/chat/completions', signal)
+  const failure = (await probe(target, '/chat/completions', signal))?.failure
   // Some servers answer 404 for the model that the request lacks.
-  return failure?.code === 'INVALID_CONFIG' ? listingFailure : failure
+  return failure?.code === 'INVALID_CONFIG' && !listingFailure ? undefined : failure
 }
 
 /** Loads the smallest model that has no window of its own. On Ollama, that shows the window of the others too. */

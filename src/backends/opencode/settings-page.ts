@@ -1,13 +1,13 @@
 /** What the settings page does to OpenCode's providers and allowlist. */
 import { isDeepStrictEqual } from 'node:util'
 import { type Change, type Operation, applied, valueAt } from '../../config/change.ts'
-import { isMapping } from '../../config/check.ts'
-import { toNumber } from '../../config/coerce.ts'
 import type { Offer, ProviderEdit, ShownProvider } from '../../config/form.ts'
-import { messageOf } from '../../conversation/failure.ts'
-import type { ProviderSettings } from '../backend.ts'
-import { hasPlaceholder, toAddress, toShownAddress } from './config/address.ts'
-import { blockedReason, unmatched, withTicks, without } from './models/allowlist.ts'
+import { Fault, Mistake, failureOf } from '../../conversation/failure.ts'
+import { type Words, say } from '../../messages/text.ts'
+import { type Accounts, type ProviderSettings } from '../backend.ts'
+import { toShownAddress } from './config/address.ts'
+import { PROVIDERS, addressIn, changeFor, declaredModels, keyNameOf } from './config/provider-edit.ts'
+import { blockedReason, unmatched, withFreeOnly, withTicks, without } from './models/allowlist.ts'
 import { placesOf } from './config/provider-entry.ts'
 import type { OpenCodeModel } from './models/entries.ts'
 import { misfitsOf } from './models/prompts-seen.ts'
@@ -17,25 +17,15 @@ import { type OpenCodeConfig, resolveConfig } from './config/resolve.ts'
 import { Catalogs } from './models/catalogs.ts'
 import { entriesOf } from './config/providers.ts'
 
-const PROVIDERS = ['opencode', 'providers']
-
-/** The name of a provider's key in DSH's credential store. Each provider gets a different name. */
-const keyNameOf = (provider: string): string =>
-  `LOCAL_AGENTS_${provider.replaceAll(/[^a-z\d]/gu, (other) => `_${other.codePointAt(0)?.toString(16)}_`).toUpperCase()}_KEY`
-
-const addressIn = (entry: unknown): unknown =>
-  typeof entry === 'string' ? entry : valueAt(entry, placesOf(entry, 'baseURL')[0] ?? [''])
-
-/** The page is not shown an address's password or query, so they are kept while the host stays the same. */
-function withHiddenParts(typed: string, old: unknown): string {
-  const [next, last] = [typed, old].map((each) => URL.parse(toAddress(String(each)) ?? ''))
-  if (!next || next.hostname !== last?.hostname || !(last.username || last.search)) return typed
-  const { username, password } = next.username ? next : last
-  return Object.assign(next, { username, password, search: next.search || last.search }).href
-}
+/** The editor's field for a mistake, by the end of the mistake's key. */
+const FIELDS = new Map([
+  ['', 'address'],
+  ['.contextWindow', 'window'],
+])
 
 function toOffers(entries: readonly OpenCodeModel[], config: OpenCodeConfig): Offer[] {
   const [{ options }, misfitOf] = [config, misfitsOf(config)]
+  const flipped = withFreeOnly(options, !options.freeOnly)
   return entries
     .filter((entry) => !entry.hosted && (entry.usable || !blockedReason(entry, options)))
     .map((entry) => ({
@@ -46,15 +36,18 @@ function toOffers(entries: readonly OpenCodeModel[], config: OpenCodeConfig): Of
           ? { input: entry.prices[0]?.input ?? 0, output: entry.prices[0]?.output ?? 0 }
           : entry.billing,
       isAllowed: !blockedReason(entry, options),
+      ifFlipped: { key: 'opencode.freeOnly', isAllowed: !blockedReason(entry, flipped) },
       flaw: !entry.callsTools ? 'tools' : misfitOf(entry) ? 'window' : undefined,
     }))
 }
 
 export class SettingsPage implements ProviderSettings {
+  readonly accounts: Accounts | undefined
   readonly #parts: BackendParts
   readonly #config: OpenCodeConfig
 
-  constructor(parts: BackendParts) {
+  constructor(parts: BackendParts, accounts: Accounts | undefined) {
+    this.accounts = accounts
     this.#parts = parts
     this.#config = parts.catalogs.config
   }
@@ -73,6 +66,9 @@ export class SettingsPage implements ProviderSettings {
         // What is no address may be a misplaced key, which must not reach the browser.
         address: (typeof typed === 'string' && toShownAddress(typed)) || '',
         window: typeof window === 'number' || typeof window === 'string' ? String(window) : '',
+        models: declaredModels(entry)
+          .map(([id]) => id)
+          .join(', '),
         hasKey: Boolean(first('apiKey')),
       }
     })
@@ -90,17 +86,30 @@ export class SettingsPage implements ProviderSettings {
     return [...gone, ...toOffers(entries, this.#config)]
   }
 
-  async allow(ticks: Record<string, boolean>): Promise<Change> {
-    const value = withTicks(this.#config.options, await this.#entries(), ticks)
+  async allow(ticks: Record<string, boolean>, { operations }: Change): Promise<Change> {
+    const { options } = this.#config
+    const freeOnly = valueAt(operations.reduce(applied, { opencode: options }), ['opencode', 'freeOnly']) === true
+    const entries = Object.keys(ticks).length > 0 ? await this.#entries() : []
+    const value = withTicks(withFreeOnly(options, freeOnly), entries, ticks)
+    if (isDeepStrictEqual(value, options.modelAllowlist)) return { operations: [], keys: {} }
     return { operations: [{ op: 'set', path: ['opencode', 'modelAllowlist'], value }], keys: {} }
   }
 
-  /** Throws if the provider could then not be read. */
+  /** Throws if the provider has been changed elsewhere, or could then not be read. */
   put(edit: ProviderEdit): Change {
-    const change = this.#changeFor(edit)
-    const fault = this.#draft(edit.name, change).faults.get(edit.name)
-    if (fault) throw fault
-    return change
+    const { name, from } = edit
+    const current = this.providers().find((each) => each.name === name)
+    if (from && !current) {
+      throw new Mistake('from', say`This provider has been removed elsewhere. Save again to add it back, or cancel.`)
+    }
+    if (from && !isDeepStrictEqual(from, current)) {
+      throw new Mistake('from', say`This provider has been changed elsewhere. Check it here, and then save again.`)
+    }
+    const change = changeFor(this.#config.options, edit)
+    const fault = this.#draft(name, change).faults.get(name)
+    if (!fault) return change
+    const field = fault instanceof Mistake && FIELDS.get(fault.key.slice(`opencode.providers.${name}`.length))
+    throw field ? new Mistake(field, fault.beside) : Fault.from(fault.failure)
   }
 
   remove(name: string): Change {
@@ -114,7 +123,7 @@ export class SettingsPage implements ProviderSettings {
   }
 
   /** Runs the same charts on a draft, in an OpenCode of its own, so that nothing is saved and no chat is disturbed. */
-  test(edit: ProviderEdit): Promise<{ offers: Offer[]; problem: string | undefined }> {
+  test(edit: ProviderEdit): Promise<{ offers: Offer[]; problem: Words | undefined }> {
     const config = this.#draft(edit.name, this.put(edit))
     return this.#parts.services.scope.during(async (scope) => {
       const services = { ...this.#parts.services, scope, watch: () => () => {} }
@@ -123,53 +132,14 @@ export class SettingsPage implements ProviderSettings {
         catalogs,
         scope,
         thorough: true,
-      }).catch((error: unknown) => ({ warning: messageOf(error) }))
+      }).catch((error: unknown) => ({ warning: failureOf(error).message }))
       const offers = toOffers((await catalogs.of(edit.name, 'usual', {})).entries, config)
-      return { offers, problem: typeof outcome === 'object' ? outcome.warning : undefined }
+      return { offers, problem: 'warning' in outcome ? outcome.warning : undefined }
     })
   }
 
   async #entries(): Promise<OpenCodeModel[]> {
     return (await this.#parts.catalogs.all('usual')).flatMap(({ entries }) => entries)
-  }
-
-  /** Field by field and under the user's own spellings, so that the rest of a typed entry stays as it is. */
-  #changeFor({ name, isNew, address, window, key }: ProviderEdit): Change {
-    const existing = entriesOf(this.#config.options).find(([each]) => each === name)
-    if (isNew && existing) throw new Error(`There is already a provider named "${name}".`)
-    if (!existing && !/^[a-z\d][\w.-]*$/i.test(name)) {
-      throw new Error('Give the provider a name of letters, digits and hyphens.')
-    }
-    // What a lower layer of DSH's config has under that name, a key included, would come back with it.
-    if (isNew && Object.hasOwn(this.#config.options.providers, name)) {
-      throw new Error(`A provider named "${name}" is turned off in a config file. Choose another name.`)
-    }
-    // Whoever can call the page's route could otherwise have any variable or file sent to a server of theirs.
-    if (hasPlaceholder(address ?? '')) {
-      throw new Error('Type the address itself. A variable or a file can stand for it only in a config file.')
-    }
-    const entry = existing?.[1]
-    const path = [...PROVIDERS, name]
-    const operations: Operation[] = isMapping(entry)
-      ? []
-      : [{ op: 'set', path, value: entry ? { baseURL: entry } : {} }]
-    const fields: [field: string, value: unknown][] = [
-      ['baseURL', address && withHiddenParts(address.trim(), addressIn(entry))],
-      ['contextWindow', toNumber(window?.trim())],
-      ['apiKey', key?.trim() && `{env:${keyNameOf(name)}}`],
-    ]
-    for (const [field, value] of fields.filter(([, each]) => each !== undefined)) {
-      const places = placesOf(entry, field)
-      for (const place of places.length > 0 ? places : [[field]]) {
-        operations.push(
-          value === '' ? { op: 'unset', path: [...path, ...place] } : { op: 'set', path: [...path, ...place], value },
-        )
-      }
-    }
-    if (key && /[^!-~]/.test(key.trim())) {
-      throw new Error('The key has a space or another character that no key has. Paste it again.')
-    }
-    return { operations, keys: key === undefined ? {} : { [keyNameOf(name)]: key.trim() } }
   }
 
   /** The config after the change, with that provider alone. */

@@ -67,7 +67,7 @@ export class SessionRecord {
 
   /** A backend's pool, server or list of models, which all its chats share. */
   get isShared(): boolean {
-    return ['pool', 'server', 'catalog'].some((chart) => this.id === `${chart}-${this.provider}`)
+    return ['pool', 'server', 'catalog', 'sign-in'].some((chart) => this.id === `${chart}-${this.provider}`)
   }
 
   get entries(): Entry[] {

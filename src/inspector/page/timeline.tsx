@@ -3,6 +3,7 @@
 import type { VNode } from 'preact'
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks'
 import { reasonInWords } from '../../conversation/reasons.ts'
+import { inEnglish } from '../../messages/text.ts'
 import { type Entry, GAP, eventName, isFailure, isFrequent, isRebuild, leafOf } from '../entry.ts'
 import type { Running, SessionRecord } from './session.ts'
 import { change, page } from './store.ts'
@@ -67,7 +68,7 @@ function wordsFor(entry: Entry): [title: string, detail: string] {
   }
   if (detail.code === 'ABORTED') return ['step stopped', '']
   if (isRebuild(entry)) {
-    const why = reasonInWords(String(detail.reason))
+    const why = inEnglish(reasonInWords(String(detail.reason)))
     if (detail.method === 'retune') return [`The agent is kept and reconfigured, because ${why}`, '']
     return [`Rebuilt because ${why}`, HAND_OVERS[String(detail.how)] ?? '']
   }

@@ -7,6 +7,7 @@ import { RootActor } from '../../actors/root.ts'
 import type { AgentBackend } from '../../backends/backend.ts'
 import { Fault } from '../../conversation/failure.ts'
 import type { Limits } from '../../conversation/request.ts'
+import { optionName, say } from '../../messages/text.ts'
 import type { ChatStatus } from '../chat-status.ts'
 import type { RunnerContext, Snapshot } from '../runner.ts'
 import { Session } from './session.ts'
@@ -51,9 +52,14 @@ export class Pool {
   /** The session, made if need be. Throws if the pool has no room. */
   admit(id: string, use: Exclude<Use, 'idle'>, status: ChatStatus, snapshot: Snapshot<AgentBackend>): Session {
     const { section } = this.#context
-    if (!this.#root.actor.getSnapshot().matches('open')) throw new Fault('TRANSPORT', 'The plugin is unloading.')
+    if (!this.#root.actor.getSnapshot().matches('open')) {
+      throw new Fault('TRANSPORT', say`The plugin is unloading. Send your message again.`)
+    }
     if (!this.#offer({ type: 'host.asked', id, use, maxSessions: snapshot.options.maxSessions })) {
-      throw new Fault('RATE_LIMIT', `Too many sessions are busy; raise ${section}.maxSessions.`)
+      throw new Fault(
+        'RATE_LIMIT',
+        say`Too many sessions are busy. Wait for one to finish, or raise ${optionName(`${section}.maxSessions`, say`Sessions kept warm`)}.`,
+      )
     }
     const session = this.#sessions.get(id) ?? this.#create(id, use, status, snapshot)
     session.driver = snapshot.backend.driver
@@ -100,7 +106,7 @@ export class Pool {
       agent: { bridge: this.#bridge, imageStore, openTranscript },
       limits: limitsOf(snapshot),
       inspect: watch(id, 'session'),
-      onChange: (state) => isCurrent() && (status.state = state),
+      onChange: (state) => isCurrent() && (status.isRunning = state !== 'cold'),
       onRest: (how) => isCurrent() && this.#offer({ type: `session.${how}`, id }),
       onAdopt: (detail) => note(id, 'chat.adopted', detail),
       onEnd: (bug) => {

@@ -4,6 +4,7 @@ import type { AgentBackend, UsableModel } from '../../backends/backend.ts'
 import { Fault } from '../../conversation/failure.ts'
 import type { LaunchKey } from '../../conversation/request.ts'
 import type { StepRequest } from '../../conversation/step.ts'
+import { say } from '../../messages/text.ts'
 import type { OpenedChat, ProbeTarget, Runner, RunnerContext, Snapshot, Step } from '../runner.ts'
 import { LaunchKeys } from './launch-keys.ts'
 import { Pool, limitsOf } from './pool.ts'
@@ -88,5 +89,5 @@ function keyFor(
 /** ACP has no way to pass these. */
 function refuseSampling({ temperature, stop }: StepRequest): void {
   const option = temperature !== undefined ? 'temperature' : stop?.length ? 'stop' : undefined
-  if (option) throw new Fault('UNSUPPORTED', `An agent CLI cannot honour the option "${option}". Remove it.`)
+  if (option) throw new Fault('UNSUPPORTED', say`An agent CLI cannot honour the option "${option}". Remove it.`)
 }

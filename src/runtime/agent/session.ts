@@ -93,7 +93,7 @@ export class Session {
   /** Resolves when its process tree is gone. */
   close(): Promise<void> {
     this.#root.send({ type: 'host.closed' })
-    this.#parts.status.state = 'cold'
+    this.#parts.status.isRunning = false
     return this.#closed.promise
   }
 

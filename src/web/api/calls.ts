@@ -2,47 +2,56 @@
 import type { ProviderSettings } from '../../backends/backend.ts'
 import type { BackendDefinition } from '../../backends/definition.ts'
 import { type Change, valueAt } from '../../config/change.ts'
-import { type PageReply, type PageRequest, callSchema } from '../protocol.ts'
-import { describeError } from '../../conversation/failure.ts'
+import { type Reader, render } from '../../messages/reader.ts'
+import { say } from '../../messages/text.ts'
+import { type PageReply, type PageRequest, callSchema, languageSchema } from '../protocol.ts'
+import { Fault, Mistake, describeError } from '../../conversation/failure.ts'
 import type { LoadedPlugin } from '../../runtime/loaded-plugin.ts'
 import type { Runtime } from '../../runtime/runtime.ts'
 import { parseObject } from '../../system/json.ts'
+import { costLine } from './cost.ts'
 import { changeFor, conflictsOf, readView } from './fields.ts'
+import { answerSignIn } from './sign-in.ts'
 import { checkStatus } from './status.ts'
+import type { Visit } from './visit.ts'
 
 /** Never rejects: a failure is an answer too. */
 export async function answerPage(plugin: LoadedPlugin, body: string): Promise<object> {
+  const json = parseObject(body)
+  const { language = 'en' } = languageSchema.safeParse(json).data ?? {}
+  const reader: Reader = { language, place: 'page' }
   let runtime: Runtime | undefined
   try {
-    const call = callSchema.safeParse(parseObject(body)).data
-    if (!call) throw new Error('This page is from another version of the plugin. Reload it.')
+    const call = callSchema.safeParse(json).data
+    if (!call) throw new Fault('UNSUPPORTED', say`This page is from another version of the plugin. Reload it.`)
+    plugin.notePageLanguage(language)
     runtime = await plugin.runtime()
-    return await answer(plugin, runtime, call)
+    return await answer({ plugin, runtime, reader }, call)
   } catch (error) {
-    return { error: runtime?.runnable(describeError(error)) ?? describeError(error) }
+    const words = error instanceof Mistake ? error.beside : describeError(error)
+    const key = error instanceof Mistake ? error.key : undefined
+    return { error: runtime?.show(words, reader) ?? render(words, reader), key }
   }
 }
 
-async function answer(
-  plugin: LoadedPlugin,
-  runtime: Runtime,
-  call: PageRequest,
-): Promise<PageReply<PageRequest['action']>> {
+async function answer(visit: Visit, call: PageRequest): Promise<PageReply<PageRequest['action']>> {
+  const { plugin, runtime, reader } = visit
   const { backends } = plugin
+  const missing = (section: string): Fault => new Fault('UNSUPPORTED', say`There is no backend "${section}".`)
   function definitionOf(section: string): BackendDefinition {
     const definition = backends.find((each) => each.section === section)
-    if (!definition) throw new Error(`There is no backend "${section}".`)
+    if (!definition) throw missing(section)
     return definition
   }
   async function setUpOf(section: string): Promise<ProviderSettings> {
     const { setUp } = (await runtime.provider(definitionOf(section))).backend
-    if (!setUp) throw new Error(`There is no backend "${section}".`)
+    if (!setUp) throw missing(section)
     return setUp
   }
 
   switch (call.action) {
     case 'read':
-      return readView(runtime, backends)
+      return readView(visit)
     case 'refresh':
       await runtime.refreshPicker(call.onReturn ? 'usual' : 'kept')
       return {}
@@ -50,28 +59,34 @@ async function answer(
       const providers = await Promise.all(backends.map((each) => runtime.provider(each)))
       return { percent: providers.flatMap(({ backend }) => backend.setUp?.downloaded() ?? [])[0] }
     }
-    case 'check': {
-      const definition = definitionOf(call.section)
-      return checkStatus(runtime, definition, { ...call, conflict: plugin.conflicts.get(definition) })
-    }
+    case 'check':
+      return checkStatus(visit, definitionOf(call.section), call.thorough)
     case 'test': {
       const { offers, problem } = await (await setUpOf(call.section)).test(call.provider)
-      return { offers, problem: problem && runtime.runnable(problem) }
+      return { offers, problem: problem === undefined ? undefined : runtime.show(problem, reader) }
     }
     case 'put':
       await save(plugin, runtime, [(await setUpOf(call.section)).put(call.provider)])
-      return readView(runtime, backends)
+      return readView(visit)
     case 'remove':
       await save(plugin, runtime, [(await setUpOf(call.section)).remove(call.name)])
-      return readView(runtime, backends)
+      return readView(visit)
     case 'save': {
-      const view = await readView(runtime, backends)
+      const view = await readView(visit)
       const conflicts = conflictsOf(call.edits, view)
       if (conflicts.length > 0) return { view, conflicts }
-      const allowed = Object.entries(call.ticks).map(async ([section, ticks]) => (await setUpOf(section)).allow(ticks))
-      await save(plugin, runtime, [...(await Promise.all(allowed)), changeFor(call.edits, view, backends)])
-      return { view: await readView(runtime, backends), conflicts }
+      const change = changeFor(call.edits, view, backends)
+      const allowed = backends.map(async (each) =>
+        (await runtime.provider(each)).backend.setUp?.allow(call.ticks[each.section] ?? {}, change),
+      )
+      await save(plugin, runtime, [...(await Promise.all(allowed)).flatMap((each) => each ?? []), change])
+      return { view: await readView(visit), conflicts }
     }
+    case 'cost':
+    case 'balance':
+      return { text: runtime.show((await costLine(visit, call)) ?? '', reader) }
+    default:
+      return answerSignIn(visit, (await setUpOf(call.section)).accounts, call)
   }
 }
 

@@ -1,50 +1,51 @@
 /** The options on the settings page: their values, and what an edit of them changes. */
 import type { BackendDefinition } from '../../backends/definition.ts'
 import { type Change, applied, valueAt } from '../../config/change.ts'
-import { checkSettings } from '../../config/check.ts'
+import { type Problem, checkSettings } from '../../config/check.ts'
 import type { Field } from '../../config/form.ts'
+import { Mistake } from '../../conversation/failure.ts'
+import { webSearchNotice } from '../../doctor/web-search.ts'
+import { type Text, type Words, say } from '../../messages/text.ts'
 import { type ShownField, type Value, type View, fieldsIn } from '../protocol.ts'
 import { schemaFor } from '../../config/schema.ts'
-import type { Runtime } from '../../runtime/runtime.ts'
+import type { Visit } from './visit.ts'
 
 const SHARED: Field[] = [
-  {
-    key: 'prewarm',
-    control: 'switch',
-    label: { en: 'Start an agent when a chat is opened', zh: '打开对话时预先启动智能体' },
-  },
-  {
-    key: 'inspector.enabled',
-    control: 'switch',
-    label: { en: 'Run the inspector (address: /agents inspect)', zh: '启用检查器（地址见 /agents inspect）' },
-  },
+  { key: 'prewarm', control: 'switch', label: say`Start an agent when a chat is opened` },
+  { key: 'inspector.enabled', control: 'switch', label: say`Run the inspector (address: /agents inspect)` },
 ]
 
-export async function readView(runtime: Runtime, backends: readonly BackendDefinition[]): Promise<View> {
+export async function readView({ plugin: { backends }, runtime, reader }: Visit): Promise<View> {
+  const inWords = (words: Words | undefined): string | undefined => (words ? runtime.show(words, reader) : undefined)
   const checked = runtime.checked()
   const config = {
     ...checked.settings,
     ...Object.fromEntries(backends.map((each) => [each.section, each.options(checked)])),
   }
   async function show(field: Field, prefix = ''): Promise<ShownField> {
-    if (field.control === 'key') return { ...field, value: Boolean(await runtime.host.readKey(field.key)) }
+    const shown = { ...field, label: runtime.show(field.label, reader), hint: inWords(field.hint) }
+    if (field.control === 'key') return { ...shown, value: Boolean(await runtime.host.readKey(field.key)) }
     const key = prefix + field.key
-    const problem = checked.problems.find((each) => each.key === key)?.message
+    const problem = checked.problems.find((each) => each.key === key)
+    if (problem) return { ...shown, key, problem: inWords(besideField(problem)), value: '' }
     const value = valueAt(config, key.split('.'))
-    return { ...field, key, problem, value: problem ? '' : typeof value === 'boolean' ? value : String(value) }
+    return { ...shown, key, value: typeof value === 'boolean' ? value : String(value) }
   }
   return {
     shared: await Promise.all(SHARED.map((field) => show(field))),
+    notice: inWords(await webSearchNotice(runtime.host)),
     backends: await Promise.all(
       backends.map(async (definition) => {
         const { section, name, fields } = definition
-        const { backend } = await runtime.provider(definition)
+        const { setUp } = (await runtime.provider(definition)).backend
         const shown = await Promise.all(fields.map((field) => show(field, `${section}.`)))
-        return { section, name, fields: shown, providers: backend.setUp?.providers() }
+        return { section, name, fields: shown, providers: setUp?.providers(), hasLogin: setUp?.accounts?.hasLogin }
       }),
     ),
   }
 }
+
+const besideField = ({ expected, message }: Problem): Text => (expected ? say`This must be ${expected}` : message)
 
 type Edits = Record<string, { from: Value; to: Value }>
 
@@ -67,7 +68,7 @@ export function changeFor(edits: Edits, view: View, backends: readonly BackendDe
     else {
       const value = typeof to === 'string' ? to.trim() : to
       const { valid, problems } = checkSettings(schemaFor(backends), applied({}, { op: 'set', path, value }))
-      if (problems[0]) throw new Error(problems[0].message)
+      if (problems[0]) throw new Mistake(key, besideField(problems[0]))
       change.operations.push({ op: 'set', path, value: valueAt(valid, path) })
     }
   }

@@ -1,30 +1,31 @@
 /** A backend's status on the settings page, which is the doctor's. */
 import type { BackendDefinition } from '../../backends/definition.ts'
 import type { Offer } from '../../config/form.ts'
+import { Fault } from '../../conversation/failure.ts'
 import type { PageReply } from '../protocol.ts'
 import { diagnose } from '../../doctor/checks.ts'
-import { type Finding, examine, toReport } from '../../doctor/report.ts'
-import type { Runtime } from '../../runtime/runtime.ts'
+import { examine, nameInWords, toReport } from '../../doctor/report.ts'
+import type { Visit } from './visit.ts'
 
 export async function checkStatus(
-  runtime: Runtime,
+  { plugin, runtime, reader }: Visit,
   definition: BackendDefinition,
-  { thorough, conflict }: { thorough: boolean; conflict: string | undefined },
+  thorough: boolean,
 ): Promise<PageReply<'check'>> {
   if (!definition.options(runtime.checked()).enabled) return { state: 'off', findings: [], offers: [] }
-  if (conflict) {
-    return { state: 'problem', findings: [{ name: 'provider', status: 'failed', detail: conflict }], offers: [] }
-  }
   const { setUp } = (await runtime.provider(definition)).backend
   let offers: Offer[] = []
   // First, since this fetches a program that is missing, and the doctor would only report it.
-  const listing = await examine(definition.section, 'models', async () =>
-    String((offers = (await setUp?.offers()) ?? []).length),
-  )
-  const checks: Finding[] =
+  const listing = await examine(definition.section, 'catalog', async () => {
+    const conflict = plugin.conflicts.get(definition)
+    if (conflict) throw new Fault('INVALID_CONFIG', conflict)
+    offers = (await setUp?.offers()) ?? []
+    return undefined
+  })
+  const checks =
     listing.status === 'failed'
-      ? toReport([listing], runtime).checks
-      : (await diagnose(runtime, [definition], { only: definition, thorough })).checks
+      ? toReport([listing], runtime, reader).checks
+      : (await diagnose(runtime, [definition], { only: definition, thorough, reader })).checks
   const failed = checks.filter(({ status }) => status === 'failed')
   const state =
     failed.length === 0
@@ -34,5 +35,6 @@ export async function checkStatus(
       : failed.every(({ name }) => name === 'backend')
         ? 'unconfigured'
         : 'problem'
-  return { state, findings: checks, offers }
+  const findings = checks.map((check) => ({ ...check, title: runtime.show(nameInWords(check.name), reader) }))
+  return { state, findings, offers }
 }

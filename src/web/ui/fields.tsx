@@ -1,30 +1,28 @@
 /** One option's row. */
 import type { ReactNode } from 'react'
 import type { ShownField } from '../protocol.ts'
+import { KeyInput, Row } from './controls.tsx'
 import { useLabels } from './labels.ts'
 import { edit, usePage } from './store.ts'
 
 export function Fields({ fields }: { fields: ShownField[] }): ReactNode {
-  const { language, say, changedTo } = useLabels()
-  const { saving } = usePage()
-  const conflicts = saving?.kind === 'done' ? saving.conflicts : []
+  const { changedTo } = useLabels()
+  const { saving, edits } = usePage()
+  function problemOf({ key, value, problem }: ShownField): string | undefined {
+    if (saving?.kind === 'failed' && saving.key === key) return saving.message
+    if (saving?.kind === 'done' && saving.conflicts.includes(key)) return changedTo + String(value)
+    return edits[key] ? undefined : problem
+  }
   return fields.map((field) => (
-    <div key={field.key}>
-      <div className="la-row">
-        <label htmlFor={`la-${field.key}`}>{field.label[language]}</label>
-        <Control field={field} />
-      </div>
-      {field.problem && <p className="la-failed">{say(field.problem)}</p>}
-      {conflicts.includes(field.key) && <p className="la-warning">{changedTo + String(field.value)}</p>}
-    </div>
+    <Row key={field.key} id={`la-${field.key}`} label={field.label} problem={problemOf(field)}>
+      {(common) => <Control field={field} common={common} />}
+    </Row>
   ))
 }
 
-function Control({ field }: { field: ShownField }): ReactNode {
-  const { edits, saving } = usePage()
-  const { key, control, value } = field
-  const typed = edits[key]?.to
-  const common = { id: `la-${key}`, name: key, disabled: saving?.kind === 'pending' }
+function Control({ field, common }: { field: ShownField; common: { id: string } }): ReactNode {
+  const { key, control, value, hint } = field
+  const typed = usePage().edits[key]?.to
   if (control === 'key') {
     return (
       <KeyInput
@@ -53,7 +51,9 @@ function Control({ field }: { field: ShownField }): ReactNode {
     onChange: ({ target }: { target: { value: string } }) => edit(field, target.value),
   }
   if (!Array.isArray(control)) {
-    return <input {...text} inputMode={control === 'count' ? 'numeric' : 'text'} spellCheck={false} />
+    return (
+      <input {...text} placeholder={hint} inputMode={control === 'count' ? 'numeric' : 'text'} spellCheck={false} />
+    )
   }
   return (
     <select {...text}>
@@ -61,36 +61,5 @@ function Control({ field }: { field: ShownField }): ReactNode {
         <option key={choice}>{choice}</option>
       ))}
     </select>
-  )
-}
-
-interface KeyInputProps {
-  id: string
-  disabled?: boolean
-  hasKey: boolean
-  /** Empty removes the key, and `undefined` leaves it as it is. */
-  typed: string | undefined
-  onType: (text: string | undefined) => void
-}
-
-export function KeyInput({ id, disabled, hasKey, typed, onType }: KeyInputProps): ReactNode {
-  const labels = useLabels()
-  return (
-    <span className="la-key">
-      <input
-        id={id}
-        type="password"
-        autoComplete="new-password"
-        disabled={disabled}
-        value={typed ?? ''}
-        placeholder={hasKey ? labels[typed === '' ? 'keyRemoved' : 'keyStored'] : labels.keyHint}
-        onChange={({ target }) => onType(target.value || undefined)}
-      />
-      {hasKey && typed === undefined && (
-        <button type="button" disabled={disabled} onClick={() => onType('')}>
-          {labels.removeKey}
-        </button>
-      )}
-    </span>
   )
 }

@@ -1,8 +1,8 @@
-/** The page's own words, in English and Chinese. Those of an option are in its backend's definition. */
+/** The page's own words, in English and Chinese. The plugin's messages and an option's label arrive translated. */
 import { createContext, useContext } from 'react'
 import english from '../../../locale/en.json' with { type: 'json' }
 import chinese from '../../../locale/zh.json' with { type: 'json' }
-import { toChinese } from '../../messages/translate.ts'
+import type { Language } from '../../messages/reader.ts'
 
 const en = {
   ...english.meta,
@@ -58,6 +58,28 @@ const en = {
   tooSmall: 'window too small',
   noTools: 'cannot call tools',
   gone: 'no such model now',
+  modelNames: 'Models',
+  modelNamesHint: 'Only if the server lists none: model-a, model-b',
+  seeField: 'correct the marked field.',
+  signedOut: 'You are signed out of DSH. Sign in from another tab, then try again.',
+  notOwner: 'DSH lets only its owner, on its own computer, change these settings.',
+  noAnswer: 'DSH does not answer. Check that it is running, then try again.',
+  accounts: 'Accounts',
+  noAccounts: 'Sign in with a plan such as ChatGPT or GitHub Copilot, or with an API key. OpenCode keeps the login.',
+  signIn: 'Sign in',
+  signOut: 'Sign out',
+  signedIn: 'signed in',
+  provider: 'Provider',
+  choose: 'Choose…',
+  method: 'Method',
+  proceed: 'Continue',
+  openLink: 'Open the sign-in page',
+  waitingForYou: 'Waiting for you to finish there…',
+  code: 'Code from that page',
+  nowSignedIn: 'You are signed in. A model that may cost money is used only after you allow it.',
+  noModels: 'OpenCode lists no model for this account.',
+  allowAll: 'Allow these models',
+  close: 'Close',
 }
 
 const zh: typeof en = {
@@ -114,15 +136,32 @@ const zh: typeof en = {
   tooSmall: '窗口太小',
   noTools: '不支持工具调用',
   gone: '已没有此模型',
+  modelNames: '模型',
+  modelNamesHint: '仅当服务器不提供列表时填写：model-a, model-b',
+  seeField: '请更正标出的字段。',
+  signedOut: '你已退出 DSH。请在另一个标签页登录后重试。',
+  notOwner: '只有 DSH 的所有者在本机上才能修改这些设置。',
+  noAnswer: 'DSH 没有响应。请确认它正在运行，然后重试。',
+  accounts: '账号',
+  noAccounts: '使用 ChatGPT、GitHub Copilot 等订阅或 API 密钥登录。登录信息由 OpenCode 保管。',
+  signIn: '登录',
+  signOut: '退出登录',
+  signedIn: '已登录',
+  provider: '提供方',
+  choose: '请选择…',
+  method: '登录方式',
+  proceed: '继续',
+  openLink: '打开登录页面',
+  waitingForYou: '正在等待你在该页面完成登录…',
+  code: '该页面给出的验证码',
+  nowSignedIn: '登录成功。可能收费的模型须经你允许后才会使用。',
+  noModels: 'OpenCode 没有列出此账号可用的模型。',
+  allowAll: '允许这些模型',
+  close: '关闭',
 }
 
-/** `say` puts one of the plugin's messages into the language. */
-type Labels = typeof en & { language: 'en' | 'zh'; say: (message: string) => string }
+export const LABELS = { en, zh }
 
-export const Language = createContext('en')
+export const LanguageContext = createContext<Language>('en')
 
-export function useLabels(): Labels {
-  return useContext(Language).startsWith('zh')
-    ? { ...zh, language: 'zh', say: toChinese }
-    : { ...en, language: 'en', say: String }
-}
+export const useLabels = (): typeof en => LABELS[useContext(LanguageContext)]

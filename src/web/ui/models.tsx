@@ -2,7 +2,7 @@
 import { type ReactNode, useState } from 'react'
 import type { Offer } from '../../config/form.ts'
 import { useLabels } from './labels.ts'
-import { tick, usePage } from './store.ts'
+import { isTicked, tick, usePage } from './store.ts'
 
 const FLAWS = { tools: 'noTools', window: 'tooSmall', gone: 'gone' } as const
 
@@ -11,7 +11,7 @@ const FILTER_FROM = 9
 
 export function Models({ offers, section }: { offers: Offer[]; section?: string }): ReactNode {
   const labels = useLabels()
-  const { ticks, saving } = usePage()
+  usePage()
   const [filter, setFilter] = useState('')
   const words = filter.toLowerCase().split(' ')
   const matching = offers
@@ -48,9 +48,9 @@ export function Models({ offers, section }: { offers: Offer[]; section?: string 
                     {section && (
                       <input
                         type="checkbox"
-                        checked={ticks[section]?.[offer.id] ?? offer.isAllowed}
-                        disabled={saving?.kind === 'pending' || (offer.flaw === 'tools' && !offer.isAllowed)}
-                        onChange={({ target }) => tick(section, offer.id, target.checked, offer.isAllowed)}
+                        checked={isTicked(section, offer)}
+                        disabled={offer.flaw === 'tools' && !offer.isAllowed}
+                        onChange={({ target }) => tick(section, offer, target.checked)}
                       />
                     )}
                     {offer.id}

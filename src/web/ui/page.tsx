@@ -1,31 +1,52 @@
 /** The settings page, and the card that holds it where DSH lists plugins as cards. */
-import { type ReactNode, useEffect, useState } from 'react'
+import { type ReactNode, useContext, useEffect, useState } from 'react'
+import { Accounts } from './accounts.tsx'
+import { Button } from './controls.tsx'
 import { Fields } from './fields.tsx'
-import { useLabels } from './labels.ts'
+import { LanguageContext, useLabels } from './labels.ts'
 import { Models } from './models.tsx'
 import { Providers } from './providers.tsx'
 import { Status } from './status.tsx'
-import { discard, hasEdits, load, save, usePage } from './store.ts'
+import { checkQuietly, discard, focusOn, hasEdits, load, save, usePage } from './store.ts'
+
+const CHECK_INTERVAL_MS = 10_000
+
+/** Keeps each backend's state true while the page is open. */
+function watchBackends(): () => void {
+  const onFocus = (): void => checkQuietly(true)
+  const timer = setInterval(() => document.hasFocus() && checkQuietly(false), CHECK_INTERVAL_MS)
+  addEventListener('focus', onFocus)
+  return () => {
+    clearInterval(timer)
+    removeEventListener('focus', onFocus)
+  }
+}
 
 export function Page(): ReactNode {
   const labels = useLabels()
-  const { view, problem, offers } = usePage()
-  useEffect(() => void load(), [])
+  const language = useContext(LanguageContext)
+  const { view, problem, offers, focus } = usePage()
+  useEffect(() => void load(), [language])
+  useEffect(watchBackends, [])
+  useEffect(() => {
+    if (!focus) return
+    document.getElementById(focus.id)?.focus()
+    focusOn(undefined)
+  }, [focus])
   return (
-    <div className="la-page" lang={labels.language}>
+    <div className="la-page" lang={language}>
       {problem && (
         <div className="la-row" role="alert">
-          <p className="la-failed">{labels.say(problem)}</p>
-          <button type="button" onClick={() => void load()}>
-            {labels.retry}
-          </button>
+          <p className="la-failed">{problem}</p>
+          <Button onPress={load}>{labels.retry}</Button>
         </div>
       )}
       {!view && !problem && <p className="la-hint">{labels.checking}</p>}
-      {view?.backends.map(({ section, name, fields, providers }) => (
+      {view?.backends.map(({ section, name, fields, providers, hasLogin }) => (
         <section key={section} aria-label={name}>
           <Status section={section} name={name} downloads={providers !== undefined} />
           <Fields fields={fields} />
+          {hasLogin !== undefined && <Accounts section={section} hasLogin={hasLogin} />}
           {providers && <Providers section={section} providers={providers} />}
           {Boolean(offers[section]?.length) && (
             <>
@@ -40,6 +61,7 @@ export function Page(): ReactNode {
           <section aria-label={labels.general}>
             <h4>{labels.general}</h4>
             <Fields fields={view.shared} />
+            {view.notice && <p className="la-warning">{view.notice}</p>}
           </section>
           <Footer />
         </>
@@ -50,25 +72,26 @@ export function Page(): ReactNode {
 
 function Footer(): ReactNode {
   const labels = useLabels()
-  const state = usePage()
-  const { saving } = state
-  const isIdle = !hasEdits(state) || saving?.kind === 'pending'
+  const { saving } = usePage()
+  const isIdle = !hasEdits() || saving?.kind === 'pending'
   const refusal =
     saving?.kind === 'failed'
-      ? labels.say(saving.message)
+      ? saving.key
+        ? labels.seeField
+        : saving.message
       : saving?.kind === 'done' && saving.conflicts.length > 0 && labels.conflict
-  const notice = hasEdits(state) ? labels.unsaved : saving?.kind === 'done' && labels.saved
+  const notice = hasEdits() ? labels.unsaved : saving?.kind === 'done' && labels.saved
   return (
-    <div className="la-row la-footer" data-pinned={hasEdits(state)}>
+    <div className="la-row la-footer" data-pinned={hasEdits()}>
       <span aria-live="polite" className={refusal ? 'la-failed' : 'la-hint'}>
         {refusal ? labels.notSaved + refusal : notice}
       </span>
-      <button type="button" disabled={isIdle} onClick={discard}>
+      <Button isDisabled={isIdle} onPress={discard}>
         {labels.discard}
-      </button>
-      <button type="button" className="la-primary" disabled={isIdle} onClick={() => void save()}>
+      </Button>
+      <Button look="la-primary" isDisabled={isIdle} onPress={save}>
         {labels.save}
-      </button>
+      </Button>
     </div>
   )
 }
@@ -77,7 +100,7 @@ function Footer(): ReactNode {
 export function Card(): ReactNode {
   const labels = useLabels()
   const [isOpen, setOpen] = useState(false)
-  const isEdited = hasEdits(usePage())
+  const isEdited = usePage() && hasEdits()
   return (
     <li className="la-card">
       <button type="button" className="la-header" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>

@@ -1,6 +1,7 @@
 /** A backend's state, and the doctor's findings behind it. */
 import type { ReactNode } from 'react'
 import type { PageReply } from '../protocol.ts'
+import { Button } from './controls.tsx'
 import { useLabels } from './labels.ts'
 import { check, usePage } from './store.ts'
 
@@ -27,20 +28,20 @@ export function Status({ section, name, downloads }: { section: string; name: st
             {labels[state]}
           </span>
         </h4>
-        <button type="button" disabled={outcome.kind === 'pending'} onClick={() => void check(section, true)}>
+        <Button isDisabled={outcome.kind === 'pending'} onPress={() => check(section, 'thorough')}>
           {labels.checkAgain}
-        </button>
+        </Button>
       </div>
       {downloads && percent !== undefined && (
         <label className="la-row">
           {labels.downloading} {percent}% <progress max={100} value={percent} />
         </label>
       )}
-      {outcome.kind === 'failed' && <p className="la-failed">{labels.say(outcome.message)}</p>}
+      {outcome.kind === 'failed' && <p className="la-failed">{outcome.message}</p>}
       {notable.map(({ name: subject, status, detail }) => (
         <p key={subject} className={state === 'unconfigured' ? 'la-hint' : `la-${status}`}>
           {subject.startsWith('provider ') && `${subject.replace('provider ', '')}: `}
-          {labels.say(detail.replace(/^not set up\. /, ''))}
+          {detail}
         </p>
       ))}
       {findings.length > 0 && <AllChecks findings={findings} />}
@@ -49,13 +50,13 @@ export function Status({ section, name, downloads }: { section: string; name: st
 }
 
 function AllChecks({ findings }: { findings: Findings }): ReactNode {
-  const { allChecks, say } = useLabels()
+  const { allChecks } = useLabels()
   return (
     <details className="la-hint">
       <summary>{allChecks}</summary>
-      {findings.map(({ name, status, detail }) => (
+      {findings.map(({ name, title, status, detail }) => (
         <p key={name}>
-          {MARKS[status]} {name}: {say(detail)}
+          {MARKS[status]} {title}: {detail}
         </p>
       ))}
     </details>

@@ -1,13 +1,8 @@
 /** The page's state, and what each button does. It outlives the components, so closing the page loses no edit. */
 import { useSyncExternalStore } from 'react'
-import type { ProviderEdit } from '../../config/form.ts'
+import type { Offer, ProviderEdit } from '../../config/form.ts'
 import { type PageReply, type ShownField, type Value, type View, answers, fieldsIn } from '../protocol.ts'
-import { messageOf } from '../../conversation/failure.ts'
-import { ask } from './api.ts'
-
-type Settled<Result> = { kind: 'failed'; message: string } | ({ kind: 'done' } & Result)
-
-type CallOutcome<Result> = { kind: 'pending' } | Settled<Result>
+import { type CallOutcome, ask } from './api.ts'
 
 interface State {
   view?: View
@@ -15,19 +10,26 @@ interface State {
   problem?: string | undefined
   checks: Record<string, CallOutcome<PageReply<'check'>>>
   /** Kept while a backend is checked again. */
-  offers: Record<string, PageReply<'check'>['offers']>
+  offers: Record<string, Offer[]>
   edits: Record<string, { from: Value; to: Value }>
   ticks: Record<string, Record<string, boolean>>
   saving?: CallOutcome<{ conflicts: string[] }> | undefined
   /** The provider that is being added or edited, with its last test or failed save. */
   editor?: { section: string; edit: ProviderEdit; outcome?: CallOutcome<PageReply<'test'>> } | undefined
   percent?: number | undefined
+  /** The element to move the focus to, once it has been drawn. */
+  focus?: { id: string } | undefined
 }
 
 const PROGRESS_INTERVAL_MS = 400
 
+export const ADD_BUTTON = 'la-add'
+
 let state: State = { checks: {}, offers: {}, edits: {}, ticks: {} }
 const listeners = new Set<() => void>()
+/** The number of each backend's latest check, while it runs. */
+const running = new Map<string, number>()
+let checkCount = 0
 
 function set(change: Partial<State>): void {
   state = { ...state, ...change }
@@ -41,20 +43,16 @@ function subscribe(listener: () => void): () => void {
 
 export const usePage = (): State => useSyncExternalStore(subscribe, () => state)
 
-const settle = <Result extends object>(work: Promise<Result>): Promise<Settled<Result>> =>
-  work.then(
-    (result) => ({ kind: 'done', ...result }),
-    (error: unknown) => ({ kind: 'failed', message: messageOf(error) }),
-  )
+export const focusOn = (id: string | undefined): void => set({ focus: id ? { id } : undefined })
 
 /** For a call that may have to download the program first. */
-async function withProgress<Result>(work: Promise<Result>): Promise<Result> {
+export async function withProgress<Result>(work: Promise<Result>): Promise<Result> {
   let isOver = false
   const poll = async (): Promise<void> => {
-    const { percent } = await ask({ action: 'progress' }, answers.progress)
-    if (!isOver) set({ percent })
+    const progress = await ask({ action: 'progress' }, answers.progress)
+    if (!isOver && progress.kind === 'done') set({ percent: progress.percent })
   }
-  const timer = setInterval(() => void poll().catch(() => {}), PROGRESS_INTERVAL_MS)
+  const timer = setInterval(() => void poll(), PROGRESS_INTERVAL_MS)
   const result = await work
   isOver = true
   clearInterval(timer)
@@ -63,19 +61,38 @@ async function withProgress<Result>(work: Promise<Result>): Promise<Result> {
 }
 
 export async function load(): Promise<void> {
-  const read = await settle(ask({ action: 'read' }, answers.read))
+  const read = await ask({ action: 'read' }, answers.read)
   if (read.kind !== 'done') return set({ problem: read.message })
   set({ view: read, problem: undefined })
-  for (const { section } of read.backends) void check(section, false)
+  await Promise.all(read.backends.map(({ section }) => check(section, 'usual')))
 }
 
-export async function check(section: string, thorough: boolean): Promise<void> {
-  const pending = { kind: 'pending' } as const
-  set({ checks: { ...state.checks, [section]: pending } })
-  const outcome = await withProgress(settle(ask({ action: 'check', section, thorough }, answers.check)))
-  if (state.checks[section] !== pending) return
+/** A `quiet` check leaves the last result on the page until it has a new one. */
+export async function check(section: string, how: 'usual' | 'thorough' | 'quiet'): Promise<void> {
+  const number = ++checkCount
+  running.set(section, number)
+  const asking = ask({ action: 'check', section, thorough: how === 'thorough' }, answers.check)
+  if (how !== 'quiet') set({ checks: { ...state.checks, [section]: { kind: 'pending' } } })
+  const outcome = await withProgress(asking)
+  if (running.get(section) !== number) return
+  running.delete(section)
   set({ checks: { ...state.checks, [section]: outcome } })
   if (outcome.kind === 'done') set({ offers: { ...state.offers, [section]: outcome.offers } })
+}
+
+/**
+ * A server can go down or come up at any time. A login changes only while the user is in another window, and checking a
+ * signed-in agent starts it. A failed download is tried again only when the user asks.
+ */
+export function checkQuietly(onReturn: boolean): void {
+  for (const { section, providers } of state.view?.backends ?? []) {
+    const last = state.checks[section]
+    const isWorking = last?.kind === 'done' && ['ready', 'warning'].includes(last.state)
+    const hasDownloadFailed = last?.kind === 'done' && providers && last.findings.length === 1
+    if (!running.has(section) && !hasDownloadFailed && (onReturn || providers || !isWorking)) {
+      void check(section, 'quiet')
+    }
+  }
 }
 
 const without = <Item>(record: Record<string, Item>, key: string): Record<string, Item> =>
@@ -83,6 +100,7 @@ const without = <Item>(record: Record<string, Item>, key: string): Record<string
 
 /** `undefined` takes the edit back. */
 export function edit({ key, value }: ShownField, to: Value | undefined): void {
+  if (state.saving?.kind === 'pending') return
   const from = state.edits[key]?.from ?? value
   set({
     edits: to === undefined || to === value ? without(state.edits, key) : { ...state.edits, [key]: { from, to } },
@@ -90,70 +108,115 @@ export function edit({ key, value }: ShownField, to: Value | undefined): void {
   })
 }
 
-export function tick(section: string, id: string, isAllowed: boolean, wasAllowed: boolean): void {
-  const ticks =
-    isAllowed === wasAllowed ? without(state.ticks[section] ?? {}, id) : { ...state.ticks[section], [id]: isAllowed }
+const isAllowedUnticked = ({ isAllowed, ifFlipped }: Offer): boolean =>
+  ifFlipped && state.edits[ifFlipped.key] ? ifFlipped.isAllowed : isAllowed
+
+/** Whether the model will be allowed after a save. */
+export const isTicked = (section: string, offer: Offer): boolean =>
+  state.ticks[section]?.[offer.id] ?? isAllowedUnticked(offer)
+
+export function tick(section: string, offer: Offer, isAllowed: boolean): void {
+  if (state.saving?.kind === 'pending') return
+  const others = without(state.ticks[section] ?? {}, offer.id)
+  const ticks = isAllowed === isAllowedUnticked(offer) ? others : { ...others, [offer.id]: isAllowed }
   set({
     ticks: Object.keys(ticks).length > 0 ? { ...state.ticks, [section]: ticks } : without(state.ticks, section),
     saving: undefined,
   })
 }
 
-export const discard = (): void => set({ edits: {}, ticks: {}, saving: undefined })
+export const discard = (): void => set({ edits: {}, ticks: {}, editor: undefined, saving: undefined })
 
-export const hasEdits = ({ edits, ticks }: State): boolean => Object.keys({ ...edits, ...ticks }).length > 0
+function isEditorChanged(): boolean {
+  const { name, from, ...typed } = state.editor?.edit ?? { name: '' }
+  return (!from && name !== '') || Object.values(typed).some((value) => value !== undefined)
+}
 
+export const hasEdits = (): boolean => Object.keys({ ...state.edits, ...state.ticks }).length > 0 || isEditorChanged()
+
+/** Saves all that has been edited. The provider form goes first, and a mistake in it stops the save. */
 export async function save(): Promise<void> {
+  if (state.saving?.kind === 'pending' || !hasEdits()) return
+  if (isEditorChanged() && !(await saveProvider())) return
   const { edits, ticks } = state
-  if (state.saving?.kind === 'pending' || !hasEdits(state)) return
   set({ saving: { kind: 'pending' } })
-  const saving = await settle(ask({ action: 'save', edits, ticks }, answers.save))
-  if (saving.kind !== 'done') return set({ saving })
+  const saving = await ask({ action: 'save', edits, ticks }, answers.save)
+  if (saving.kind !== 'done') return set({ saving, focus: saving.key ? { id: `la-${saving.key}` } : undefined })
   const { view, conflicts } = saving
   if (conflicts.length > 0) {
     // The user has now been shown the other values, so the next save replaces them.
     const rebased = fieldsIn(view).flatMap(({ key, value }) =>
       edits[key] ? [[key, { ...edits[key], from: value }]] : [],
     )
-    return set({ view, saving, edits: Object.fromEntries(rebased) })
+    return set({ view, saving, edits: Object.fromEntries(rebased), focus: { id: `la-${conflicts[0]}` } })
   }
   const offers = Object.entries(state.offers).map(([section, list]) => [
     section,
-    list.map((offer) => ({ ...offer, isAllowed: ticks[section]?.[offer.id] ?? offer.isAllowed })),
+    list.map((offer) => ({ ...offer, isAllowed: isTicked(section, offer), ifFlipped: undefined })),
   ])
   set({ view, saving, edits: {}, ticks: {}, offers: Object.fromEntries(offers) })
-  for (const { section } of view.backends) void check(section, true)
+  for (const { section } of view.backends) void check(section, 'thorough')
+}
+
+/** Allows the models at once. Other edits stay unsaved. Gives the reason if it fails. */
+export async function allowNow(section: string, offers: Offer[]): Promise<string | undefined> {
+  const ticks = { [section]: Object.fromEntries(offers.map(({ id }) => [id, true])) }
+  const saved = await ask({ action: 'save', edits: {}, ticks }, answers.save)
+  if (saved.kind === 'failed') return saved.message
+  await check(section, 'usual')
+  return undefined
 }
 
 export const openEditor = (section: string, provider: ProviderEdit): void =>
-  set({ editor: { section, edit: provider } })
+  set({ editor: { section, edit: provider }, saving: undefined })
 
-export const closeEditor = (): void => set({ editor: undefined })
+export const closeEditor = (): void => set({ editor: undefined, focus: { id: ADD_BUTTON } })
 
 /** Runs a call for the provider in the editor. Its outcome is dropped if the user has cancelled meanwhile. */
 async function fromEditor(
-  work: (section: string, provider: ProviderEdit) => Promise<PageReply<'test'>>,
+  work: (section: string, provider: ProviderEdit) => Promise<CallOutcome<PageReply<'test'>>>,
 ): Promise<void> {
   if (!state.editor || state.editor.outcome?.kind === 'pending') return
   const editor: State['editor'] = { ...state.editor, outcome: { kind: 'pending' } }
   set({ editor })
-  const outcome = await withProgress(settle(work(editor.section, editor.edit)))
-  if (state.editor === editor) set({ editor: { ...editor, outcome } })
+  const outcome = await withProgress(work(editor.section, editor.edit))
+  const key = outcome.kind === 'failed' ? outcome.key : undefined
+  const rebased = key === 'from' ? await rebase(editor.section, editor.edit) : editor.edit
+  if (state.editor !== editor) return
+  set({ editor: { ...editor, edit: rebased, outcome } })
+  if (key) focusOn(`la-provider-${key === 'from' ? 'address' : key}`)
+}
+
+/** The edit on top of the provider as it is now. One that has been removed becomes new, with all that the form showed. */
+async function rebase(section: string, { from: old, ...typed }: ProviderEdit): Promise<ProviderEdit> {
+  const view = await ask({ action: 'read' }, answers.read)
+  if (view.kind !== 'done') return { ...typed, from: old }
+  set({ view })
+  const from = view.backends
+    .find((each) => each.section === section)
+    ?.providers?.find(({ name }) => name === typed.name)
+  return from ? { ...typed, from } : { address: old?.address, window: old?.window, models: old?.models, ...typed }
 }
 
 export const testProvider = (): Promise<void> =>
   fromEditor((section, provider) => ask({ action: 'test', section, provider }, answers.test))
 
-export const saveProvider = (): Promise<void> =>
-  fromEditor(async (section, provider) => {
-    set({ view: await ask({ action: 'put', section, provider }, answers.put), editor: undefined })
-    void check(section, true)
-    return { offers: [] }
+/** Returns whether it was saved. */
+export async function saveProvider(): Promise<boolean> {
+  await fromEditor(async (section, provider) => {
+    const view = await ask({ action: 'put', section, provider }, answers.put)
+    if (view.kind !== 'done') return view
+    set({ view })
+    closeEditor()
+    void check(section, 'thorough')
+    return { kind: 'done', offers: [] }
   })
+  return !state.editor
+}
 
 export async function removeProvider(section: string, name: string): Promise<void> {
-  const removed = await settle(ask({ action: 'remove', section, name }, answers.remove))
+  const removed = await ask({ action: 'remove', section, name }, answers.remove)
   if (removed.kind !== 'done') return set({ problem: removed.message })
-  set({ view: removed, problem: undefined })
-  await check(section, false)
+  set({ view: removed, problem: undefined, focus: { id: ADD_BUTTON } })
+  await check(section, 'usual')
 }

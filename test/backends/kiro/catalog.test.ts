@@ -18,6 +18,14 @@ describe('Kiro’s catalog', () => {
     expect(kiro.journal('run').map(({ args }) => args[0])).toEqual(['whoami', 'chat'])
   })
 
+  it.each([
+    ['/no/such/kiro', 'was not found at /no/such/kiro'],
+    ['/bin/true', 'is not Kiro CLI'],
+  ])('offers no model if the program is %s, and says why', async (cliPath, cause) => {
+    const { adapter } = await enter('Kiro V3', { config: { kiro: { cliPath } } })
+    await expect(ids(adapter)).rejects.toMatchObject({ failure: { message: expect.stringContaining(cause) } })
+  })
+
   it('answers from the last good copy, also after a restart, while a refresh hangs', async () => {
     const { adapter, kiro, boot } = await enter('Kiro V3')
     await ids(adapter)

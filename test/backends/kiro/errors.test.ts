@@ -64,12 +64,10 @@ it('never has a client error retried, whatever its words', () => {
 })
 
 it('gives the details of an internal error', () => {
-  expect(explainError({ message: 'Internal error', data: { details: 'Input is too long' } }, '').failure).toMatchObject(
-    {
-      code: 'CONTEXT_WINDOW_EXCEEDED',
-      message: expect.stringContaining('Input is too long'),
-    },
-  )
+  expect(explainError({ message: 'Internal error', data: { details: 'Input is too long' } }, '')).toMatchObject({
+    code: 'CONTEXT_WINDOW_EXCEEDED',
+    message: expect.stringContaining('Input is too long'),
+  })
 })
 
 it('retries an error of an unknown type only if Kiro says that it is temporary', () => {

@@ -1,9 +1,16 @@
 import fc from 'fast-check'
 import { expect, it } from 'vitest'
-import { blockedReason, unmatched, withTicks, without } from '../../../src/backends/opencode/models/allowlist.ts'
+import {
+  blockedReason,
+  unmatched,
+  withFreeOnly,
+  withTicks,
+  without,
+} from '../../../src/backends/opencode/models/allowlist.ts'
 import { readProvider } from '../../../src/backends/opencode/config/provider-entry.ts'
 import { isForwarded } from '../../../src/backends/opencode/models/forwarding.ts'
 import { toEntries } from '../../../src/backends/opencode/models/entries.ts'
+import { inEnglish } from '../../../src/messages/text.ts'
 import { optionsIn } from '../../support/settings.ts'
 
 const tier = (prices = {}, cache = {}) => ({ input: 0, output: 0, ...prices, cache: { read: 0, write: 0, ...cache } })
@@ -123,16 +130,17 @@ it.each<[string, object, string[], string | undefined]>([
   ['p/m', { usable: false }, ['p'], '"p/m" is deprecated'],
   ['p/m', { billing: 'priced' }, [], 'set opencode.modelAllowlist to [free, "p/m"]'],
   ['p/m', { hosted: true }, ['p/m'], 'only in OpenCode itself'],
-  ['p/m', {}, ['q'], '"p/m" is not in opencode.modelAllowlist'],
-  ['p/m', {}, ['p', '!p/*'], 'is not in'],
-  ['p/m', {}, ['!q', 'q/m'], 'is not in'],
+  ['p/m', {}, ['q'], '"p/m" is not allowed. Add it to opencode.modelAllowlist'],
+  ['p/m', {}, ['p', '!p/*'], 'is not allowed'],
+  ['p/m', {}, ['!q', 'q/m'], 'is not allowed'],
   ['p/m', {}, ['!q'], undefined],
   ['p/m', {}, ['p', 'xp'], undefined],
   ['p/m:latest', { billing: 'priced' }, ['p/m'], undefined],
   ['p/m.1+x', { billing: 'priced' }, ['p/*.1+*'], undefined],
-  ['p/m', {}, ['*/', 'm*'], 'is not in'],
+  ['p/m', {}, ['*/', 'm*'], 'is not allowed'],
 ])('says why %s with %j is not allowed by %j', (id, more, list, reason) => {
-  expect(blockedReason(entryOf(id, more), options(list))).toEqual(reason && expect.stringContaining(reason))
+  const found = blockedReason(entryOf(id, more), options(list))
+  expect(found && inEnglish(found)).toEqual(reason && expect.stringContaining(reason))
 })
 
 it('allows a paid model without freeOnly', () => {
@@ -158,4 +166,17 @@ it.each<[string[], Record<string, boolean>, string[]]>([
 ])('changes %j by the ticks %j to %j', (list, ticks, changed) => {
   const entries = [entryOf('p/m'), entryOf('q/paid', { billing: 'priced' })]
   expect(withTicks(options(list), entries, ticks)).toEqual(changed)
+})
+
+it.each([
+  [[], false, []],
+  [['!p/x'], false, ['!p/x']],
+  [['free', 'p/m', '!p/x'], false, ['*', 'p/m', '!p/x']],
+  [['!*'], false, ['*']],
+  [['p/m'], true, ['p/m']],
+  [['*', 'p/m'], true, ['free', 'p/m']],
+])('edits the list %j when freeOnly becomes %s, and only then', (list, freeOnly, expected) => {
+  const before = { ...options(list), freeOnly: !freeOnly }
+  expect(withFreeOnly(before, freeOnly)).toMatchObject({ freeOnly, modelAllowlist: expected })
+  expect(withFreeOnly(before, !freeOnly)).toEqual(before)
 })

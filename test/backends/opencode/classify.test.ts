@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest'
 import { classify } from '../../../src/backends/opencode/request/classify.ts'
+import { worded } from '../../support/english.ts'
 
 const classified = ({ type = 'provider.unknown', code = undefined, ...error }) =>
   classify({ codes: code ? ['other', code] : [], words: 'Something new', ...error } as never, type)
@@ -133,7 +134,7 @@ const FAILURES: [string, string, object[], string?][] = [
 
 describe.each(FAILURES)('%s, "%s"', (code, message, errors, blames) => {
   it.each(errors)('is the failure for %j', (error) => {
-    expect(classified(error)).toEqual({ code, message: expect.stringContaining(message), blames })
+    expect(worded(classified(error))).toEqual({ code, message: expect.stringContaining(message), blames })
   })
 })
 

@@ -1,13 +1,16 @@
 import { expect, it } from 'vitest'
 import { explainFailure } from '../../../src/backends/opencode/request/failure.ts'
+import { worded } from '../../support/english.ts'
 
 const QUESTION = 'Why do I get: prompt is too long?'
 
 const explain = (message, error = {}, more = {}, hasLogin = false) =>
-  explainFailure(
-    { type: 'failed', error: { type: 'provider.invalid-request', status: 400, message, ...error }, ...more },
-    { known: [], hasLogin, advice: '' },
-    [QUESTION, 'too long', 'Context size has been exceeded.', ''],
+  worded(
+    explainFailure(
+      { type: 'failed', error: { type: 'provider.invalid-request', status: 400, message, ...error }, ...more },
+      { known: [], hasLogin, advice: '' },
+      [QUESTION, 'too long', 'Context size has been exceeded.', ''],
+    ),
   )
 
 it.each([

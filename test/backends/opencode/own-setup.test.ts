@@ -114,6 +114,6 @@ it('never opens their logins with another OpenCode than theirs', async () => {
   vi.stubEnv('PATH', `${root}/old:/bin`)
   expect((await use({ useOwnSetup: true, opencodePath: '' }).ask('a/b')).failure).toMatchObject({
     code: 'CLI_NOT_FOUND',
-    message: expect.stringContaining('needs your own OpenCode, version 2.x'),
+    message: expect.stringContaining('your own OpenCode must be version 2.x'),
   })
 })

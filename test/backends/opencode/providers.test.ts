@@ -51,7 +51,7 @@ describe('a provider’s entry', () => {
     ['p: { apiKey: "{env:NONE}" }', 'NONE is not set'],
     ['p: { apiKey: "{file:/none}" }', 'there is no readable file /none'],
     ['p: { apiKey: "{file:/}" }', 'there is no readable file /'],
-    ['p: sk-canary', 'put a key under "apiKey"'],
+    ['p: sk-canary', 'with no key in it'],
     ['a/b: localhost', 'cannot have "/" in its name'],
     ['p: [1]', 'opencode.providers.p must be a section'],
   ])('names the mistake in %s, which holds up no other', (yaml, message) => {

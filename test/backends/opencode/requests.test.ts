@@ -159,7 +159,7 @@ describe('what DSH is given', () => {
       reasoningTokens: 10,
     })
     expect((await host.command('', session.options.sessionId)).text).toContain(
-      'idle.\nContext: 1,031 of 1,000,000 tokens',
+      'local/one.\nContext: 1,031 of 1,000,000 tokens',
     )
   })
 

@@ -1,7 +1,9 @@
 /** Where the user's own OpenCode keeps its config and its logins. OpenCode reads these files; we only name them. */
 import { existsSync } from 'node:fs'
 import { isAbsolute, join } from 'node:path'
+import { type Text, say } from '../../../messages/text.ts'
 import { thisComputer } from '../../../system/programs.ts'
+import { option } from './options.ts'
 
 export interface OwnOpenCode {
   /** The config files, from the highest precedence to the lowest. */
@@ -20,8 +22,8 @@ export function findOwnOpenCode(env: NodeJS.ProcessEnv): OwnOpenCode {
 }
 
 /** A sentence to end a message with, if the user has an OpenCode of their own. */
-export function ownOpenCodeHint(env: NodeJS.ProcessEnv): string {
+export function ownOpenCodeHint(env: NodeJS.ProcessEnv): Text | undefined {
   const { configs, database } = findOwnOpenCode(env)
-  const isThere = configs.length > 0 || database !== undefined
-  return isThere ? ' To use the providers and logins of your own OpenCode, turn on opencode.useOwnSetup.' : ''
+  if (configs.length === 0 && database === undefined) return undefined
+  return say`You have an OpenCode of your own. To use its providers and logins, turn on ${option('useOwnSetup')}.`
 }

@@ -6,7 +6,8 @@ import { closest } from 'fastest-levenshtein'
 import { valueAt } from '../../../config/change.ts'
 import { isMapping } from '../../../config/check.ts'
 import { toBoolean, toList, toNumber } from '../../../config/coerce.ts'
-import { Fault } from '../../../conversation/failure.ts'
+import { Fault, Mistake } from '../../../conversation/failure.ts'
+import { type Text, say } from '../../../messages/text.ts'
 import { toAddress, toShownAddress } from './address.ts'
 
 type Section = Record<string, unknown>
@@ -63,8 +64,7 @@ const MODEL_KEYS = [
 
 const plain = (key: string): string => key.toLowerCase().replaceAll(/[-_]/g, '')
 
-const mistake = (path: string, fault: string): Fault =>
-  new Fault('INVALID_CONFIG', `${path} ${fault}${fault.endsWith('?') ? '' : '.'}`)
+const mistake = (path: string, fault: Text): Fault => new Mistake(path, say`${path} ${fault}`, say`This ${fault}`)
 
 /** The paths at which an entry, as it was typed, has the key. */
 export function placesOf(entry: unknown, wanted: string): string[][] {
@@ -85,7 +85,7 @@ function readSection(typed: unknown, path: string, known: string[], isOpen = fal
   for (const [key, value] of Object.entries(toSection(typed, path))) {
     const name = known.includes(key) ? key : known.find((each) => plain(each) === plain(key))
     if (name === undefined && !(isOpen && !/^(url|apibase)$/.test(plain(key)))) {
-      throw mistake(`${path}.${key}`, `is not a setting. Did you mean "${nearest(key, known)}"?`)
+      throw mistake(`${path}.${key}`, say`is not a setting. Did you mean "${nearest(key, known)}"?`)
     }
     if (value !== null) section[name ?? key] = value
   }
@@ -101,13 +101,15 @@ function nearest(key: string, known: string[]): string {
 function toSection(value: unknown, path: string): Section {
   if (value === undefined || value === null) return {}
   if (isMapping(value)) return { ...value }
-  throw mistake(path, 'must be a section')
+  throw mistake(path, say`must be a section.`)
 }
 
 /** `expand` replaces `{env:…}` and `{file:…}`. Throws an error that names the first mistake. */
 export function readProvider(name: string, typed: unknown, expand: (text: string) => string): ProviderEntry {
   const path = `opencode.providers.${name}`
-  if (name.includes('/')) throw mistake(path, 'cannot have "/" in its name, since a model’s id is <provider>/<model>')
+  if (name.includes('/')) {
+    throw mistake(path, say`cannot have "/" in its name, since a model’s id is <provider>/<model>.`)
+  }
   const {
     baseURL,
     apiKey,
@@ -125,7 +127,7 @@ export function readProvider(name: string, typed: unknown, expand: (text: string
   const address = readAddress(typedAddress, path, expand)
   const key = options.apiKey ?? apiKey
   if (key !== undefined && typeof key !== 'string') {
-    throw mistake(`${path}.apiKey`, 'must be text in quotes, such as "{env:MY_KEY}"')
+    throw mistake(`${path}.apiKey`, say`must be text in quotes, such as "{env:MY_KEY}".`)
   }
   // The older form has headers among its options, and the newer one beside them.
   const headers = toSection(entry.headers ?? optionHeaders, `${path}.headers`)
@@ -177,16 +179,16 @@ function readAddress(typed: unknown, path: string, expand: (text: string) => str
   if (address) return address
   throw mistake(
     path,
-    'has an address that cannot be read. Write one such as http://127.0.0.1:8080/v1, and put a key under "apiKey"',
+    say`has an address that cannot be read. Write one such as http://127.0.0.1:8080/v1, with no key in it.`,
   )
 }
 
-function modelsIn(typed: unknown, path: string): [id: string, model: unknown][] {
+export function modelsIn(typed: unknown, path: string): [id: string, model: unknown][] {
   const list = toList(typed)
   if (!Array.isArray(list)) return Object.entries(toSection(list, path))
   return list.flatMap((item: unknown): [string, unknown][] => {
     if (typeof item === 'string') return [[item, {}]]
-    const model = toSection(item, `Each of ${path}`)
+    const model = toSection(item, `${path}[]`)
     const id = model.id ?? model.name
     return typeof id === 'string' ? [[id, model]] : Object.entries(model)
   })
@@ -206,7 +208,7 @@ function readModel(typed: unknown, path: string, isNewForm: boolean): DeclaredMo
   if (window && output) model.limit = { context: window, output, input }
   for (const flag of FLAGS.filter((each) => each in model)) {
     model[flag] = toBoolean(model[flag])
-    if (typeof model[flag] !== 'boolean') throw mistake(`${path}.${flag}`, 'must be true or false')
+    if (typeof model[flag] !== 'boolean') throw mistake(`${path}.${flag}`, say`must be true or false.`)
   }
   if (model.cost !== undefined && !(isNewForm && Array.isArray(model.cost))) {
     model.cost = readCost(model.cost, `${path}.cost`)
@@ -224,7 +226,7 @@ function readCount(typed: unknown, path: string): number | undefined {
   // "128k" may mean 128,000 or 131,072. We take the smaller number, which cannot overflow the window.
   const count = typeof typed === 'string' && /^\d+k$/i.test(typed) ? Number.parseInt(typed) * 1000 : toNumber(typed)
   if (typeof count === 'number' && Number.isInteger(count) && count > 0) return count
-  throw mistake(path, 'must be a number of tokens, such as 32768')
+  throw mistake(path, say`must be a number of tokens, such as 32768.`)
 }
 
 function readCost(typed: unknown, path: string): Section {
@@ -232,5 +234,5 @@ function readCost(typed: unknown, path: string): Section {
   const prices = Object.entries(isMapping(typed) ? typed : {}).map(([name, price]) => [name, toNumber(price)])
   const cost: Section = Object.fromEntries(prices)
   if (typeof cost.input === 'number' && typeof cost.output === 'number') return cost
-  throw mistake(path, 'must give "input" and "output", in dollars per million tokens')
+  throw mistake(path, say`must give "input" and "output", in dollars per million tokens.`)
 }

@@ -2,6 +2,7 @@
 import { isMapping } from '../../../config/check.ts'
 import { toBoolean } from '../../../config/coerce.ts'
 import { Fault } from '../../../conversation/failure.ts'
+import { type Text, say } from '../../../messages/text.ts'
 import { suggestsSecret } from '../../../system/secrets.ts'
 import { type OpenCodeOptions, withQuotes } from './options.ts'
 import { type ProviderEntry, readProvider } from './provider-entry.ts'
@@ -26,8 +27,8 @@ const PLACEHOLDER = /\{(env|file):([^}]+)\}/g
 export const entriesOf = ({ providers }: OpenCodeOptions): [name: string, entry: unknown][] =>
   Object.entries<unknown>(providers).filter(([, entry]) => toBoolean(entry) !== false)
 
-export const unsetVariable = (name: string): string =>
-  `${name} is not set. Store it in DSH’s credential store, or export it before you start DSH.`
+export const unsetVariable = (name: string): Text =>
+  say`${name} is not set. Store it in DSH’s credential store, or export it before you start DSH.`
 
 export function readProviders(options: OpenCodeOptions, placeholders: Placeholders): Providers {
   const providers: ProviderEntry[] = []
@@ -49,12 +50,13 @@ export function readProviders(options: OpenCodeOptions, placeholders: Placeholde
 
 /** OpenCode would send an empty key for a variable that is not set, and would look for `~` in its isolated home. */
 function withPlaceholdersChecked(entry: unknown, provider: string, placeholders: Placeholders): unknown {
-  const lacking = (fault: string): Fault => new Fault('INVALID_CONFIG', `opencode.providers.${provider}: ${fault}`)
+  const lacking = (fault: Text): Fault =>
+    new Fault('INVALID_CONFIG', say`${`opencode.providers.${provider}`}: ${fault}`)
   function check(whole: string, kind: string, name: string): string {
     if (kind === 'env' && !placeholders.variable(name)) throw lacking(unsetVariable(name))
     if (kind === 'env') return whole
     const { path, text } = placeholders.file(name)
-    if (text === undefined) throw lacking(`there is no readable file ${path}.`)
+    if (text === undefined) throw lacking(say`there is no readable file ${path}.`)
     return `{file:${path}}`
   }
   return JSON.parse(JSON.stringify(entry), (_, value: unknown) =>

@@ -3,11 +3,12 @@ import { statSync } from 'node:fs'
 import { isDeepStrictEqual } from 'node:util'
 import { expandHome } from '../../../config/paths.ts'
 import { digest } from '../../../conversation/digest.ts'
+import { type Text, advice, say, sentences } from '../../../messages/text.ts'
 import { readText } from '../../../system/files.ts'
 import { thisComputer } from '../../../system/programs.ts'
 import type { Configuration } from '../../backend.ts'
 import { damagedLogin, loginDatabase, loginStamp, wasDamaged } from '../login/database.ts'
-import type { OpenCodeOptions } from './options.ts'
+import { type OpenCodeOptions, option } from './options.ts'
 import { type OwnOpenCode, findOwnOpenCode, ownOpenCodeHint } from './own-opencode.ts'
 import { type Providers, entriesOf, readProviders } from './providers.ts'
 
@@ -62,8 +63,12 @@ function changedAt(path: string): number | undefined {
 }
 
 /** The ways to give OpenCode a provider or a key, on this computer. */
-export function adviceFor({ env, settings, options }: OpenCodeConfig): string {
-  if (options.useOwnSetup) return 'Set the provider up in your own OpenCode, or under opencode.providers.'
+export function adviceFor({ env, settings, options }: OpenCodeConfig): Text {
+  if (options.useOwnSetup) return say`Set the provider up in your own OpenCode, or under ${option('providers')}.`
   if (wasDamaged(loginDatabase(settings))) return damagedLogin(settings)
-  return `Give a provider or its key under opencode.providers, or run "dsh-llm-local-agents opencode login".${ownOpenCodeHint(env)}`
+  const fix = advice(
+    say`Press "Sign in" or "Add provider".`,
+    say`Give a provider or its key under opencode.providers, or run "dsh-llm-local-agents opencode login".`,
+  )
+  return sentences(fix, ownOpenCodeHint(env))
 }

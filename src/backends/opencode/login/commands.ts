@@ -1,16 +1,16 @@
 /** `dsh-llm-local-agents opencode install`, `login` and `logout`. */
 import { once } from 'node:events'
-import { renameSync } from 'node:fs'
 import { spawn } from 'cross-spawn'
 import * as z from 'zod'
+import { Fault } from '../../../conversation/failure.ts'
+import { say } from '../../../messages/text.ts'
 import { run } from '../../../system/child.ts'
 import { shellWord } from '../../../system/commands.ts'
 import { writePrivate } from '../../../system/files.ts'
 import { parseObject } from '../../../system/json.ts'
-import { requireUntaken } from '../../../system/ownership.ts'
 import { pickVariables } from '../../../system/programs.ts'
 import { makeHome } from '../server/home.ts'
-import { compact, filesOf, forgetLogin, isDamaged, loginDatabase, loginStamp } from './database.ts'
+import { compact, forgetLogin, loginDatabase, loginStamp, prepareDatabase } from './database.ts'
 import type { Settings } from '../../../config/schema.ts'
 import type { Scope } from '../../../system/scope.ts'
 import type { Configuration } from '../../backend.ts'
@@ -53,14 +53,7 @@ export async function auth(
     )
   }
   const database = loginDatabase(settings)
-  requireUntaken(loginStamp(settings))
-  if (await isDamaged(database)) {
-    for (const file of filesOf(database)) {
-      renameSync(
-        file,
-        file.replace(database, () => `${database}.damaged`),
-      )
-    }
+  if (await prepareDatabase(settings)) {
     console.error(`${database} was damaged, and has been set aside as login.db.damaged.`)
   }
   const { cwd, env } = makeHome(scope, config, database)
@@ -91,7 +84,7 @@ export function countLogins(
     const args = ['auth', 'list', '--standalone', '--format', 'json']
     const { stdout, status } = await run(scope, { program: path, args, ...makeHome(scope, config, database) }, 30_000)
     const listed = logins.safeParse(parseObject(stdout)).data
-    if (!listed) throw new Error(`OpenCode could not list the logins in ${database} (${status}).`)
+    if (!listed) throw new Fault('SERVER', say`OpenCode could not list the logins in ${database} (${status}).`)
     return listed.flatMap(({ connections }) => connections).filter(({ type }) => type === 'credential').length
   })
 }

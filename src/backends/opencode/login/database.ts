@@ -1,10 +1,12 @@
 /** The login that OpenCode keeps in the data folder. It is an SQLite database, and we never read its rows. */
 import { once } from 'node:events'
-import { existsSync, rmSync } from 'node:fs'
+import { existsSync, renameSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { Worker } from 'node:worker_threads'
 import * as z from 'zod'
 import type { Settings } from '../../../config/schema.ts'
+import { type Text, advice, say } from '../../../messages/text.ts'
+import { requireUntaken } from '../../../system/ownership.ts'
 
 export const keptRoot = ({ dataDir }: Settings): string => join(dataDir, 'opencode')
 
@@ -13,8 +15,8 @@ export const loginDatabase = (settings: Settings): string => join(keptRoot(setti
 /** Touched by each login and logout, since the database itself changes with every session. */
 export const loginStamp = (settings: Settings): string => join(keptRoot(settings), 'last-login')
 
-export const damagedLogin = (settings: Settings): string =>
-  `The login in ${loginDatabase(settings)} is damaged, and is not used. Run "dsh-llm-local-agents opencode login" to replace it.`
+export const damagedLogin = (settings: Settings): Text =>
+  say`The login in ${loginDatabase(settings)} is damaged, and is not used. ${advice(say`Sign in again to replace it.`, say`Run "dsh-llm-local-agents opencode login" to replace it.`)}`
 
 const BUSY_TIMEOUT_MS = 5000
 
@@ -30,6 +32,15 @@ export async function isDamaged(file: string): Promise<boolean> {
   const result = existsSync(file) && (await failsCheck(file))
   damaged[result ? 'add' : 'delete'](file)
   return result
+}
+
+/** Makes sure that a login can be stored. Returns whether a damaged database had to be set aside for that. */
+export async function prepareDatabase(settings: Settings): Promise<boolean> {
+  const database = loginDatabase(settings)
+  requireUntaken(loginStamp(settings))
+  if (!(await isDamaged(database))) return false
+  for (const file of filesOf(database)) renameSync(file, `${database}.damaged${file.slice(database.length)}`)
+  return true
 }
 
 async function failsCheck(file: string): Promise<boolean> {

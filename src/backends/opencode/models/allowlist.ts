@@ -1,9 +1,11 @@
 /** Which models the settings allow. */
+import { type Text, advice, say } from '../../../messages/text.ts'
 import type { OpenCodeModel } from './entries.ts'
 import type { OpenCodeOptions } from '../config/options.ts'
 
-export const FREE_TIER =
-  'OpenCode’s hosted free models may be used only in OpenCode itself. Use a local model or a provider of your own.'
+export const FREE_TIER = say`OpenCode’s hosted free models may be used only in OpenCode itself. Use a local model or a provider of your own.`
+
+const TICK_IT = say`Tick it under "Models" to use it.`
 
 /** In the allowlist, this stands for every model that costs nothing. */
 const FREE = 'free'
@@ -30,6 +32,16 @@ export function without(list: string[], isGone: (item: string) => boolean): stri
   return includesAny(list) && !includesAny(rest) ? [...rest, '!*'] : rest
 }
 
+/** `freeOnly` decides only where the list has no positive entry. So that the page's switch always works, it edits the list too. */
+export function withFreeOnly(options: OpenCodeOptions, freeOnly: boolean): OpenCodeOptions {
+  const list = options.modelAllowlist
+  if (freeOnly === options.freeOnly || !(includesAny(list) || list.includes('!*'))) return { ...options, freeOnly }
+  const modelAllowlist = freeOnly
+    ? list.map((item) => (item === '*' ? FREE : item))
+    : ['*', ...list.filter((item) => ![FREE, '*', '!*'].includes(item))]
+  return { ...options, freeOnly, modelAllowlist }
+}
+
 /** The allowlist with these models allowed or not, and every other as it was. */
 export function withTicks(
   options: OpenCodeOptions,
@@ -46,9 +58,8 @@ export function withTicks(
     if (isWanted === undefined) continue
     list = without(list, (item) => names(item, entry))
     if (isWanted === allows(entry)) continue
-    // The first positive entry replaces the default, so the models that the default allowed are added with it.
-    const paid = entries.filter((each) => !isFree(each) && allows(each)).map(({ id }) => id)
-    const unnamed = includesAny(list) || list.includes('!*') ? [] : [FREE, ...paid]
+    // The first positive entry replaces the default, so an entry that stands for the default is added with it.
+    const unnamed = includesAny(list) || list.includes('!*') ? [] : [options.freeOnly ? FREE : '*']
     list = isWanted ? [...unnamed, ...list, entry.id] : [...list, `!${entry.id}`]
   }
   return list
@@ -60,19 +71,22 @@ export const unmatched = ({ modelAllowlist }: OpenCodeOptions, entries: OpenCode
   )
 
 /** Why the model may not be used, if it may not. */
-export function blockedReason(entry: OpenCodeModel, { modelAllowlist, freeOnly }: OpenCodeOptions): string | undefined {
+export function blockedReason(entry: OpenCodeModel, { modelAllowlist, freeOnly }: OpenCodeOptions): Text | undefined {
   const { id } = entry
   if (entry.hosted) return FREE_TIER
   if (modelAllowlist.some((item) => names(item, entry))) return undefined
-  if (!entry.callsTools) return `"${id}" cannot call tools, which DSH needs. Choose another model.`
+  if (!entry.callsTools) return say`"${id}" cannot call tools, which DSH needs. Choose another model.`
   if (!entry.usable) {
-    return `"${id}" is deprecated, or writes no text. To use it anyway, add it to opencode.modelAllowlist.`
+    return say`"${id}" is deprecated, or writes no text. To use it anyway, add it to opencode.modelAllowlist.`
   }
   const isExcluded = modelAllowlist.some((item) => item.startsWith('!') && covers(item.slice(1), entry))
   if (isExcluded || includesAny(modelAllowlist)) {
     const isCovered = !isExcluded && modelAllowlist.some((item) => covers(item, entry))
-    return isCovered ? undefined : `"${id}" is not in opencode.modelAllowlist. Add it there to use it.`
+    return isCovered
+      ? undefined
+      : say`"${id}" is not allowed. ${advice(TICK_IT, say`Add it to opencode.modelAllowlist to use it.`)}`
   }
   if (isFree(entry) || !freeOnly) return undefined
-  return `"${id}" may cost money. To use it beside the free models, set opencode.modelAllowlist to [${FREE}, ${JSON.stringify(id)}].`
+  const inConfig = say`To use it beside the free models, set opencode.modelAllowlist to [${FREE}, ${JSON.stringify(id)}].`
+  return say`"${id}" may cost money. ${advice(TICK_IT, inConfig)}`
 }

@@ -6,6 +6,7 @@ import { join } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
 import * as z from 'zod'
 import type { Failure } from '../../../conversation/failure.ts'
+import { say } from '../../../messages/text.ts'
 import { writeJson } from '../../../system/files.ts'
 import type { Freshness, Reading, Services } from '../../backend.ts'
 import { Catalog, type ModelSource } from '../../catalog.ts'
@@ -171,7 +172,7 @@ export class Catalogs implements ServerPlan {
         fetchTimeoutMs: OPENCODE_TIMEOUT_MS,
         loadTimeoutMs: 0,
         retryMs: RETRY_MS,
-        timeout: new Disconnected('no answer').failure,
+        timeout: new Disconnected(say`no answer`).failure,
       },
       stored: shared && readStoredList(file, setup, entrySchema),
       freshMs: (list) => freshMsOf(list, lifetimeOf(list.models, config), Date.now()),

@@ -1,5 +1,6 @@
 /** Finds a model in the catalogs, and refuses one that may not be used. */
 import { Fault } from '../../../conversation/failure.ts'
+import { type Text, say, sentences } from '../../../messages/text.ts'
 import type { Freshness, ModelLookup } from '../../backend.ts'
 import { type OpenCodeConfig, adviceFor } from '../config/resolve.ts'
 import { sizeOf } from '../request/prompt-size.ts'
@@ -45,8 +46,8 @@ function refusalWithoutListing(
   config: OpenCodeConfig,
 ): Fault | undefined {
   const needsList = model.billing === 'own-server' && blockedReason({ ...model, billing: 'unknown' }, config.options)
-  const fix = 'If it runs but cannot list its models, add this model to opencode.modelAllowlist.'
-  return outage && needsList ? new Fault('TRANSPORT', `${outage.message} ${fix}`) : undefined
+  const fix = say`If it runs but cannot list its models, add this model to opencode.modelAllowlist.`
+  return outage && needsList ? new Fault('TRANSPORT', sentences(outage.message, fix)) : undefined
 }
 
 /** Another client may have loaded an Ollama model with a window of its own. Our request would get the default. */
@@ -69,12 +70,12 @@ function requireAllowed(models: ProviderModels, id: string, config: OpenCodeConf
 }
 
 function whyMissing({ server }: ProviderModels, id: string, config: OpenCodeConfig): Fault {
-  const unavailable = (message: string): Fault => new Fault('MODEL_UNAVAILABLE', message)
+  const unavailable = (message: Text): Fault => new Fault('MODEL_UNAVAILABLE', message)
   if (id.startsWith('opencode/')) return unavailable(FREE_TIER)
-  if (!server) return unavailable(`OpenCode has no model "${id}". ${adviceFor(config)}`)
+  if (!server) return unavailable(say`OpenCode has no model "${id}". ${adviceFor(config)}`)
   const { failure } = server
   if (!failure) {
-    return unavailable(`The server of "${id}" does not have that model. Download it there, or choose another.`)
+    return unavailable(say`The server of "${id}" does not have that model. Download it there, or choose another.`)
   }
   return failure.code === 'TRANSPORT' ? new Fault('TRANSPORT', failure.message) : unavailable(failure.message)
 }

@@ -5,6 +5,7 @@ import type { GatewayCommand, GatewayFact } from '../../../../machines/request.t
 import type { Admission } from '../../../../machines/server-setup.ts'
 import { Fault, failureOf } from '../../../conversation/failure.ts'
 import type { StepRequest } from '../../../conversation/step.ts'
+import { say } from '../../../messages/text.ts'
 import { type Tap, parseObject } from '../../../system/json.ts'
 import { lineReader } from '../../../system/lines.ts'
 import type { Scope } from '../../../system/scope.ts'
@@ -57,7 +58,7 @@ async function send(parts: RequestParts, place: Place, report: (fact: GatewayFac
   const body = encode(request)
   if (body.length > MAX_REQUEST_BYTES) {
     const limit = `${MAX_REQUEST_BYTES / 2 ** 20} MiB`
-    throw new Fault('CONTEXT_WINDOW_EXCEEDED', `The conversation is over ${limit}. Start a new chat.`)
+    throw new Fault('CONTEXT_WINDOW_EXCEEDED', say`The conversation is over ${limit}. Start a new chat.`)
   }
   tap?.('client', request)
   const read = lineReader()

@@ -1,6 +1,8 @@
 /** A provider's error in DSH's codes. DSH retries some codes, and each retry may be paid for, so an unknown error is final unless its status says otherwise. */
-import ms from 'ms'
+import { OVERFLOW_FIX, TRY_AGAIN } from '../../../../machines/failures.ts'
 import type { Failure } from '../../../conversation/failure.ts'
+import { type Text, say } from '../../../messages/text.ts'
+import { option } from '../config/options.ts'
 import { FREE_TIER } from '../models/allowlist.ts'
 import type { ProviderError } from './provider-error.ts'
 
@@ -9,41 +11,57 @@ export function classify(error: ProviderError, type: string): Failure {
   return byCode(error) ?? byStatus(error) ?? byWords(error) ?? byDefault(error, type)
 }
 
-const TEMPORARY: Failure = { code: 'SERVER', message: 'OpenCode or its provider had a temporary error.' }
-const THROTTLED: Failure = { code: 'RATE_LIMIT', message: 'The provider is throttling requests.' }
+const TEMPORARY: Failure = {
+  code: 'SERVER',
+  message: say`OpenCode or its provider had a temporary error. ${TRY_AGAIN}`,
+}
+const THROTTLED: Failure = {
+  code: 'RATE_LIMIT',
+  message: say`The provider is throttling requests. Wait a moment, or choose another model.`,
+}
 const NO_CONNECTION: Failure = {
   code: 'TRANSPORT',
-  message: 'The connection to the provider failed. Check that its server is running.',
+  message: say`The connection to the provider failed. Check that its server is running.`,
 }
-const TIMED_OUT: Failure = { code: 'TIMEOUT', message: 'The provider timed out.' }
-const BAD_KEY: Failure = { code: 'LOGIN_REQUIRED', message: 'The provider refused the key.' }
-const REFUSED: Failure = { code: 'REFUSED', message: 'The provider refused this request. Reword it.' }
-const REJECTED: Failure = { code: 'INVALID_REQUEST', message: 'The provider rejected the request.', blames: 'schema' }
+const TIMED_OUT: Failure = { code: 'TIMEOUT', message: say`The provider timed out. ${TRY_AGAIN}` }
+const BAD_KEY: Failure = { code: 'LOGIN_REQUIRED', message: say`The provider refused the key.` }
+const REFUSED: Failure = { code: 'REFUSED', message: say`The provider refused this request. Reword it.` }
+const REJECTED: Failure = {
+  code: 'INVALID_REQUEST',
+  message: say`The provider rejected the request. Reword it, or choose another model.`,
+  blames: 'schema',
+}
 const OVERFLOW: Failure = {
   code: 'CONTEXT_WINDOW_EXCEEDED',
-  message: 'The conversation does not fit the model’s context window.',
+  message: say`The conversation does not fit the model’s context window. ${OVERFLOW_FIX}`,
 }
 const NO_BALANCE: Failure = {
   code: 'QUOTA',
-  message: 'The provider’s quota or balance is used up. Top it up, or choose another model.',
+  message: say`The provider’s quota or balance is used up. Top it up, or choose another model.`,
 }
 const NO_MODEL: Failure = {
   code: 'MODEL_UNAVAILABLE',
-  message: 'The provider does not have this model. Check its id in opencode.providers.',
+  message: say`The provider does not have this model. Check its id under ${option('providers')}.`,
 }
 const WRONG_REGION: Failure = {
   code: 'ACCOUNT_UNAVAILABLE',
-  message: 'The provider does not serve your country or region. Choose another provider.',
+  message: say`The provider does not serve your country or region. Choose another provider.`,
 }
 const STALE_REASONING: Failure = {
   code: 'INVALID_REQUEST',
-  message: 'The provider cannot read the reasoning that it stored in this chat under another key or account.',
+  message: say`The provider cannot read the reasoning that it stored in this chat under another key or account. Go back to that key, or start a new chat.`,
   blames: 'reasoning',
 }
 
+function inWords(ms: number): Text {
+  const [minutes, hours, days] = [Math.ceil(ms / 60_000), Math.round(ms / 3_600_000), Math.round(ms / 86_400_000)]
+  if (days > 1) return say`${days} days`
+  return hours > 1 ? say`${hours} hours` : say`${minutes} min`
+}
+
 function planUsedUp(resetsInMs: number | undefined): Failure {
-  const wait = resetsInMs ? `It resets in ${ms(resetsInMs, { long: true })}. Wait until then` : 'Wait until it resets'
-  return { code: 'QUOTA', message: `Your plan’s usage limit is reached. ${wait}, or choose another model.` }
+  const wait = resetsInMs ? say`It resets in ${inWords(resetsInMs)}. Wait until then` : say`Wait until it resets`
+  return { code: 'QUOTA', message: say`Your plan’s usage limit is reached. ${wait}, or choose another model.` }
 }
 
 const anyOf = (...patterns: RegExp[]): RegExp => new RegExp(patterns.map(({ source }) => source).join('|'), 'i')
@@ -90,7 +108,7 @@ function byStatus({ status, words, retryAfterMs, resetsInMs }: ProviderError): F
       if (KEY_WORDS.test(words)) return BAD_KEY
       return {
         code: 'ACCOUNT_UNAVAILABLE',
-        message: 'The provider denied access. Check your account there, or choose another model.',
+        message: say`The provider denied access. Check your account there, or choose another model.`,
       }
     case 413:
       return OVERFLOW
@@ -130,20 +148,19 @@ const WORDS: [RegExp, Failure][] = [
     /(?<!input and )maximum[a-z ]{0,30}(output|completion) tokens|at most \d+ completion tokens|max[_ ]tokens must be less than|(range of|invalid) max_tokens/i,
     {
       code: 'INVALID_REQUEST',
-      message:
-        'The provider allows less output than was asked for. Lower the model’s limit.output in opencode.providers.',
+      message: say`The provider allows less output than was asked for. Lower the model’s limit.output in opencode.providers.`,
     },
   ],
   [
     /(unsupported|invalid).{0,20}temperature|temperature.{0,30}(not support|deprecated)/i,
     {
       code: 'UNSUPPORTED',
-      message: 'The model takes no temperature. Declare "temperature: false" on it in opencode.providers.',
+      message: say`The model takes no temperature. Declare "temperature: false" on it in opencode.providers.`,
     },
   ],
   [
     /\bimages?\b.{0,60}(exceed|too large|invalid|process|support)|(invalid|process|unsupported|support) \bimage/i,
-    { code: 'INVALID_REQUEST', message: 'The provider rejected an image.', blames: 'image' },
+    { code: 'INVALID_REQUEST', message: say`The provider rejected an image.`, blames: 'image' },
   ],
   [OVERFLOW_WORDS, OVERFLOW],
   [/content[-_ ](filter|policy)/i, REFUSED],
@@ -151,8 +168,7 @@ const WORDS: [RegExp, Failure][] = [
     /no (endpoints?|allowed providers) (found|are available)/i,
     {
       code: 'MODEL_UNAVAILABLE',
-      message:
-        'The router has no provider for this request. Check your account’s settings there, or choose another model.',
+      message: say`The router has no provider for this request. Check your account’s settings there, or choose another model.`,
     },
   ],
   [/model.{0,60}(not found|does not exist)/i, NO_MODEL],
@@ -160,15 +176,14 @@ const WORDS: [RegExp, Failure][] = [
     /requires (--jinja|more system memory)/,
     {
       code: 'INVALID_CONFIG',
-      message: 'The server cannot run this model as it is set up. Change that, or choose another model.',
+      message: say`The server cannot run this model as it is set up. Change that, or choose another model.`,
     },
   ],
   [
     /enable-auto-tool-choice/,
     {
       code: 'INVALID_CONFIG',
-      message:
-        'vLLM has tool calls turned off. Start it with --enable-auto-tool-choice and the model’s --tool-call-parser.',
+      message: say`vLLM has tool calls turned off. Start it with --enable-auto-tool-choice and the model’s --tool-call-parser.`,
     },
   ],
 ]
@@ -181,7 +196,7 @@ function byWords({ status = 0, words }: ProviderError): Failure | undefined {
 
 const NO_API: Failure = {
   code: 'INVALID_CONFIG',
-  message: 'The server has no model API at that address. Check it in opencode.providers: most end in /v1.',
+  message: say`The server has no model API at that address. Check it under ${option('providers')}: most end in /v1.`,
 }
 
 /** What a web server says of a path that it does not have. */
@@ -221,8 +236,7 @@ function byDefault({ status, codes, words }: ProviderError, type: string): Failu
     default:
       return {
         code: 'PROVIDER_FAILED',
-        message:
-          'The provider’s reply failed, or OpenCode could not read it. Send your message again, or choose another model.',
+        message: say`The provider’s reply failed, or OpenCode could not read it. Send your message again, or choose another model.`,
       }
   }
 }

@@ -1,5 +1,6 @@
 /** A failed request as DSH is told of it: our verdict, then the provider's own words with any key redacted. */
 import type { Failure } from '../../../conversation/failure.ts'
+import { type Words, say, sentences } from '../../../messages/text.ts'
 import { withoutKeys } from '../../../system/secrets.ts'
 import { excerpt } from '../../error-table.ts'
 import type { Failed } from '../plugin/protocol.ts'
@@ -11,7 +12,7 @@ export interface Secrets {
   /** A login's key is never read, so it cannot be redacted from a message. */
   hasLogin: boolean
   /** What to do about a refused key. */
-  advice: string
+  advice: Words
 }
 
 /** `written` is the text of the conversation's messages, which must not decide the failure's code. */
@@ -28,7 +29,7 @@ export function explainFailure(
   const said = mayHoldKey ? `HTTP ${status}` : excerpt(withoutKeys(event.error.message, known))
   return {
     ...failure,
-    message: `${failure.message} (${said})${failure.code === 'LOGIN_REQUIRED' ? ` ${advice}` : ''}`,
+    message: sentences(say`${failure.message} (${said})`, failure.code === 'LOGIN_REQUIRED' && advice),
     ...(retryAfterMs && retryAfterMs > 0 && { retryAfterMs: Math.ceil(retryAfterMs) }),
   }
 }

@@ -9,6 +9,7 @@ import { type Part, textsOf } from '../../../conversation/message.ts'
 import { type StepRequest, type Usage, promptTokensOf } from '../../../conversation/step.ts'
 import { withSuspects } from '../../../conversation/suspects.ts'
 import { type AliasedTool, type ToolRules, aliasTools } from '../../../conversation/tools.ts'
+import { type Text, say } from '../../../messages/text.ts'
 import { type Secrets, explainFailure } from './failure.ts'
 import { MAX_IMAGE_BYTES, toGatewayMessages } from './history.ts'
 import type { OpenCodeModel } from '../models/entries.ts'
@@ -46,7 +47,7 @@ export class Translation {
     this.#tools = aliasTools(this.#request.tools, TOOL_RULES)
     const window = inTokens(entry.truncatesAt ?? entry.contextWindow)
     if (!fit) {
-      throw this.#overflow(`The conversation does not fit the window of ${window}, so the server would truncate it.`)
+      throw this.#overflow(say`The conversation does not fit the window of ${window}, so the server would truncate it.`)
     }
   }
 
@@ -116,7 +117,7 @@ export class Translation {
     const usage = toUsage(tokens)
     const prompt = promptTokensOf(usage)
     if (this.#request.purpose !== 'compaction' && wasTruncated(this.#entry, this.#size, prompt)) {
-      const finding = `The server truncated the prompt to ${inTokens(prompt)}, so the model did not see all of it.`
+      const finding = say`The server truncated the prompt to ${inTokens(prompt)}, so the model did not see all of it.`
       return { type: 'gateway.failed', failure: this.#overflow(finding).failure, usage }
     }
     // Some servers cut a prompt to fit the window, and then have no room to answer.
@@ -158,7 +159,7 @@ export class Translation {
     return withSuspects(failure, this.#images, tools)
   }
 
-  #overflow(finding: string): Fault {
+  #overflow(finding: Text): Fault {
     this.#notePrompt(this.#size.fixed)
     return overflow(this.#entry, this.#size, finding)
   }

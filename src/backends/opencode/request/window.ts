@@ -4,6 +4,7 @@
  */
 import { Fault } from '../../../conversation/failure.ts'
 import type { StepRequest } from '../../../conversation/step.ts'
+import { type Text, say } from '../../../messages/text.ts'
 import type { OpenCodeModel } from '../models/entries.ts'
 import { type PromptSize, sizeOf } from './prompt-size.ts'
 
@@ -16,7 +17,7 @@ const PROMPT_SHARE = 0.95
 /** DSH compacts at 80% of the window, so about this much is usually free, even when our margin says otherwise. */
 const MIN_OUTPUT_SHARE = 0.15
 
-export const tokens = (count: number): string => `${Math.round(count).toLocaleString('en')} tokens`
+export const tokens = (count: number): Text => say`${Math.round(count).toLocaleString('en')} tokens`
 
 const fits = ({ counted, estimated }: Pick<PromptSize, 'counted' | 'estimated'>, window: number): boolean =>
   counted + ESTIMATE_MARGIN * estimated <= PROMPT_SHARE * window
@@ -70,33 +71,27 @@ export function outputLimitOf(entry: OpenCodeModel, size: PromptSize, asked: num
 }
 
 /** The failure of a prompt that is too long. Compacting cannot help if DSH's own part of the prompt is the cause. */
-export function overflow(entry: OpenCodeModel, { fixed }: PromptSize, finding: string): Fault {
+export function overflow(entry: OpenCodeModel, { fixed }: PromptSize, finding: Text): Fault {
   if (isTooSmall(entry, fixed)) return new Fault('INVALID_CONFIG', tooSmall(entry, fixed))
-  return new Fault('CONTEXT_WINDOW_EXCEEDED', `${finding} Run "/compact", or start a new chat. ${howToRaise(entry)}`)
+  return new Fault('CONTEXT_WINDOW_EXCEEDED', say`${finding} Run "/compact", or start a new chat. ${howToRaise(entry)}`)
 }
 
-export function tooSmall(entry: OpenCodeModel, fixed: number): string {
-  const sizes = `"${entry.id}" has a window of ${tokens(entry.contextWindow)}, and DSH’s own prompt and tools take about ${tokens(Math.round(fixed / 100) * 100)}.`
-  return `${sizes} ${howToRaise(entry)} DSH’s "minimal" agent preset also helps, since it takes only about 1,100.`
+export function tooSmall(entry: OpenCodeModel, fixed: number): Text {
+  const sizes = say`"${entry.id}" has a window of ${tokens(entry.contextWindow)}, and DSH’s own prompt and tools take about ${tokens(Math.round(fixed / 100) * 100)}.`
+  return say`${sizes} ${howToRaise(entry)} DSH’s "minimal" agent preset also helps, since it takes only about 1,100.`
 }
 
-function howToRaise({
-  contextWindow,
-  windowFrom,
-  largestWindow = Infinity,
-  server,
-  truncatesAt,
-}: OpenCodeModel): string {
-  if (contextWindow >= largestWindow) return `The model takes ${tokens(largestWindow)} at most, so choose another.`
+function howToRaise({ contextWindow, windowFrom, largestWindow = Infinity, server, truncatesAt }: OpenCodeModel): Text {
+  if (contextWindow >= largestWindow) return say`The model takes ${tokens(largestWindow)} at most, so choose another.`
   if (windowFrom === 'stated' && (truncatesAt ?? Infinity) > contextWindow) {
-    return 'Raise the window that you declared for it, if its server allows more.'
+    return say`Raise the window that you declared for it, if its server allows more.`
   }
   const size = Math.min(Math.max(32_768, 2 * contextWindow), largestWindow)
   return {
-    ollama: `For a larger window, start Ollama with OLLAMA_CONTEXT_LENGTH=${size}, or raise "Context length" in its app. A num_ctx in the model’s Modelfile overrides both.`,
-    lmstudio: `For a larger window, set the model’s Context Length to ${size} in LM Studio, and load it again.`,
-    vllm: `For a larger window, start vLLM with --max-model-len ${size}.`,
-    llamacpp: `For a larger window, start llama-server with --ctx-size ${size} for each of its --parallel slots.`,
-    other: `For a larger window, set ${size} on the server, or choose another model.`,
+    ollama: say`For a larger window, start Ollama with OLLAMA_CONTEXT_LENGTH=${size}, or raise "Context length" in its app. A num_ctx in the model’s Modelfile overrides both.`,
+    lmstudio: say`For a larger window, set the model’s Context Length to ${size} in LM Studio, and load it again.`,
+    vllm: say`For a larger window, start vLLM with --max-model-len ${size}.`,
+    llamacpp: say`For a larger window, start llama-server with --ctx-size ${size} for each of its --parallel slots.`,
+    other: say`For a larger window, set ${size} on the server, or choose another model.`,
   }[server]
 }

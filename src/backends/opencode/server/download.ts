@@ -6,9 +6,11 @@ import { basename, dirname, join } from 'node:path'
 import { pipeline } from 'node:stream/promises'
 import loadNpmConfig from '@pnpm/npm-conf'
 import { extract } from 'tar'
-import { Fault, isDiskFull, messageOf } from '../../../conversation/failure.ts'
+import { Fault, describeError, isDiskFull } from '../../../conversation/failure.ts'
+import { type Text, listOf, say } from '../../../messages/text.ts'
 import { sendHttp } from '../../../system/http.ts'
 import type { Scope } from '../../../system/scope.ts'
+import { option } from '../config/options.ts'
 import { type Release, VERSION } from './release.ts'
 
 export interface Sources {
@@ -48,7 +50,7 @@ export function usersSources(): Sources {
 
 export async function download(job: Download): Promise<void> {
   const { build } = job.release
-  const problems: string[] = []
+  const problems: Text[] = []
   for (const registry of job.sources.registries) {
     try {
       const url = `${registry.replace(/\/$/, '')}/@opencode/cli-${build}/-/cli-${build}-${VERSION}.tgz`
@@ -56,12 +58,12 @@ export async function download(job: Download): Promise<void> {
     } catch (error) {
       job.scope.signal.throwIfAborted()
       if (isDiskFull(error)) throw error
-      problems.push(`${URL.parse(registry)?.host ?? 'the configured registry'}: ${messageOf(error)}`)
+      problems.push(say`${URL.parse(registry)?.host ?? say`the configured registry`}: ${describeError(error)}`)
     }
   }
   throw new Fault(
     'CLI_NOT_FOUND',
-    `OpenCode ${VERSION} could not be downloaded (${problems.join('; ')}). Check your npm registry and proxy, or install OpenCode 2.x and set opencode.opencodePath.`,
+    say`OpenCode ${VERSION} could not be downloaded (${listOf(...problems)}). Check your npm registry and proxy, or install OpenCode 2.x and set ${option('opencodePath')}.`,
   )
 }
 
@@ -89,7 +91,9 @@ async function fetchVerified(url: string, { scope, scratch, release, sources, on
     }
   }
   await pipeline(body, count, createWriteStream(archive))
-  if (`sha512-${hash.digest('base64')}` !== release.integrity) throw new Error('its SHA-512 is not the pinned one')
+  if (`sha512-${hash.digest('base64')}` !== release.integrity) {
+    throw new Fault('CLI_NOT_FOUND', say`its SHA-512 is not the pinned one`)
+  }
   return archive
 }
 

@@ -1,6 +1,7 @@
 /** Calls to the two servers in OpenCode's process: its own, and our plugin's. */
 import { json } from 'node:stream/consumers'
 import { Fault, messageOf } from '../../../conversation/failure.ts'
+import { SEE_DOCTOR, type Words, say } from '../../../messages/text.ts'
 import { type HttpOptions, sendHttp } from '../../../system/http.ts'
 
 export interface ServerAddress {
@@ -9,8 +10,8 @@ export interface ServerAddress {
 }
 
 export class Disconnected extends Fault {
-  constructor(cause: string) {
-    super('TRANSPORT', `OpenCode did not answer (${cause}). Run "/agents doctor".`)
+  constructor(cause: Words) {
+    super('TRANSPORT', say`OpenCode did not answer (${cause}). ${SEE_DOCTOR}`)
   }
 }
 

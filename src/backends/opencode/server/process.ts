@@ -6,6 +6,7 @@ import * as z from 'zod'
 import type { ProcessCommand, ProcessFact } from '../../../../machines/server-setup.ts'
 import { required } from '../../../../machines/support.ts'
 import { failureOf } from '../../../conversation/failure.ts'
+import { say } from '../../../messages/text.ts'
 import { startChild } from '../../../system/child.ts'
 import { parseObject } from '../../../system/json.ts'
 import type { Scope } from '../../../system/scope.ts'
@@ -38,6 +39,8 @@ export interface ServerProcess {
   actor: CallbackActorLogic<ProcessCommand>
   /** Our plugin's address. It is there once the chart has admitted a client. */
   gateway(): ServerAddress
+  /** OpenCode's own address. */
+  api(): ServerAddress
 }
 
 export function createProcess(parts: ProcessParts): ServerProcess {
@@ -56,13 +59,14 @@ export function createProcess(parts: ProcessParts): ServerProcess {
       attempt?.run(type)
     }),
   )
-  return { actor, gateway: () => required(attempt?.gateway) }
+  return { actor, gateway: () => required(attempt?.gateway), api: () => required(attempt?.api) }
 }
 
 /** One try to start one program. What it finds after its scope has closed is dropped. */
 class Attempt {
   readonly scope: Scope
   gateway: ServerAddress | undefined
+  api: ServerAddress | undefined
   readonly #parts: ProcessParts
   readonly #send: (fact: ProcessFact) => void
   readonly #token = randomBytes(24).toString('base64url')
@@ -70,7 +74,6 @@ class Attempt {
   readonly #announcement = Promise.withResolvers<z.infer<typeof announcementSchema>>()
   #program: Program | undefined
   #database: string | undefined
-  #api: ServerAddress | undefined
 
   constructor(parts: ProcessParts, send: (fact: ProcessFact) => void) {
     this.scope = parts.scope
@@ -138,8 +141,8 @@ class Attempt {
       const announcement = announcementSchema.safeParse(line).data
       if (announcement) this.#announcement.resolve(announcement)
       const url = listening.safeParse(line).data?.url
-      if (!url || this.#api) return
-      this.#api = { origin: url, authorization: `Basic ${btoa(`opencode:${password}`)}` }
+      if (!url || this.api) return
+      this.api = { origin: url, authorization: `Basic ${btoa(`opencode:${password}`)}` }
       this.#report({ type: 'process.listening' })
     })
     throw explainExit(await child.exited, config.secrets)
@@ -148,20 +151,22 @@ class Attempt {
   async #verify(): Promise<void> {
     const announcement = await this.#announcement.promise
     if ('gatewayError' in announcement) {
-      throw isolationFault(`it cannot run our plugin (${excerpt(announcement.gatewayError)})`, this.#program)
+      throw isolationFault(say`it cannot run our plugin (${excerpt(announcement.gatewayError)})`, this.#program)
     }
     const { origin, foreignTools } = announcement.gateway
-    if (foreignTools.length > 0) throw isolationFault(`it has its own tool "${foreignTools[0]}"`, this.#program)
+    if (foreignTools.length > 0) {
+      throw isolationFault(say`it has its own tool "${foreignTools[0] ?? ''}"`, this.#program)
+    }
     this.gateway = { origin, authorization: `Bearer ${this.#token}` }
     this.#report({ type: 'process.verified' })
   }
 
   /** The first call makes OpenCode load its plugins. This looks only for a failure, since ours announces its success. */
   async #poll(): Promise<void> {
-    const listed = plugins.safeParse(await getJson(required(this.#api), '/api/plugin', this.scope.signal)).data?.data
-    if (!listed) throw isolationFault('its list of plugins cannot be read', this.#program)
+    const listed = plugins.safeParse(await getJson(required(this.api), '/api/plugin', this.scope.signal)).data?.data
+    if (!listed) throw isolationFault(say`its list of plugins cannot be read`, this.#program)
     if (listed.length === 0 || listed.some(({ id, state }) => id === PLUGIN_ID && state.status !== 'failed')) return
-    throw isolationFault('it did not load our plugin', this.#program)
+    throw isolationFault(say`it did not load our plugin`, this.#program)
   }
 
   async #sweep(): Promise<void> {
@@ -170,7 +175,7 @@ class Attempt {
       // Before the process ends, the sessions of the last requests must have left the database.
       const gateway = required(this.gateway)
       scope.defer(() => getJson(gateway, '/idle', AbortSignal.timeout(CLEAN_UP_TIMEOUT_MS)).catch(() => {}))
-      await sweep(required(this.#api), config, scope.signal).catch(() => {}) // The next start sweeps again.
+      await sweep(required(this.api), config, scope.signal).catch(() => {}) // The next start sweeps again.
     }
     this.#report({ type: 'process.swept' })
   }

@@ -5,11 +5,13 @@ import * as z from 'zod'
 import type { Settings } from '../../../config/schema.ts'
 import { digest } from '../../../conversation/digest.ts'
 import { Fault } from '../../../conversation/failure.ts'
+import { say } from '../../../messages/text.ts'
 import { run } from '../../../system/child.ts'
 import { readJson, writeJson } from '../../../system/files.ts'
 import { thisComputer, whereSought } from '../../../system/programs.ts'
 import type { Scope } from '../../../system/scope.ts'
 import { makeScratch } from '../../../system/scratch.ts'
+import { option } from '../config/options.ts'
 import { makeHome } from './home.ts'
 import type { OpenCodeConfig } from '../config/resolve.ts'
 import { USUAL_BYTES, VERSION, managedProgram, releaseFor, thisHardware } from './release.ts'
@@ -26,11 +28,10 @@ export interface Progress {
   total: number
 }
 
-const FIX = 'Point opencode.opencodePath at OpenCode 2.x, or leave it empty to have one downloaded.'
+const FIX = say`Point ${option('opencodePath')} at OpenCode 2.x, or leave it empty to have one downloaded.`
 
 /** Another version of OpenCode might migrate the user's database to a schema that their own OpenCode cannot read. */
-const NOT_OWN =
-  'opencode.useOwnSetup needs your own OpenCode, version 2.x, since no other may open its logins. Upgrade it, or set opencode.opencodePath to it.'
+const NOT_OWN = say`With ${option('useOwnSetup')}, your own OpenCode must be version 2.x, since no other may open its logins. Upgrade it, or set ${option('opencodePath')} to it.`
 
 const VERSION_TIMEOUT_MS = 15_000
 
@@ -59,12 +60,12 @@ export class Programs {
       const version = await versionOf(path, scope, config, onAsk ? undefined : VERSION_TIMEOUT_MS)
       if (version?.startsWith('2.')) return { path, version, source }
       if (opencodePath) {
-        const found = version ? `is OpenCode ${version}, and only 2.x is supported` : 'gave no version'
-        throw new Fault('CLI_NOT_FOUND', `${path} ${found}. ${FIX}`)
+        const found = version ? say`is OpenCode ${version}, and only 2.x is supported` : say`gave no version`
+        throw new Fault('CLI_NOT_FOUND', say`${path} ${found}. ${FIX}`)
       }
     }
     if (opencodePath) {
-      throw new Fault('CLI_NOT_FOUND', `OpenCode was not found ${whereSought(opencodePath, computer)}. ${FIX}`)
+      throw new Fault('CLI_NOT_FOUND', say`OpenCode was not found ${whereSought(opencodePath, computer)}. ${FIX}`)
     }
     if (useOwnSetup) throw new Fault('CLI_NOT_FOUND', NOT_OWN)
     const managed = managedIn(config.settings)

@@ -3,7 +3,9 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { MUSL, family } from 'detect-libc'
 import { Fault } from '../../../conversation/failure.ts'
+import { say } from '../../../messages/text.ts'
 import { thisSystem } from '../../../system/process-tree.ts'
+import { option } from '../config/options.ts'
 
 export const VERSION = '2.2.5'
 
@@ -55,7 +57,7 @@ export function releaseFor({ platform, arch, musl, avx2 }: Hardware): Release {
   if (integrity) return { build, integrity }
   throw new Fault(
     'CLI_NOT_FOUND',
-    `No OpenCode download is pinned for ${build}. Install OpenCode 2.x, and set opencode.opencodePath.`,
+    say`No OpenCode download is pinned for ${build}. Install OpenCode 2.x, and set ${option('opencodePath')}.`,
   )
 }
 

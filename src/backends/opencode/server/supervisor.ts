@@ -7,7 +7,6 @@ import { Fault, failureOf } from '../../../conversation/failure.ts'
 import { type Scope, abortable } from '../../../system/scope.ts'
 import type { Services } from '../../backend.ts'
 import type { OpenCodeConfig } from '../config/resolve.ts'
-import type { ServerAddress } from './http.ts'
 import { type ServerProcess, createProcess } from './process.ts'
 import type { Programs } from './program.ts'
 
@@ -17,10 +16,8 @@ export interface ServerPlan {
   needsHostedModels(): boolean
 }
 
-/** A client's place at one server. */
-export interface Place {
-  /** Our plugin's address. Call it once the client has been admitted. */
-  gateway(): ServerAddress
+/** A client's place at one server. The addresses are there once the client has been admitted. */
+export interface Place extends Pick<ServerProcess, 'gateway' | 'api'>, Pick<Server, 'gone'> {
   replaceServer(): void
 }
 
@@ -62,7 +59,7 @@ export class Supervisor {
     const limits = { maxSessions: options.maxSessions, idleTimeoutMs: settings.idleTimeoutMs }
     root.send({ type: 'client.asked', id, use, limits })
     this.#tellIfOutdated(server)
-    return { gateway: () => process.gateway(), replaceServer: () => root.send({ type: 'host.replaced' }) }
+    return { ...process, gone: server.gone, replaceServer: () => root.send({ type: 'host.replaced' }) }
   }
 
   /** Waits for a verified server, for a query that calls no model, such as a listing. The place is held until the scope closes. */

@@ -4,6 +4,7 @@
  */
 import * as z from 'zod'
 import { Fault } from '../../../../conversation/failure.ts'
+import { say } from '../../../../messages/text.ts'
 import { isPrivate } from '../../config/address.ts'
 import { type ListedByServer, type Listing, ListingClient, MAX_LISTING_BYTES, type Target } from './client.ts'
 import { askLmStudio, loadInLmStudio } from './lmstudio.ts'
@@ -70,7 +71,13 @@ export async function probe(target: Target, path: string, signal: AbortSignal): 
   const client = new ListingClient(target, AbortSignal.any([signal, AbortSignal.timeout(LISTING_TIMEOUT_MS)]))
   try {
     await client.ask(address + path, z.unknown(), {})
-    return client.statuses[0] === 404 ? unlisted(target, 404) : refused(target, client.statuses)
+    const [status = 0] = client.statuses
+    const isNoApi = [404, 405, 501].includes(status) || (status < 300 ? client.gaveWebPage : status < 400)
+    if (!isNoApi) return refused(target, client.statuses)
+    return new Fault(
+      'INVALID_CONFIG',
+      say`${target.shown} answers, but not as a model server (HTTP ${status}). Check the address and its port.`,
+    )
   } catch (error) {
     return unreachable(target, error)
   }
@@ -79,27 +86,27 @@ export async function probe(target: Target, path: string, signal: AbortSignal): 
 function refused({ shown }: Target, statuses: number[]): Fault | undefined {
   const status = statuses.find((each) => each === 401 || each === 403)
   if (status === undefined) return undefined
-  return new Fault('LOGIN_REQUIRED', `${shown} refused the key (HTTP ${status}). Check the provider’s "apiKey".`)
+  return new Fault('LOGIN_REQUIRED', say`${shown} refused the key (HTTP ${status}). Check the provider’s API key.`)
 }
 
 function unlisted({ shown }: Target, status = 0): Fault {
   // 501 is how some small servers say that they have no such call.
   if (status === 408 || status === 429 || (status >= 500 && status !== 501)) {
-    return new Fault('TRANSPORT', `${shown} answers with HTTP ${status}. Wait until it has started, or see its log.`)
+    return new Fault('TRANSPORT', say`${shown} answers with HTTP ${status}. Wait until it has started, or see its log.`)
   }
-  const fix = 'Check the address, or name them under "models".'
-  return new Fault('INVALID_CONFIG', `${shown} answers, but lists no models (HTTP ${status}). ${fix}`)
+  const fix = say`Check the address, or give the models’ names in the provider’s "models" field.`
+  return new Fault('INVALID_CONFIG', say`${shown} answers, but lists no models (HTTP ${status}). ${fix}`)
 }
 
 /** An error's message may quote the address, so only its code is shown. */
 export function unreachable({ shown }: Target, error?: unknown): Fault {
-  const cause = z.object({ code: z.string() }).safeParse(error).data?.code ?? 'no answer'
+  const cause = z.object({ code: z.string() }).safeParse(error).data?.code ?? say`no answer`
   if (cause === 'UND_ERR_RES_EXCEEDED_MAX_SIZE') {
     const size = `${MAX_LISTING_BYTES / 2 ** 20} MiB`
     return new Fault(
       'INVALID_CONFIG',
-      `${shown} answers with more than ${size}, which is no list of models. Check the address.`,
+      say`${shown} answers with more than ${size}, which is no list of models. Check the address.`,
     )
   }
-  return new Fault('TRANSPORT', `${shown} cannot be reached (${cause}). Start the server, or correct its address.`)
+  return new Fault('TRANSPORT', say`${shown} cannot be reached (${cause}). Start the server, or correct its address.`)
 }

@@ -58,6 +58,8 @@ export const MAX_LISTING_BYTES = 16 * 2 ** 20
 export class ListingClient {
   /** The statuses of the answers so far. */
   readonly statuses: number[] = []
+  /** Whether the last answer was HTML. */
+  gaveWebPage = false
   readonly #target: Target
   readonly #signal: AbortSignal
 
@@ -68,7 +70,7 @@ export class ListingClient {
 
   /** Gives nothing for an error or for another shape: that is how a server says that it is not of this kind. */
   async ask<Value>(url: string, schema: z.ZodType<Value>, sent?: object): Promise<Value | undefined> {
-    const { statusCode, body } = await sendHttp(url, {
+    const { statusCode, headers, body } = await sendHttp(url, {
       method: sent ? 'POST' : 'GET',
       headers: { ...this.#target.headers, ...(sent && { 'content-type': 'application/json' }) },
       body: sent && JSON.stringify(sent),
@@ -77,6 +79,7 @@ export class ListingClient {
       signal: this.#signal,
     })
     this.statuses.push(statusCode)
+    this.gaveWebPage = String(headers['content-type']).startsWith('text/html')
     const text = await body.text()
     return statusCode < 300 ? schema.safeParse(parseObject(text)).data : undefined
   }
