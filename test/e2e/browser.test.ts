@@ -53,7 +53,7 @@ describe.skipIf(NO_BROWSER)('DSH’s own page, in Chromium', () => {
     await chat.send('Who is there?')
     await see('OpenCode here.')
     expect(model.last.model).toBe('one')
-    await see(/^This chat: [\d.]+ credits$/)
+    await see(/^This chat: [\d.]+ credits and [\d,]+ tokens at an unknown price$/)
     await chat.select({ provider: 'kiro', model: 'claude-sonnet-5' })
     await chat.send('Try again')
     const inspector = await visit(/http\S+/.exec((await chat.command('/agents inspect')).text)[0], {
@@ -129,5 +129,5 @@ it('loads the page’s script without a throw on a host whose client API differs
   for (const ctx of [{}, ...slots.map((each) => ({ inject: (_, use) => use({ slots: each }), effect() {} }))]) {
     client.apply(ctx)
   }
-  expect(warned).toHaveLength(7)
+  expect(warned).toHaveLength(13)
 })

@@ -21,6 +21,7 @@ const WORDS = {
     proceed: 'Continue',
     allow: 'Allow these models',
     signOut: 'Sign out',
+    tickIt: 'may cost money. On the plugin’s settings page: Tick it',
     webSearch: 'web_search tool needs a DeepSeek key',
   },
   'zh-CN': {
@@ -35,6 +36,7 @@ const WORDS = {
     proceed: '继续',
     allow: '允许这些模型',
     signOut: '退出登录',
+    tickIt: '可能收费。在插件设置页中：在“模型”下勾选',
     webSearch: 'web_search 工具都需要 DeepSeek 密钥',
   },
 }
@@ -44,8 +46,8 @@ describe.skipIf(NO_BROWSER)('signing in from the settings page', { timeout: 150_
 
   async function openWithServer(name, locale = 'en-US') {
     let server
-    const more = async (stage) => ((server = await signInServer(stage)), {})
-    const host = await openPage(name, more, { locale, viewport: { width: 900, height: 620 } })
+    const more = async (stage) => ((server = await signInServer({ ...stage, env: stage.dsh?.env ?? stage.env })), {})
+    const host = await openPage(name, more, { locale, viewport: { width: 1280, height: 620 } })
     const keys = keyboardOf(host.page)
     const words = WORDS[locale]
     async function beginDeviceFlow() {
@@ -61,8 +63,8 @@ describe.skipIf(NO_BROWSER)('signing in from the settings page', { timeout: 150_
 
   it.each(Object.keys(WORDS))('goes from nothing to an answer by each route, by keyboard, in %s', async (locale) => {
     const host = await openWithServer(REAL, locale)
-    const { page, see, section, state, keys, words, server, kiro, model, reply, stored, database } = host
-    await see(words.webSearch)
+    const { page, section, state, keys, words, server, kiro, model, reply, stored, database } = host
+    await page.locator('.la-warning', { hasText: words.webSearch }).waitFor()
     await keys.type(words.program, kiro.program, section('Kiro CLI'))
     await keys.press(words.save)
     await state('Kiro CLI', 'ready')
@@ -73,7 +75,7 @@ describe.skipIf(NO_BROWSER)('signing in from the settings page', { timeout: 150_
     server.answer = { access_token: 'token-canary' }
     const row = page.locator('.la-editor td:first-child', { hasText: /kimi|gemini/ }).first()
     const id = (await row.innerText()).trim()
-    expect(stored().opencode?.modelAllowlist).toBeUndefined()
+    expect(JSON.stringify(await reply('opencode-cli', id))).toContain(words.tickIt)
     await keys.press(words.allow)
     await page.getByRole('button', { name: words.signOut, disabled: false }).waitFor()
     expect([await reply('opencode-cli', id), model.last.authorization]).toEqual(['Done.', 'Bearer token-canary'])
@@ -119,7 +121,7 @@ describe.skipIf(NO_BROWSER)('signing in from the settings page', { timeout: 150_
       .getByRole('checkbox', { name: /^anthropic/, checked: false })
       .locator('..')
       .allInnerTexts()
-    expect(JSON.stringify(await reply('opencode-cli', paid))).toMatch(/may cost money.*settings page: Tick it/)
+    expect(await reply('opencode-cli', paid)).toBe('')
     await page.getByRole('group', { name: 'DeepSeek' }).getByRole('button').click()
     await page
       .getByRole('checkbox', { name: /^deepseek/ })

@@ -29,7 +29,11 @@ export function kiroCatalog(config: KiroConfig, services: Services): KiroCatalog
       freshMs: (list) => freshMsOf(list, options.modelCacheTtlSeconds * 1000, Date.now()),
       async fetch({ scope, previous, asked }) {
         asked()
-        const listed = await new KiroCli(config, scope, { isUnderChart: true }).listModels()
+        const cli = new KiroCli(config, scope, { isUnderChart: true })
+        const listed = await cli.listModels().catch(async (error: unknown) => {
+          await cli.version() // If the program is not Kiro CLI at all, that is the cause to report.
+          throw error
+        })
         const models = listed.map((each) => toModel(each, previous?.models ?? []))
         return renewed(previous, { setup, fetchedAt: Date.now(), models })
       },

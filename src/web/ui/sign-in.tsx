@@ -130,7 +130,7 @@ function NewModels({
   const [problem, setProblem] = useState<string>()
   const models = (offers[section] ?? []).filter(({ id, flaw }) => id.startsWith(`${provider}/`) && !flaw)
   useEffect(() => {
-    focusOn('la-allow')
+    focusOn('la-close')
     void load().then(() => setListed(true))
   }, [])
   async function allow(): Promise<void> {
@@ -141,14 +141,16 @@ function NewModels({
   return (
     <div className="la-editor">
       <p role="status">{isListed && models.length === 0 ? labels.noModels : labels.nowSignedIn}</p>
-      {isListed && models.length > 0 && <Models offers={models} />}
       <div className="la-row">
         <span className={problem ? 'la-failed' : 'la-hint'}>{isListed ? problem : labels.checking}</span>
-        <Button onPress={onClose}>{labels.close}</Button>
-        <Button id="la-allow" look="la-primary" isDisabled={!isListed || models.length === 0} onPress={allow}>
+        <Button id="la-close" onPress={onClose}>
+          {labels.close}
+        </Button>
+        <Button look="la-primary" isDisabled={!isListed || models.length === 0} onPress={allow}>
           {labels.allowAll}
         </Button>
       </div>
+      {isListed && models.length > 0 && <Models offers={models} />}
     </div>
   )
 }
