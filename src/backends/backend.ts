@@ -70,6 +70,7 @@ export interface ProviderSettings {
   test(edit: ProviderEdit): Promise<{ offers: Offer[]; problem: Words | undefined }>
   put(edit: ProviderEdit): Change
   remove(name: string): Change
+  afterSignOut(provider: string): Change
   /** `change` holds the other edits of the same save. */
   allow(ticks: Record<string, boolean>, change: Change): Promise<Change>
   /** Absent while the logins are not the plugin's to change. */

@@ -59,7 +59,7 @@ describe.skipIf(NO_BROWSER)('DSH’s own page, in Chromium', () => {
     const inspector = await visit(/http\S+/.exec((await chat.command('/agents inspect')).text)[0], {
       viewport: { width: 1366, height: 768 },
     })
-    await inspector.see(/parked · \d+ s left/)
+    await inspector.see(/parked · the agent waits \d+ s more/)
     expect(await inspector.page.locator('#about').innerText()).toMatch(/^Count the files .*project · kiro/)
     await inspector.page
       .locator('#about')

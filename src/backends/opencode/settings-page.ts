@@ -113,13 +113,13 @@ export class SettingsPage implements ProviderSettings {
   }
 
   remove(name: string): Change {
-    const { modelAllowlist } = this.#config.options
-    const kept = without(modelAllowlist, (item) => item.split('/')[0] === name)
-    const operations: Operation[] = [{ op: 'unset', path: [...PROVIDERS, name] }]
-    if (!isDeepStrictEqual(kept, modelAllowlist)) {
-      operations.push({ op: 'set', path: ['opencode', 'modelAllowlist'], value: kept })
-    }
+    const operations: Operation[] = [{ op: 'unset', path: [...PROVIDERS, name] }, ...this.#forgetTicks(name)]
     return { operations, keys: this.#config.keys[keyNameOf(name)] ? { [keyNameOf(name)]: '' } : {} }
+  }
+
+  afterSignOut(name: string): Change {
+    const isDeclared = this.providers().some((each) => each.name === name)
+    return { operations: isDeclared ? [] : this.#forgetTicks(name), keys: {} }
   }
 
   /** Runs the same charts on a draft, in an OpenCode of its own, so that nothing is saved and no chat is disturbed. */
@@ -136,6 +136,13 @@ export class SettingsPage implements ProviderSettings {
       const offers = toOffers((await catalogs.of(edit.name, 'usual', {})).entries, config)
       return { offers, problem: 'warning' in outcome ? outcome.warning : undefined }
     })
+  }
+
+  /** An entry for a model that is gone would fail the doctor's check on the allowlist. */
+  #forgetTicks(provider: string): Operation[] {
+    const { modelAllowlist } = this.#config.options
+    const value = without(modelAllowlist, (item) => item.split('/')[0] === provider)
+    return isDeepStrictEqual(value, modelAllowlist) ? [] : [{ op: 'set', path: ['opencode', 'modelAllowlist'], value }]
   }
 
   async #entries(): Promise<OpenCodeModel[]> {

@@ -11,7 +11,7 @@ import type { Runtime } from '../../runtime/runtime.ts'
 import { parseObject } from '../../system/json.ts'
 import { costLine } from './cost.ts'
 import { changeFor, conflictsOf, readView } from './fields.ts'
-import { answerSignIn } from './sign-in.ts'
+import { accountsOf, answerSignIn } from './sign-in.ts'
 import { checkStatus } from './status.ts'
 import type { Visit } from './visit.ts'
 
@@ -85,8 +85,12 @@ async function answer(visit: Visit, call: PageRequest): Promise<PageReply<PageRe
     case 'cost':
     case 'balance':
       return { text: runtime.show((await costLine(visit, call)) ?? '', reader) }
+    case 'signOut':
+      await accountsOf(await setUpOf(call.section)).signOut(call.provider)
+      await save(plugin, runtime, [(await setUpOf(call.section)).afterSignOut(call.provider)])
+      return {}
     default:
-      return answerSignIn(visit, (await setUpOf(call.section)).accounts, call)
+      return answerSignIn(visit, accountsOf(await setUpOf(call.section)), call)
   }
 }
 

@@ -1,24 +1,23 @@
 /** The page's calls about logins. */
-import type { Accounts } from '../../backends/backend.ts'
+import type { Accounts, ProviderSettings } from '../../backends/backend.ts'
 import { Fault } from '../../conversation/failure.ts'
 import { say } from '../../messages/text.ts'
 import type { PageReply, PageRequest } from '../protocol.ts'
 import type { Visit } from './visit.ts'
 
-type Action = 'accounts' | 'signIn' | 'signInState' | 'pasteCode' | 'cancelSignIn' | 'signOut'
+type Action = 'accounts' | 'signIn' | 'signInState' | 'pasteCode' | 'cancelSignIn'
+
+export function accountsOf({ accounts }: ProviderSettings): Accounts {
+  if (!accounts) throw new Fault('UNSUPPORTED', say`The logins are those of your own OpenCode. Sign in or out there.`)
+  return accounts
+}
 
 export async function answerSignIn(
   { runtime, reader }: Visit,
-  accounts: Accounts | undefined,
+  accounts: Accounts,
   call: Extract<PageRequest, { action: Action }>,
 ): Promise<PageReply<Action>> {
-  if (!accounts) throw new Fault('UNSUPPORTED', say`The logins are those of your own OpenCode. Sign in or out there.`)
   if (call.action === 'accounts') return { accounts: await accounts.list() }
-  if (call.action === 'signOut') {
-    await accounts.signOut(call.provider)
-    await runtime.refreshPicker('usual')
-    return {}
-  }
   if (call.action === 'signIn') accounts.signIn(call.request)
   if (call.action === 'pasteCode') accounts.paste(call.code)
   if (call.action === 'cancelSignIn') accounts.cancel()
