@@ -65,6 +65,8 @@ export interface ProviderSettings {
   providers(): ShownProvider[]
   /** Every model, allowed or not. */
   offers(): Promise<Offer[]>
+  /** Changes when one of the user's own servers goes down, comes up or lists other models. It asks no hosted provider. */
+  pulse(): Promise<string>
   /** The percentage of a download that is under way. */
   downloaded(): number | undefined
   test(edit: ProviderEdit): Promise<{ offers: Offer[]; problem: Words | undefined }>

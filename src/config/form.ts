@@ -39,8 +39,8 @@ export const offerSchema = z.object({
   /** Dollars for a million tokens. */
   price: z.union([z.enum(['own-server', 'free', 'unknown']), z.object({ input: z.number(), output: z.number() })]),
   isAllowed: z.boolean(),
-  /** Whether it would be allowed if the switch with that key were flipped. */
-  ifFlipped: z.optional(z.object({ key: z.string(), isAllowed: z.boolean() })),
+  /** Whether it would be allowed if the switch with that key had the value `to`. */
+  ifFlipped: z.optional(z.object({ key: z.string(), to: z.boolean(), isAllowed: z.boolean() })),
   /** Why it would not work, if allowed. */
   flaw: z.optional(z.enum(['window', 'tools', 'gone'])),
 })

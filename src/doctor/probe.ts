@@ -18,7 +18,7 @@ import { RootActor } from '../actors/root.ts'
 import type { Check } from '../backends/backend.ts'
 import { type Balance, describeBalance, isUsedUp } from '../backends/balance.ts'
 import { Fault, failureOf } from '../conversation/failure.ts'
-import { type Text, listOf, say } from '../messages/text.ts'
+import { type Text, say } from '../messages/text.ts'
 import { LOOKUP } from './test-material.ts'
 import { aliasTools } from '../conversation/tools.ts'
 import type { Provider } from '../runtime/provider.ts'
@@ -48,7 +48,9 @@ export function startChecks(provider: Provider, model: () => string): Check[] {
         balance = await provider.backend.balance?.()
         return session.note
       })
-      return listOf(say`the agent started and listed the bridge’s tools`, note)
+      return note
+        ? say`the agent started and listed the bridge’s tools, ${note}`
+        : say`the agent started and listed the bridge’s tools`
     } catch (error) {
       if (failureOf(error).code !== 'ISOLATION_FAILED') throw error
       breach = error

@@ -117,7 +117,7 @@ export const CHINESE: Record<string, string> = {
   'Cost: {} last turn, {} in this chat{}.': '费用：上一轮 {}，本对话共 {}{}。',
   'Cost: {} by its subagents.': '费用：子智能体 {}。',
   'All chats: {} today, {} this month.': '全部对话：今天 {}，本月 {}。',
-  '{} because {}': '{} 次因为{}',
+  '{} because {}': '{2}：{1} 次',
   '{}, at {}': '{}，时间 {}',
   'Replays of the history: {} ({}).': '历史重放：{} 次（{}）。',
   'Replays of the history: none.': '历史重放：无。',
@@ -150,10 +150,11 @@ export const CHINESE: Record<string, string> = {
   'This DSH cannot store settings from a page. Edit its config file.':
     '此 DSH 不支持在页面上保存设置，请编辑其配置文件。',
   '{} {}': '{}{}',
-  '{}, {}': '{}，{}',
+  '{}, {}': '{}、{}',
+  'the agent started and listed the bridge’s tools, {}': '智能体已启动，并列出了桥接的工具；{}',
   '"{}"': '“{}”',
   '"{}" on the plugin’s settings page ({})': '插件设置页中的“{}”（{}）',
-  'On the plugin’s settings page: {} Without the page: {}': '在插件设置页中：{}不使用设置页时：{}',
+  'Open the plugin’s settings page. {} Or do it without the page. {}': '请打开插件设置页。{}也可以不用设置页：{}',
   'Press "Check again".': '请点击“重新检查”。',
   'Run "/agents doctor".': '请运行“/agents doctor”。',
   '{} is still being set up. Its models appear when it is ready.': '{} 仍在准备中，就绪后会显示其模型。',
@@ -298,12 +299,12 @@ export const CHINESE: Record<string, string> = {
   'our plugin is loaded, and there is no tool of OpenCode’s own, in {}': '本插件已加载，且没有 OpenCode 的自带工具：{}',
   '{} stored in your own OpenCode; variables passed: {}.': '你自己的 OpenCode 中保存的登录：{}；传入的变量：{}。',
   none: '无',
-  '{} stored; variables passed: {}.': '已保存的登录：{}；传入的变量：{}。',
+  '{} stored; variables passed: {}.': '已保存的登录凭据：{}；传入的变量：{}。',
   'none on your own network': '你的内网中没有服务器',
   'each entry matches a model': '每一项都有对应的模型',
   'Did you mean "{}"?': '是否想写“{}”？',
   'Set up its provider.': '请配置它的提供方。',
-  '"{}", of {}, is no model that OpenCode has. {}': '{2}中的“{1}”不是 OpenCode 已有的模型。{3}',
+  '{} names "{}", but OpenCode has no such model. {}': 'OpenCode 没有{}中所列的“{}”。{}',
   'Empty to find or download it': '留空则自动查找或下载',
   'On your own server': '自有服务器',
   Free: '免费',
@@ -318,14 +319,14 @@ export const CHINESE: Record<string, string> = {
   'The server does not have "{}".': '服务器上没有“{}”。',
   'Its server needs a key. OpenCode may have one, which only a message can test.':
     '该服务器需要密钥。OpenCode 可能已有密钥，但只有发送消息才能验证。',
-  'None of its models is offered. {}': '它的模型都未被启用。{}',
+  'None of its models is offered. {}': '它的模型都未被允许。{}',
   '{} models may not work. {}': '有 {} 个模型可能无法使用。{}',
   'The window of "{}" shows only when it is loaded, and is checked then.':
     '“{}”的窗口要在加载后才能得知，届时会再检查。',
   'The server does not say what window "{}" has, so {} are assumed. Give the real number as the provider’s {}.':
     '服务器没有给出“{}”的窗口大小，暂按 {} 计算。请在提供方的{}中填写实际数值。',
   '{} at {}; ': '{}，地址 {}；',
-  '{}{} of {} models offered; smallest window {}': '{1}{3} 个模型中启用了 {2} 个；最小窗口 {4}',
+  '{}{} of {} models offered; smallest window {}': '{1}{3} 个模型中允许了 {2} 个；最小窗口 {4}',
   'This provider has been removed elsewhere. Save again to add it back, or cancel.':
     '此提供方已在别处被删除。再次保存可将它加回，也可以取消。',
   'This provider has been changed elsewhere. Check it here, and then save again.':
@@ -357,7 +358,8 @@ export const CHINESE: Record<string, string> = {
   'The key has a space or another character that no key has. Paste it again.':
     '密钥中含有空格或其他无效字符，请重新粘贴。',
   'Type the models’ names, with commas between them.': '请填写模型名称，用逗号分隔。',
-  'This {}': '此项{}',
+  This: '此项',
+  'The provider': '该提供方',
   'is not a setting. Did you mean "{}"?': '不是有效的设置项。是否想写“{}”？',
   'must be a section.': '必须是一个配置节。',
   'cannot have "/" in its name, since a model’s id is <provider>/<model>.':
@@ -419,7 +421,7 @@ export const CHINESE: Record<string, string> = {
   '{} days': '{} 天',
   '{} hours': '{} 小时',
   '{} min': '{} 分钟',
-  'It resets in {}. Wait until then': '额度将在 {}后重置。请等到那时',
+  'It resets in {}. Wait until then': '额度将在 {}后重置。请届时再试',
   'Wait until it resets': '请等待额度重置',
   'Your plan’s usage limit is reached. {}, or choose another model.': '已达到套餐的用量上限。{}，或改用其他模型。',
   'The provider denied access. Check your account there, or choose another model.':

@@ -37,7 +37,7 @@ export const optionName = (key: string, label: Text): Words => ({
 /** For a fix that is made in one way on the settings page, and in another way without it. */
 export const advice = (onPage: Text, withoutPage: Text): Words => ({
   page: onPage,
-  chat: say`On the plugin’s settings page: ${onPage} Without the page: ${withoutPage}`,
+  chat: say`Open the plugin’s settings page. ${onPage} Or do it without the page. ${withoutPage}`,
   terminal: withoutPage,
 })
 

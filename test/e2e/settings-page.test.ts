@@ -7,7 +7,7 @@ import { put } from '../support/command-line.ts'
 import { ollama, openAiServer } from '../support/local-servers.ts'
 import { mergeConfig } from '../support/stage.ts'
 import { until } from '../support/world.ts'
-import { HOSTS, useSettingsPage } from './settings-hosts.ts'
+import { HOSTS, bare, useSettingsPage } from './settings-hosts.ts'
 import { inRealDsh } from './support.ts'
 
 /** WCAG's ratio between an element's text and the page's surface. It runs in the browser. */

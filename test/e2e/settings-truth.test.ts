@@ -85,7 +85,9 @@ describe.skipIf(NO_BROWSER)('the settings page is true, and loses nothing', { ti
       const shop = { baseURL: model.url, models: { 'a-long-model-name': cost, b: cost } }
       return { opencode: { freeOnly: false, providers: { shop } } }
     }
-    const { page, press, see, state, reply } = await openPage(LATER, more, { viewport: { width: 600, height: 800 } })
+    const { page, press, see, state, reply, change } = await openPage(LATER, more, {
+      viewport: { width: 600, height: 800 },
+    })
     const [a, b] = ['shop/a-long-model-name', 'shop/b'].map((name) => page.getByRole('checkbox', { name, exact: true }))
     const flip = () => page.getByLabel('Allow no paid model unless it is ticked').click()
     async function save() {
@@ -100,5 +102,11 @@ describe.skipIf(NO_BROWSER)('the settings page is true, and loses nothing', { ti
     expect(await save()).toEqual([true, false, false])
     await flip()
     expect(await save()).toEqual([true, true, true])
+
+    await change(['opencode', 'modelAllowlist'], [])
+    await change(['opencode', 'freeOnly'], true)
+    await comeBack(page)
+    await page.getByRole('switch', { name: 'Allow no paid model', checked: true }).waitFor()
+    await page.getByRole('checkbox', { name: 'shop/b', checked: false }).waitFor()
   })
 })

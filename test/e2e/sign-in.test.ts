@@ -21,7 +21,7 @@ const WORDS = {
     proceed: 'Continue',
     allow: 'Allow these models',
     signOut: 'Sign out',
-    tickIt: 'may cost money. On the plugin’s settings page: Tick it',
+    tickIt: 'may cost money. Open the plugin’s settings page. Tick it',
     webSearch: 'web_search tool needs a DeepSeek key',
   },
   'zh-CN': {
@@ -36,7 +36,7 @@ const WORDS = {
     proceed: '继续',
     allow: '允许这些模型',
     signOut: '退出登录',
-    tickIt: '可能收费。在插件设置页中：在“模型”下勾选',
+    tickIt: '可能收费。请打开插件设置页。在“模型”下勾选',
     webSearch: 'web_search 工具都需要 DeepSeek 密钥',
   },
 }
@@ -94,7 +94,8 @@ describe.skipIf(NO_BROWSER)('signing in from the settings page', { timeout: 150_
   })
 
   it('can be cancelled or refused, and takes keys that it never shows and really deletes', async () => {
-    const { page, press, see, server, beginDeviceFlow, keys, database, reply, dataDir } = await openWithServer(LATER)
+    const { page, press, see, server, beginDeviceFlow, keys, database, reply, dataDir, change, stored } =
+      await openWithServer(LATER)
     const answers = []
     page.on('response', (response) => answers.push(response.text().catch(() => '')))
     await beginDeviceFlow()
@@ -122,6 +123,7 @@ describe.skipIf(NO_BROWSER)('signing in from the settings page', { timeout: 150_
       .locator('..')
       .allInnerTexts()
     expect(await reply('opencode-cli', paid)).toBe('')
+    await change(['opencode', 'modelAllowlist'], ['free', 'deepseek/*', '!deepseek/x'])
     await page.getByRole('group', { name: 'DeepSeek' }).getByRole('button').click()
     await page
       .getByRole('checkbox', { name: /^deepseek/ })
@@ -132,6 +134,7 @@ describe.skipIf(NO_BROWSER)('signing in from the settings page', { timeout: 150_
         .match(/\w+(?=-key-canary)/g)
         .join(),
     ).not.toContain('deepseek')
+    expect(stored().opencode.modelAllowlist).toEqual(['free', '!deepseek/x'])
     expect((await Promise.all(answers)).join()).not.toContain('canary')
   })
 })

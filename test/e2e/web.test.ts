@@ -48,7 +48,7 @@ describe.each(EVERY_TARGET)('real DSH, on the web, on %s', (name) => {
       await chat.turn('Look', { type: 'image', mediaType: 'image/png', data: TEST_IMAGE.toString('base64') }),
     ).toEqual(completed)
     expect(model.last.images).toBe(1)
-    expect((await chat.command('/agents')).text).toMatch(/Context: [\d,]+ of 1,000,000 tokens.*history: none/s)
+    expect((await chat.command('/agents')).text).toMatch(/Context: [\d,]+ of 1,000,000 tokens.*(history: none|Cache hits)/s)
 
     await chat.select({ provider, model: other, reasoningEffort: 'high' })
     expect(await chat.turn('After the switch')).toEqual(completed)
@@ -166,7 +166,7 @@ it('pre-warms the model that a chat last used after a restart, and saves a trace
   expect(replayed).toMatchObject({
     code: 0,
     stdout: expect.stringMatching(
-      /dsh 0\.1\.0-rc\.8.*engine v3[^]*as recorded[^]*'prewarm send speak call call wait:2ms results speak end', \{ ended: 'stop', ran: 2 \}/,
+      /dsh 0\.1\.0-rc\.8.*engine v3[^]*as recorded[^]*'engineV3 prewarm send speak call call wait:2ms results speak end', \{ ended: 'stop', ran: 2 \}/,
     ),
   })
 })

@@ -34,7 +34,7 @@ it.each([
   ['page', 'Set "Program". Tick it.'],
   [
     'chat',
-    'Set "Program" on the plugin’s settings page (kiro.cliPath). On the plugin’s settings page: Tick it. Without the page: List it.',
+    'Set "Program" on the plugin’s settings page (kiro.cliPath). Open the plugin’s settings page. Tick it. Or do it without the page. List it.',
   ],
   ['terminal', 'Set kiro.cliPath. List it.'],
 ] as const)('gives advice that fits the place: %s', (place, expected) => {

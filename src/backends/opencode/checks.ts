@@ -109,7 +109,7 @@ export function checksOf(
             entries.map(({ id }) => id),
           )}"?`
         : say`Set up its provider.`
-    throw new Fault('INVALID_CONFIG', say`"${unknown}", of ${ALLOWLIST}, is no model that OpenCode has. ${hint}`)
+    throw new Fault('INVALID_CONFIG', say`${ALLOWLIST} names "${unknown}", but OpenCode has no such model. ${hint}`)
   }
 
   const independent: Check[] = [

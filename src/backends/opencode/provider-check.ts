@@ -37,7 +37,7 @@ export async function checkProvider(given: ProviderModels, parts: CheckParts): P
     if (server) throw new Fault('INVALID_CONFIG', say`Its server has no model. Download one there.`)
     throw new Fault(
       'INVALID_CONFIG',
-      say`OpenCode has no model for it. Give it an address, such as http://127.0.0.1:8080/v1. ${adviceFor(config)}`,
+      say`OpenCode has no model for it. Give it an address, such as http://127.0.0.1:8080/v1. ${{ page: '', chat: adviceFor(config), terminal: adviceFor(config) }}`,
     )
   }
 

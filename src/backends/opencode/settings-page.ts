@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from 'node:util'
 import { type Change, type Operation, applied, valueAt } from '../../config/change.ts'
 import type { Offer, ProviderEdit, ShownProvider } from '../../config/form.ts'
+import { digest } from '../../conversation/digest.ts'
 import { Fault, Mistake, failureOf } from '../../conversation/failure.ts'
 import { type Words, say } from '../../messages/text.ts'
 import { type Accounts, type ProviderSettings } from '../backend.ts'
@@ -36,7 +37,7 @@ function toOffers(entries: readonly OpenCodeModel[], config: OpenCodeConfig): Of
           ? { input: entry.prices[0]?.input ?? 0, output: entry.prices[0]?.output ?? 0 }
           : entry.billing,
       isAllowed: !blockedReason(entry, options),
-      ifFlipped: { key: 'opencode.freeOnly', isAllowed: !blockedReason(entry, flipped) },
+      ifFlipped: { key: 'opencode.freeOnly', to: flipped.freeOnly, isAllowed: !blockedReason(entry, flipped) },
       flaw: !entry.callsTools ? 'tools' : misfitOf(entry) ? 'window' : undefined,
     }))
 }
@@ -72,6 +73,11 @@ export class SettingsPage implements ProviderSettings {
         hasKey: Boolean(first('apiKey')),
       }
     })
+  }
+
+  async pulse(): Promise<string> {
+    const all = await this.#parts.catalogs.all('kept').catch(() => [])
+    return digest(all.map(({ name, server, entries }) => [name, server?.failure?.code, entries.length]))
   }
 
   async offers(): Promise<Offer[]> {
@@ -138,10 +144,10 @@ export class SettingsPage implements ProviderSettings {
     })
   }
 
-  /** An entry for a model that is gone would fail the doctor's check on the allowlist. */
+  /** An entry for a model that is gone would fail the doctor's check on the allowlist. An exclusion stays, as its model may come back. */
   #forgetTicks(provider: string): Operation[] {
     const { modelAllowlist } = this.#config.options
-    const value = without(modelAllowlist, (item) => item.split('/')[0] === provider)
+    const value = without(modelAllowlist, (item, isExclusion) => !isExclusion && item.split('/')[0] === provider)
     return isDeepStrictEqual(value, modelAllowlist) ? [] : [{ op: 'set', path: ['opencode', 'modelAllowlist'], value }]
   }
 

@@ -24,7 +24,8 @@ export async function answerPage(plugin: LoadedPlugin, body: string): Promise<ob
   try {
     const call = callSchema.safeParse(json).data
     if (!call) throw new Fault('UNSUPPORTED', say`This page is from another version of the plugin. Reload it.`)
-    plugin.notePageLanguage(language)
+    // Only a page that has the focus refreshes, so two browsers do not take turns to set the language.
+    if (call.action === 'refresh') plugin.notePageLanguage(language)
     runtime = await plugin.runtime()
     return await answer({ plugin, runtime, reader }, call)
   } catch (error) {
@@ -59,6 +60,8 @@ async function answer(visit: Visit, call: PageRequest): Promise<PageReply<PageRe
       const providers = await Promise.all(backends.map((each) => runtime.provider(each)))
       return { percent: providers.flatMap(({ backend }) => backend.setUp?.downloaded() ?? [])[0] }
     }
+    case 'pulse':
+      return { pulse: await (await setUpOf(call.section)).pulse() }
     case 'check':
       return checkStatus(visit, definitionOf(call.section), call.thorough)
     case 'test': {

@@ -1,4 +1,4 @@
-/** The line under the composer. The page asks for its two parts apart, because the balance means asking the CLI. */
+/** The line under the composer. The cost and the balance are separate calls, because only the balance has to ask the CLI. */
 import { describeCreditsLeft } from '../../backends/balance.ts'
 import { type Text, say } from '../../messages/text.ts'
 import { describeSpending } from '../../runtime/spending.ts'

@@ -36,5 +36,5 @@ export async function checkStatus(
         ? 'unconfigured'
         : 'problem'
   const findings = checks.map((check) => ({ ...check, title: runtime.show(nameInWords(check.name), reader) }))
-  return { state, findings, offers }
+  return { state, findings, offers, pulse: listing.status === 'failed' ? undefined : await setUp?.pulse() }
 }

@@ -85,7 +85,7 @@ export function apply(ctx: ClientContext): void {
     return slots.inject(options.name, () => attempt(() => slots.register(options, Localised)))
   }
 
-  /** Every call tells the plugin the language, which it needs for the chat's messages too. */
+  /** A refresh also tells the plugin the language, which it needs for the chat's messages. */
   function reportLanguage(): () => void {
     refresh(false)
     return subscribe(() => refresh(false))

@@ -7,14 +7,14 @@ import { LanguageContext, useLabels } from './labels.ts'
 import { Models } from './models.tsx'
 import { Providers } from './providers.tsx'
 import { Status } from './status.tsx'
-import { checkQuietly, discard, focusOn, hasEdits, load, save, usePage } from './store.ts'
+import { checkIfChanged, checkOnReturn, isBusy, discard, focusOn, hasEdits, load, save, usePage } from './store.ts'
 
-const CHECK_INTERVAL_MS = 10_000
+const CHECK_INTERVAL_MS = 3000
 
 /** Keeps each backend's state true while the page is open. */
 function watchBackends(): () => void {
-  const onFocus = (): void => checkQuietly(true)
-  const timer = setInterval(() => document.hasFocus() && checkQuietly(false), CHECK_INTERVAL_MS)
+  const onFocus = (): void => void checkOnReturn()
+  const timer = setInterval(() => (document.hidden ? undefined : void checkIfChanged()), CHECK_INTERVAL_MS)
   addEventListener('focus', onFocus)
   return () => {
     clearInterval(timer)
@@ -73,7 +73,7 @@ export function Page(): ReactNode {
 function Footer(): ReactNode {
   const labels = useLabels()
   const { saving } = usePage()
-  const isIdle = !hasEdits() || saving?.kind === 'pending'
+  const isIdle = !hasEdits() || isBusy()
   const refusal =
     saving?.kind === 'failed'
       ? saving.key

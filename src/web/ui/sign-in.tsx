@@ -129,6 +129,7 @@ function NewModels({
   const [isListed, setListed] = useState(false)
   const [problem, setProblem] = useState<string>()
   const models = (offers[section] ?? []).filter(({ id, flaw }) => id.startsWith(`${provider}/`) && !flaw)
+  const isPending = models.some(({ isAllowed }) => !isAllowed)
   useEffect(() => {
     focusOn('la-close')
     void load().then(() => setListed(true))
@@ -141,12 +142,13 @@ function NewModels({
   return (
     <div className="la-editor">
       <p role="status">{isListed && models.length === 0 ? labels.noModels : labels.nowSignedIn}</p>
+      {isListed && models.length > 0 && <p>{isPending ? labels.needsAllowing : labels.allAllowed}</p>}
       <div className="la-row">
         <span className={problem ? 'la-failed' : 'la-hint'}>{isListed ? problem : labels.checking}</span>
         <Button id="la-close" onPress={onClose}>
           {labels.close}
         </Button>
-        <Button look="la-primary" isDisabled={!isListed || models.length === 0} onPress={allow}>
+        <Button look="la-primary" isDisabled={!isListed || !isPending} onPress={allow}>
           {labels.allowAll}
         </Button>
       </div>

@@ -80,18 +80,24 @@ export async function check(section: string, how: 'usual' | 'thorough' | 'quiet'
   if (outcome.kind === 'done') set({ offers: { ...state.offers, [section]: outcome.offers } })
 }
 
-/**
- * A server can go down or come up at any time. A login changes only while the user is in another window, and checking a
- * signed-in agent starts it. A failed download is tried again only when the user asks.
- */
-export function checkQuietly(onReturn: boolean): void {
-  for (const { section, providers } of state.view?.backends ?? []) {
+/** The user may have signed in, or saved in another tab. A failed download is tried again only when they ask. */
+export async function checkOnReturn(): Promise<void> {
+  const view = await ask({ action: 'read' }, answers.read)
+  if (view.kind !== 'done') return
+  set({ view })
+  for (const { section, providers } of view.backends) {
     const last = state.checks[section]
-    const isWorking = last?.kind === 'done' && ['ready', 'warning'].includes(last.state)
-    const hasDownloadFailed = last?.kind === 'done' && providers && last.findings.length === 1
-    if (!running.has(section) && !hasDownloadFailed && (onReturn || providers || !isWorking)) {
-      void check(section, 'quiet')
-    }
+    const couldNotList = providers && last?.kind === 'done' && last.state === 'problem' && !last.pulse
+    if (!running.has(section) && !couldNotList) void check(section, 'quiet')
+  }
+}
+
+/** A whole check starts programs and asks hosted providers, so it runs only if a server's state has changed. */
+export async function checkIfChanged(): Promise<void> {
+  for (const [section, last] of Object.entries(state.checks)) {
+    if (last.kind !== 'done' || !last.pulse) continue
+    const now = await ask({ action: 'pulse', section }, answers.pulse)
+    if (now.kind === 'done' && now.pulse !== last.pulse && !running.has(section)) await check(section, 'quiet')
   }
 }
 
@@ -109,7 +115,7 @@ export function edit({ key, value }: ShownField, to: Value | undefined): void {
 }
 
 const isAllowedUnticked = ({ isAllowed, ifFlipped }: Offer): boolean =>
-  ifFlipped && state.edits[ifFlipped.key] ? ifFlipped.isAllowed : isAllowed
+  ifFlipped && state.edits[ifFlipped.key]?.to === ifFlipped.to ? ifFlipped.isAllowed : isAllowed
 
 /** Whether the model will be allowed after a save. */
 export const isTicked = (section: string, offer: Offer): boolean =>
@@ -134,9 +140,11 @@ function isEditorChanged(): boolean {
 
 export const hasEdits = (): boolean => Object.keys({ ...state.edits, ...state.ticks }).length > 0 || isEditorChanged()
 
+export const isBusy = (): boolean => [state.saving, state.editor?.outcome].some((each) => each?.kind === 'pending')
+
 /** Saves all that has been edited. The provider form goes first, and a mistake in it stops the save. */
 export async function save(): Promise<void> {
-  if (state.saving?.kind === 'pending' || !hasEdits()) return
+  if (isBusy() || !hasEdits()) return
   if (isEditorChanged() && !(await saveProvider())) return
   const { edits, ticks } = state
   set({ saving: { kind: 'pending' } })
@@ -187,7 +195,7 @@ async function fromEditor(
   if (key) focusOn(`la-provider-${key === 'from' ? 'address' : key}`)
 }
 
-/** The edit on top of the provider as it is now. One that has been removed becomes new, with all that the form showed. */
+/** Applies the edit to the provider as it is now. If the provider has been removed, the form's values make a new one. */
 async function rebase(section: string, { from: old, ...typed }: ProviderEdit): Promise<ProviderEdit> {
   const view = await ask({ action: 'read' }, answers.read)
   if (view.kind !== 'done') return { ...typed, from: old }

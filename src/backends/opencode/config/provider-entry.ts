@@ -64,7 +64,8 @@ const MODEL_KEYS = [
 
 const plain = (key: string): string => key.toLowerCase().replaceAll(/[-_]/g, '')
 
-const mistake = (path: string, fault: Text): Fault => new Mistake(path, say`${path} ${fault}`, say`This ${fault}`)
+const mistake = (path: string, fault: Text, subject = say`This`): Fault =>
+  new Mistake(path, say`${path} ${fault}`, say`${subject} ${fault}`)
 
 /** The paths at which an entry, as it was typed, has the key. */
 export function placesOf(entry: unknown, wanted: string): string[][] {
@@ -180,6 +181,7 @@ function readAddress(typed: unknown, path: string, expand: (text: string) => str
   throw mistake(
     path,
     say`has an address that cannot be read. Write one such as http://127.0.0.1:8080/v1, with no key in it.`,
+    say`The provider`,
   )
 }
 

@@ -27,8 +27,8 @@ function covers(item: string, entry: OpenCodeModel): boolean {
 const includesAny = (list: string[]): boolean => list.some((item) => !item.startsWith('!'))
 
 /** Removes entries from the allowlist. If the last positive entry goes, adds `!*`, because an empty list means the default. */
-export function without(list: string[], isGone: (item: string) => boolean): string[] {
-  const rest = list.filter((item) => !isGone(item.replace(/^!/, '')))
+export function without(list: string[], isGone: (item: string, isExclusion: boolean) => boolean): string[] {
+  const rest = list.filter((item) => !isGone(item.replace(/^!/, ''), item.startsWith('!')))
   return includesAny(list) && !includesAny(rest) ? [...rest, '!*'] : rest
 }
 
