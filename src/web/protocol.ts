@@ -59,7 +59,7 @@ export const callSchema = z.discriminatedUnion('action', [
   z.object({ action: z.enum(['read', 'progress']) }),
   /** `onReturn`: the user has been in another window, where they may have logged in. */
   z.object({ action: z.literal('refresh'), onReturn: z.boolean() }),
-  z.object({ action: z.literal('pulse'), section }),
+  z.object({ action: z.enum(['pulse', 'offers']), section }),
   z.object({ action: z.literal('check'), section, thorough: z.boolean() }),
   z.object({
     action: z.literal('save'),
@@ -82,6 +82,7 @@ export const answers = {
   put: view,
   remove: view,
   refresh: z.object({}),
+  offers: z.object({ offers: z.array(offerSchema) }),
   pulse: z.object({ pulse: z.string() }),
   accounts: z.object({ accounts: z.array(accountSchema) }),
   signIn,

@@ -9,7 +9,10 @@ import { mergeConfig, setStage } from '../support/stage.ts'
 import { inRealDsh } from './support.ts'
 
 /** No provider is declared. The variables only keep OpenCode off the network. */
-export const bare = ({ dataDir, opencode }) => ({ dataDir, opencode: { opencodePath: OPENCODE, passEnv: opencode.passEnv } })
+export const bare = ({ dataDir, opencode }) => ({
+  dataDir,
+  opencode: { opencodePath: OPENCODE, passEnv: opencode.passEnv },
+})
 
 export const HOSTS = {
   async 'real DSH 0.1.0-rc.8'(more) {

@@ -48,7 +48,9 @@ describe.each(EVERY_TARGET)('real DSH, on the web, on %s', (name) => {
       await chat.turn('Look', { type: 'image', mediaType: 'image/png', data: TEST_IMAGE.toString('base64') }),
     ).toEqual(completed)
     expect(model.last.images).toBe(1)
-    expect((await chat.command('/agents')).text).toMatch(/Context: [\d,]+ of 1,000,000 tokens.*(history: none|Cache hits)/s)
+    expect((await chat.command('/agents')).text).toMatch(
+      /Context: [\d,]+ of 1,000,000 tokens.*(history: none|Cache hits)/s,
+    )
 
     await chat.select({ provider, model: other, reasoningEffort: 'high' })
     expect(await chat.turn('After the switch')).toEqual(completed)

@@ -60,6 +60,8 @@ async function answer(visit: Visit, call: PageRequest): Promise<PageReply<PageRe
       const providers = await Promise.all(backends.map((each) => runtime.provider(each)))
       return { percent: providers.flatMap(({ backend }) => backend.setUp?.downloaded() ?? [])[0] }
     }
+    case 'offers':
+      return { offers: await (await setUpOf(call.section)).offers() }
     case 'pulse':
       return { pulse: await (await setUpOf(call.section)).pulse() }
     case 'check':

@@ -26,6 +26,8 @@ export async function checkStatus(
     listing.status === 'failed'
       ? toReport([listing], runtime, reader).checks
       : (await diagnose(runtime, [definition], { only: definition, thorough, reader })).checks
+  // The doctor has had the models listed again.
+  if (setUp && listing.status !== 'failed') offers = await setUp.offers().catch(() => offers)
   const failed = checks.filter(({ status }) => status === 'failed')
   const state =
     failed.length === 0

@@ -7,7 +7,7 @@ import { Button, Row } from './controls.tsx'
 import { useLabels } from './labels.ts'
 import { Models } from './models.tsx'
 import { SignInForm } from './sign-in-form.tsx'
-import { allowNow, focusOn, load, usePage } from './store.ts'
+import { allowNow, focusOn, load, loadOffers, usePage } from './store.ts'
 
 const POLL_MS = 400
 
@@ -42,12 +42,13 @@ export function SignIn({ section, accounts, onChange, onClose }: SignInProps): R
     )
   }, [])
   useEffect(() => {
-    if (state === 'signedIn') onChange()
     const timer = isBusy ? setTimeout(() => void send({ action: 'signInState', section }), POLL_MS) : undefined
     return () => clearTimeout(timer)
   }, [signIn])
 
-  if (state === 'signedIn') return <NewModels section={section} provider={provider ?? ''} onClose={onClose} />
+  if (state === 'signedIn') {
+    return <NewModels section={section} provider={provider ?? ''} onChange={onChange} onClose={onClose} />
+  }
   const isInvited = isBusy && invitation !== undefined
   return (
     <div className="la-editor">
@@ -118,12 +119,9 @@ function CodeForm({ onSubmit }: { onSubmit: (code: string) => void }): ReactNode
 function NewModels({
   section,
   provider,
+  onChange,
   onClose,
-}: {
-  section: string
-  provider: string
-  onClose: () => void
-}): ReactNode {
+}: Omit<SignInProps, 'accounts'> & { provider: string }): ReactNode {
   const labels = useLabels()
   const { offers } = usePage()
   const [isListed, setListed] = useState(false)
@@ -132,7 +130,13 @@ function NewModels({
   const isPending = models.some(({ isAllowed }) => !isAllowed)
   useEffect(() => {
     focusOn('la-close')
-    void load().then(() => setListed(true))
+    // The models come first, since each of the other calls starts OpenCode again.
+    void loadOffers(section).then((refusal) => {
+      setProblem(refusal)
+      setListed(true)
+      onChange()
+      return load()
+    })
   }, [])
   async function allow(): Promise<void> {
     const refusal = await allowNow(section, models)

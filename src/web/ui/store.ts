@@ -67,6 +67,14 @@ export async function load(): Promise<void> {
   await Promise.all(read.backends.map(({ section }) => check(section, 'usual')))
 }
 
+/** This takes less time than a check. Gives the reason if it fails. */
+export async function loadOffers(section: string): Promise<string | undefined> {
+  const listed = await ask({ action: 'offers', section }, answers.offers)
+  if (listed.kind === 'failed') return listed.message
+  set({ offers: { ...state.offers, [section]: listed.offers } })
+  return undefined
+}
+
 /** A `quiet` check leaves the last result on the page until it has a new one. */
 export async function check(section: string, how: 'usual' | 'thorough' | 'quiet'): Promise<void> {
   const number = ++checkCount
@@ -171,8 +179,8 @@ export async function allowNow(section: string, offers: Offer[]): Promise<string
   const ticks = { [section]: Object.fromEntries(offers.map(({ id }) => [id, true])) }
   const saved = await ask({ action: 'save', edits: {}, ticks }, answers.save)
   if (saved.kind === 'failed') return saved.message
-  await check(section, 'usual')
-  return undefined
+  void check(section, 'usual')
+  return loadOffers(section)
 }
 
 export const openEditor = (section: string, provider: ProviderEdit): void =>
