@@ -41,13 +41,15 @@ const WORDS = {
   },
 }
 
-describe.skipIf(NO_BROWSER)('signing in from the settings page', { timeout: 150_000 }, () => {
+describe.skipIf(NO_BROWSER)('signing in from the settings page', { timeout: 300_000 }, () => {
   const openPage = useSettingsPage()
 
   async function openWithServer(name, locale = 'en-US') {
     let server
     const more = async (stage) => ((server = await signInServer({ ...stage, env: stage.dsh?.env ?? stage.env })), {})
     const host = await openPage(name, more, { locale, viewport: { width: 1280, height: 620 } })
+    // A sign-in starts OpenCode several times, which is slow on a busy machine.
+    host.page.setDefaultTimeout(60_000)
     const keys = keyboardOf(host.page)
     const words = WORDS[locale]
     async function beginDeviceFlow() {

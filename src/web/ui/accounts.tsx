@@ -18,6 +18,13 @@ export function Accounts({ section, hasLogin }: { section: string; hasLogin: boo
   async function list(): Promise<void> {
     setListing(await withProgress(ask({ action: 'accounts', section }, answers.accounts)))
   }
+  /** Asking again would start OpenCode once more. */
+  function note(changed: string, isSignedIn: boolean): void {
+    setListing({
+      kind: 'done',
+      accounts: accounts.map((each) => (each.provider === changed ? { ...each, isSignedIn } : each)),
+    })
+  }
   function open(): void {
     setOpen(true)
     if (listing?.kind === 'done') return
@@ -32,8 +39,9 @@ export function Accounts({ section, hasLogin }: { section: string; hasLogin: boo
     setListing({ kind: 'pending' })
     focusOn(SIGN_IN_BUTTON)
     const outcome = await ask({ action: 'signOut', section, provider }, answers.signOut)
-    if (outcome.kind === 'failed') setListing(outcome)
-    else await Promise.all([list(), load()])
+    if (outcome.kind === 'failed') return setListing(outcome)
+    note(provider, false)
+    await load()
   }
 
   // Listing starts OpenCode, so it waits for a login or for the user.
@@ -73,7 +81,7 @@ export function Accounts({ section, hasLogin }: { section: string; hasLogin: boo
           </div>
         ))}
       {isOpen && accounts.length > 0 && (
-        <SignIn section={section} accounts={accounts} onChange={list} onClose={close} />
+        <SignIn section={section} accounts={accounts} onChange={(provider) => note(provider, true)} onClose={close} />
       )}
     </>
   )

@@ -17,7 +17,7 @@ interface SignInProps {
   section: string
   accounts: Account[]
   /** Called when a login has been stored. */
-  onChange: () => unknown
+  onChange: (provider: string) => void
   onClose: () => void
 }
 
@@ -130,11 +130,11 @@ function NewModels({
   const isPending = models.some(({ isAllowed }) => !isAllowed)
   useEffect(() => {
     focusOn('la-close')
-    // The models come first, since each of the other calls starts OpenCode again.
+    onChange(provider)
+    // The models come first, since the checks start OpenCode again.
     void loadOffers(section).then((refusal) => {
       setProblem(refusal)
       setListed(true)
-      onChange()
       return load()
     })
   }, [])

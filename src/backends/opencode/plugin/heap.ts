@@ -1,4 +1,4 @@
-/** Without `engineOptions`, OpenCode's runtime lets 300 MB of garbage pile up over a few hundred requests. */
+/** Without `engineOptions`, OpenCode's runtime lets garbage pile up. Collecting it saves up to 75 MB over 500 requests. */
 
 declare const Bun: { gc(full: boolean): void }
 
