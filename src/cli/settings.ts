@@ -1,7 +1,7 @@
 /** The command line reads the same settings as the plugin, so that a login or a check lands where DSH will look. */
 import { existsSync } from 'node:fs'
 import { homedir } from 'node:os'
-import { join } from 'node:path'
+import { join, resolve } from 'node:path'
 import { spawnSync } from 'cross-spawn'
 import * as z from 'zod'
 import type { BackendDefinition } from '../backends/definition.ts'
@@ -28,7 +28,8 @@ export interface Dsh {
   host: HostFacts
 }
 
-export const dshHome = (): string => expandHome(process.env.DSH_HOME || join(homedir(), '.dsh'))
+/** Absolute, since pnpm is given paths in it from another folder. */
+export const dshHome = (): string => resolve(expandHome(process.env.DSH_HOME || join(homedir(), '.dsh')))
 
 export function readDsh(backends: readonly BackendDefinition[], { profile: named, dataDir }: ConfigLocation): Dsh {
   const home = dshHome()

@@ -140,7 +140,7 @@ it('packs source maps, the docs, whole notices, and charts with their types', as
   const program = `${example}
     import * as all from 'dsh-llm-local-agents/machines'
     const counts = Object.entries(all.samples).map(([name, sample]) => {
-      const machine = all.MACHINES.find(({ id }) => id.replace('-c', 'C') === name)!
+      const machine = all.MACHINES.find(({ id }) => id.replace('-', '') === name.toLowerCase())!
       return getShortestPaths(machine, sample as never).length
     })
     console.log(counts.length, Math.min(...counts) > 5)
@@ -160,7 +160,7 @@ it('packs source maps, the docs, whole notices, and charts with their types', as
     ),
   ).toMatchObject({ code: 0, stdout: '' })
   const printed = example.match(/(?<=^\/\/ ).*\n/gm).join('')
-  expect((await run('use.mts')).stdout).toBe(`${printed}8 true\n`)
+  expect((await run('use.mts')).stdout).toBe(`${printed}9 true\n`)
 })
 
 describe('installing (every other test uses the packed tarball)', () => {

@@ -67,7 +67,7 @@ describe.each(EVERY_TARGET)('real DSH, on the web, on %s', (name) => {
     expect(await chat.turn('After the compaction')).toEqual(completed)
     expect(model.last.text).toContain('The summary so far.')
     expect(model.last.text).not.toContain('First answer')
-    expect((await chat.command('/agents')).text).toContain(isAgent ? 'Last replay: the history' : 'history: none')
+    expect((await chat.command('/agents')).text).toContain(isAgent ? 'Last replay: the history' : 'Cache hits')
 
     await server.stop()
     expect(await (await web()).attach(chat.sessionId).turn('After the restart')).toEqual(completed)

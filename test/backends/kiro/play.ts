@@ -99,7 +99,11 @@ export function checkRecording(recording, check: (name: string, run: () => Promi
 
   if (opening && !isOurs && startsWell && about.engine === 'v3') {
     check('starts in the recorded mode, if the list of our profile follows that of its tools', async () => {
-      const { session } = await play(recording, { opening: [...offeringOurProfile(opening), NO_TOOLS], turns: [DONE] })
+      const { session } = await play(recording, {
+        opening: offeringOurProfile(opening),
+        afterSwitch: [NO_TOOLS],
+        turns: [DONE],
+      })
       expect(await session.say('Play turn 0').step()).toMatchObject({ failure: undefined, text: 'Done.' })
     })
   }

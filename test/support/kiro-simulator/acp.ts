@@ -2,7 +2,7 @@
 import { closeSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { RpcError } from './models.ts'
-import { playLoad, playOpening, playTurn, readRecording } from './recording.ts'
+import { playLoad, playOpening, playSwitch, playTurn, readRecording } from './recording.ts'
 import { Session } from './session.ts'
 import { type Switches, readSwitches, record } from './switches.ts'
 import { Wire } from './wire.ts'
@@ -63,7 +63,10 @@ export function serveAcp(v3, agentFlag, switches: Switches) {
         ...shared,
         'session/load': (params) =>
           recording?.replay ? playLoad(recording, open(params.sessionId), params) : open(params.sessionId).load(params),
-        'session/set_mode': ({ modeId }, session) => session.setMode(modeId),
+        'session/set_mode': ({ modeId }, session) => {
+          playSwitch(recording, session)
+          return session.setMode(modeId)
+        },
         'session/set_config_option': ({ configId, value }, session) => session.setOption(configId, value),
         '_kiro/account/getUsage': usage,
         '_kiro/session/delete': (_, session) => session.delete(),

@@ -41,6 +41,11 @@ export function playOpening(frames, session, params) {
   return play(frames, session)
 }
 
+/** A recording has no switch to our profile, so a test supplies the frames that follow one. */
+export function playSwitch(recording, session) {
+  if (recording?.afterSwitch) void play(recording.afterSwitch, session)
+}
+
 /** The prompt names the turn. */
 export function playTurn({ turns }, session, prompt) {
   const text = prompt.map((block) => block.text).join('')
