@@ -80,8 +80,11 @@ export class Runtime {
 
   /** The message as its reader sees it, with each command in it as it must be typed on this computer. */
   show(words: Words, reader = this.host.reader()): string {
+    const text = render(words, reader)
+    // A command is always in quotes. Looking for programs would slow a picker with hundreds of prices.
+    if (!/["“]/.test(text)) return text
     const commands = [...this.#providers.values()].map(({ backend }) => backend.commands())
-    return [ownCommand(this.host.profile), ...commands].reduce(withRunnableCommands, render(words, reader))
+    return [ownCommand(this.host.profile), ...commands].reduce(withRunnableCommands, text)
   }
 
   get settingsSource(): SettingsSource {
