@@ -1,5 +1,5 @@
 /** Reads an agent profile from where Kiro does, as strictly as Kiro does. */
-import { existsSync, readFileSync, readdirSync } from 'node:fs'
+import { existsSync, readFileSync, globSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { join } from 'node:path'
 
@@ -23,7 +23,7 @@ export function readJson(file) {
 const agentsFolder = () => process.env.KIRO_AGENT_CONFIG_DIR ?? join(kiroHome(), 'agents')
 
 /** V3 offers each as a mode. */
-export const profileNames = () => readdirSync(agentsFolder()).map((file) => file.replace(/\.json$/, ''))
+export const profileNames = () => globSync('*', { cwd: agentsFolder() }).map((file) => file.replace(/\.json$/, ''))
 
 export function loadProfile(name, v3, additionalDirectories = []) {
   const local = (v3 ? additionalDirectories : [process.cwd()]).map((folder) => join(folder, '.kiro', 'agents'))
