@@ -39,6 +39,6 @@ export const invitationSchema = z.object({ url: z.string(), instructions: z.stri
 
 export type Account = z.infer<typeof accountSchema>
 export type Method = z.infer<typeof methodSchema>
-export type Question = z.infer<typeof questionSchema>
+export type SignInQuestion = z.infer<typeof questionSchema>
 export type SignInRequest = z.infer<typeof signInRequestSchema>
 export type Invitation = z.infer<typeof invitationSchema>

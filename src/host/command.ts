@@ -12,12 +12,12 @@ import type { CommandResult, HostAgent } from './dsh.ts'
 
 const VERBS = ['status', 'doctor', 'inspect', 'trace', 'help']
 
-interface Answer {
+interface CommandAnswer {
   kind: CommandResult['kind']
   words: Words
 }
 
-const success = (words: Words): Answer => ({ kind: 'success', words })
+const success = (words: Words): CommandAnswer => ({ kind: 'success', words })
 
 export async function runCommand(plugin: LoadedPlugin, agent: HostAgent, input: string): Promise<CommandResult> {
   const runtime = await plugin.runtime()
@@ -26,7 +26,12 @@ export async function runCommand(plugin: LoadedPlugin, agent: HostAgent, input: 
   return { kind, text: runtime.show(words) }
 }
 
-async function answer(plugin: LoadedPlugin, agent: HostAgent, verb: string, word: string | undefined): Promise<Answer> {
+async function answer(
+  plugin: LoadedPlugin,
+  agent: HostAgent,
+  verb: string,
+  word: string | undefined,
+): Promise<CommandAnswer> {
   const sessionId = agent.session.id
   const runtime = await plugin.runtime()
   const { backends } = plugin

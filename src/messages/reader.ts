@@ -1,12 +1,12 @@
 /** Who reads a message, and how it is shown to them. */
 import { CHINESE } from './chinese.ts'
-import { type Place, type Words, fillIn } from './text.ts'
+import { type ReadingPlace, type Words, fillIn } from './text.ts'
 
 export type Language = 'en' | 'zh'
 
 export interface Reader {
   language: Language
-  place: Place
+  place: ReadingPlace
 }
 
 export const IN_TERMINAL: Reader = { language: 'en', place: 'terminal' }

@@ -7,10 +7,10 @@ export interface Text {
 }
 
 /** Where a message is read. A DSH with no web page counts as a terminal. */
-export type Place = 'page' | 'chat' | 'terminal'
+export type ReadingPlace = 'page' | 'chat' | 'terminal'
 
 /** A string is shown as it is, so it must be a name, a path, a number or another program's words. */
-export type Words = Text | Record<Place, Text | string> | string | number
+export type Words = Text | Record<ReadingPlace, Text | string> | string | number
 
 /** Every template that has a word in it needs an entry in `chinese.ts`. A test checks that. */
 export const say = (parts: TemplateStringsArray, ...params: Words[]): Text => ({ template: parts.join('{}'), params })
@@ -49,7 +49,7 @@ export const SEE_DOCTOR: Words = {
 }
 
 /** A translation that needs its parameters in another order numbers them, as `{2}` and `{1}`. */
-export function fillIn(words: Words, place: Place, translations: Record<string, string>): string {
+export function fillIn(words: Words, place: ReadingPlace, translations: Record<string, string>): string {
   if (typeof words !== 'object') return String(words)
   if (!('template' in words)) return fillIn(words[place], place, translations)
   let next = 0

@@ -110,9 +110,9 @@ function configure(
     },
     async models(freshness) {
       if (freshness === 'now') return (await catalog.require(freshness)).models.map(withPrice)
-      if (isDefault && !(await cli.isInstalled())) return []
-      // No model can be used without the program, so the picker shows the cause in their place.
-      await cli.find()
+      // If a program that the user named is missing, this throws, and the picker shows the cause.
+      if (!isDefault) await cli.find()
+      else if (!(await cli.isInstalled())) return []
       const models = await listed(freshness)
       if (catalog.failure?.code === 'CLI_NOT_FOUND') throw Fault.from(catalog.failure)
       return models.map(withPrice)

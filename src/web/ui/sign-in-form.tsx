@@ -1,6 +1,6 @@
 /** Asks which provider to sign in to and how, and then that method's own questions. */
 import { type FormEvent, type ReactNode, useEffect, useState } from 'react'
-import type { Account, Question, SignInRequest } from '../../config/sign-in-form.ts'
+import type { Account, SignInQuestion, SignInRequest } from '../../config/sign-in-form.ts'
 import { Button, Row } from './controls.tsx'
 import { useLabels } from './labels.ts'
 import { focusOn } from './store.ts'
@@ -18,8 +18,8 @@ type Answers = Record<string, string>
 const hasPlan = ({ methods }: Account): boolean => methods.some(({ type }) => type === 'oauth')
 
 /** The questions that apply, each with its answer or its default. */
-function answered(form: Question[], typed: Answers): [Question, string][] {
-  const found: [Question, string][] = []
+function answered(form: SignInQuestion[], typed: Answers): [SignInQuestion, string][] {
+  const found: [SignInQuestion, string][] = []
   const valueOf = (key: string): string | undefined => found.find(([each]) => each.key === key)?.[1]
   for (const question of form) {
     const { key, hidden, when = [], options } = question
@@ -132,7 +132,7 @@ export function SignInForm({ accounts, isBusy, problem, onSubmit, onCancel }: Si
 }
 
 interface QuestionProps {
-  question: Question
+  question: SignInQuestion
   value: string
   onType: (text: string) => void
 }

@@ -67,7 +67,7 @@ export async function load(): Promise<void> {
   await Promise.all(read.backends.map(({ section }) => check(section, 'usual')))
 }
 
-/** This takes less time than a check. Gives the reason if it fails. */
+/** Lists a backend's models without running its checks. Returns the error's message if it fails. */
 export async function loadOffers(section: string): Promise<string | undefined> {
   const listed = await ask({ action: 'offers', section }, answers.offers)
   if (listed.kind === 'failed') return listed.message
@@ -122,17 +122,17 @@ export function edit({ key, value }: ShownField, to: Value | undefined): void {
   })
 }
 
-const isAllowedUnticked = ({ isAllowed, ifFlipped }: Offer): boolean =>
+const isAllowedBeforeTicks = ({ isAllowed, ifFlipped }: Offer): boolean =>
   ifFlipped && state.edits[ifFlipped.key]?.to === ifFlipped.to ? ifFlipped.isAllowed : isAllowed
 
 /** Whether the model will be allowed after a save. */
 export const isTicked = (section: string, offer: Offer): boolean =>
-  state.ticks[section]?.[offer.id] ?? isAllowedUnticked(offer)
+  state.ticks[section]?.[offer.id] ?? isAllowedBeforeTicks(offer)
 
 export function tick(section: string, offer: Offer, isAllowed: boolean): void {
   if (state.saving?.kind === 'pending') return
   const others = without(state.ticks[section] ?? {}, offer.id)
-  const ticks = isAllowed === isAllowedUnticked(offer) ? others : { ...others, [offer.id]: isAllowed }
+  const ticks = isAllowed === isAllowedBeforeTicks(offer) ? others : { ...others, [offer.id]: isAllowed }
   set({
     ticks: Object.keys(ticks).length > 0 ? { ...state.ticks, [section]: ticks } : without(state.ticks, section),
     saving: undefined,

@@ -6,6 +6,7 @@ import type { ProviderEdit } from '../../../config/form.ts'
 import { Mistake } from '../../../conversation/failure.ts'
 import { say } from '../../../messages/text.ts'
 import { hasPlaceholder, toAddress } from './address.ts'
+import { MALFORMED_KEY, isWellFormedKey } from './key.ts'
 import type { OpenCodeOptions } from './options.ts'
 import { modelsIn, placesOf } from './provider-entry.ts'
 import { entriesOf } from './providers.ts'
@@ -66,9 +67,7 @@ function requireValid(
       say`Type the address itself. A variable or a file can stand for it only in a config file.`,
     )
   }
-  if (key && /[^!-~]/.test(key.trim())) {
-    throw new Mistake('key', say`The key has a space or another character that no key has. Paste it again.`)
-  }
+  if (key?.trim() && !isWellFormedKey(key.trim())) throw new Mistake('key', MALFORMED_KEY)
 }
 
 /** Field by field and under the user's own spellings, so that the rest of a typed entry stays as it is. */

@@ -8,6 +8,7 @@ import { type HttpOptions, sendHttp } from '../../../system/http.ts'
 import { parseObject } from '../../../system/json.ts'
 import { withoutKeys } from '../../../system/secrets.ts'
 import { excerpt } from '../../error-table.ts'
+import { MALFORMED_KEY, isWellFormedKey } from '../config/key.ts'
 import { Disconnected, type ServerAddress } from '../server/http.ts'
 
 const integrationsSchema = z.array(
@@ -66,9 +67,7 @@ export class LoginApi {
       return attemptSchema.parse(await this.#call('POST', [...path, 'oauth'], { ...method, answer }))
     }
     const key = method.key.trim()
-    if (!/^[!-~]+$/.test(key)) {
-      throw new Fault('LOGIN_REQUIRED', say`The key has a space or another character that no key has. Paste it again.`)
-    }
+    if (!isWellFormedKey(key)) throw new Fault('LOGIN_REQUIRED', MALFORMED_KEY)
     await this.#call('POST', [...path, 'key'], { key, answer }, key)
     return undefined
   }

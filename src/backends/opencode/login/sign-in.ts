@@ -25,7 +25,7 @@ interface SignInParts {
 
 export class SignIn {
   readonly #parts: SignInParts
-  /** Holds OpenCode's process, which must outlive the chart by the time that a cancel takes. */
+  /** Holds OpenCode's process. It stays open after the chart has ended, until the attempt has been withdrawn. */
   readonly #scope: Scope
   readonly #root: RootActor<typeof signInMachine>
   #place: Place | undefined

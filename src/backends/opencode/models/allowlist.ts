@@ -26,6 +26,9 @@ function covers(item: string, entry: OpenCodeModel): boolean {
 /** Whether the list has a positive entry. A list with only `!` entries excludes models from the default. */
 const includesAny = (list: string[]): boolean => list.some((item) => !item.startsWith('!'))
 
+/** Whether the list alone decides what is allowed, so that `freeOnly` has no effect. */
+const replacesDefault = (list: string[]): boolean => includesAny(list) || list.includes('!*')
+
 /** Removes entries from the allowlist. If the last positive entry goes, adds `!*`, because an empty list means the default. */
 export function without(list: string[], isGone: (item: string, isExclusion: boolean) => boolean): string[] {
   const rest = list.filter((item) => !isGone(item.replace(/^!/, ''), item.startsWith('!')))
@@ -35,7 +38,7 @@ export function without(list: string[], isGone: (item: string, isExclusion: bool
 /** `freeOnly` decides only where the list has no positive entry. So that the page's switch always works, it edits the list too. */
 export function withFreeOnly(options: OpenCodeOptions, freeOnly: boolean): OpenCodeOptions {
   const list = options.modelAllowlist
-  if (freeOnly === options.freeOnly || !(includesAny(list) || list.includes('!*'))) return { ...options, freeOnly }
+  if (freeOnly === options.freeOnly || !replacesDefault(list)) return { ...options, freeOnly }
   const modelAllowlist = freeOnly
     ? list.map((item) => (item === '*' ? FREE : item))
     : ['*', ...list.filter((item) => ![FREE, '*', '!*'].includes(item))]
@@ -59,7 +62,7 @@ export function withTicks(
     list = without(list, (item) => names(item, entry))
     if (isWanted === allows(entry)) continue
     // The first positive entry replaces the default, so an entry that stands for the default is added with it.
-    const unnamed = includesAny(list) || list.includes('!*') ? [] : [options.freeOnly ? FREE : '*']
+    const unnamed = replacesDefault(list) ? [] : [options.freeOnly ? FREE : '*']
     list = isWanted ? [...unnamed, ...list, entry.id] : [...list, `!${entry.id}`]
   }
   return list
